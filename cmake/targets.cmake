@@ -1,0 +1,41 @@
+# The build tree has the shape of an install, so that beoctl finds its helpers in either.
+set(BEO_HEAD_PROGRAMS libexec/beoctl/head)
+set(BEO_NODE_PROGRAMS libexec/beoctl/node)
+
+add_compile_options(-ffunction-sections -fdata-sections)
+add_link_options(LINKER:--gc-sections LINKER:--as-needed)
+
+function(beo_warnings target)
+  # Designated initialisers leave out the members whose defaults are right.
+  target_compile_options(${target} PRIVATE -Wall -Wextra -Wno-missing-field-initializers
+                         $<$<BOOL:${BEO_WERROR}>:-Werror>)
+endfunction()
+
+# beo_library(NAME FOLDER DEPENDENCY...): every source of FOLDER but main.cpp, as beo_NAME.
+function(beo_library name folder)
+  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
+  list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
+  if(NOT sources) # SCAFFOLD
+    add_library(beo_${name} INTERFACE) # SCAFFOLD
+    return() # SCAFFOLD
+  endif() # SCAFFOLD
+  add_library(beo_${name} STATIC ${sources})
+  target_include_directories(beo_${name} PUBLIC ${PROJECT_SOURCE_DIR})
+  target_link_libraries(beo_${name} PUBLIC ${ARGN})
+  beo_warnings(beo_${name})
+endfunction()
+
+# beo_program(TARGET FOLDER DESTINATION/NAME DEPENDENCY...): FOLDER/main.cpp, installed.
+function(beo_program target folder path)
+  if(NOT EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${folder}/main.cpp) # SCAFFOLD
+    return() # SCAFFOLD
+  endif() # SCAFFOLD
+  cmake_path(GET path PARENT_PATH destination)
+  cmake_path(GET path FILENAME name)
+  add_executable(${target} ${folder}/main.cpp)
+  target_link_libraries(${target} PRIVATE ${ARGN})
+  set_target_properties(${target} PROPERTIES
+    OUTPUT_NAME ${name} RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${destination})
+  beo_warnings(${target})
+  install(TARGETS ${target} RUNTIME DESTINATION ${destination})
+endfunction()

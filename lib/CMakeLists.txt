@@ -1,0 +1,24 @@
+beo_library(base base)
+target_compile_definitions(beo_base PRIVATE BEO_VERSION="${PROJECT_VERSION}")
+target_include_directories(beo_base SYSTEM PRIVATE ${SPDLOG_INCLUDE_DIR})
+target_include_directories(beo_base SYSTEM PUBLIC
+  $<TARGET_PROPERTY:fmt::fmt-header-only,INTERFACE_INCLUDE_DIRECTORIES> ${XXHASH_INCLUDE_DIR})
+if(fmt_VERSION VERSION_GREATER_EQUAL 10) # see base/fmt_runtime.cpp
+  target_link_libraries(beo_base PUBLIC fmt::fmt-header-only)
+endif()
+
+add_subdirectory(wire)
+
+beo_library(hosts hosts beo_base)
+beo_library(config config beo_base beo_hosts toml11::toml11)
+beo_library(topology topology beo_base beo_wire PkgConfig::hwloc)
+beo_library(telemetry telemetry beo_base beo_wire)
+beo_library(net net beo_base beo_wire OpenSSL::SSL Threads::Threads)
+beo_library(state state beo_base beo_wire)
+beo_library(ssh ssh beo_base PkgConfig::libssh Threads::Threads)
+beo_library(enrol enrol beo_base beo_wire beo_hosts beo_ssh beo_state)
+beo_library(schedule schedule beo_base beo_wire beo_hosts)
+beo_library(joblog joblog beo_base beo_wire)
+beo_library(mpi mpi beo_base beo_wire)
+beo_library(checks checks beo_base beo_wire)
+beo_library(client client beo_base beo_wire beo_state beo_joblog)

@@ -1,0 +1,46 @@
+// Starts beoctl's own programs, which lie on local disk. These calls wait for the exec, so a
+// user's program, which may lie on a hung share, must never be started with them.
+#pragma once
+
+#include <sys/types.h>
+
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace beo {
+
+struct Spawn {
+  std::string program;
+  std::vector<std::string> argv;
+  std::vector<std::string> environment;  // all of it, as NAME=value
+  std::vector<int> descriptors;          // become 0, 1, 2, 3, ...; -1 or none gives /dev/null
+  std::string directory = "/";
+};
+
+// The child leads a new session, has default signal handling and inherits no other descriptor.
+pid_t spawn(const Spawn& request);
+
+// The same, but the program is not the caller's child, and needs no reaping.
+void spawn_daemon(const Spawn& request);
+
+// Waits for a child and returns its wait status.
+int wait_for(pid_t pid);
+
+// For use between fork and exec: make `descriptors` the child's 0, 1, 2, ... and close the rest.
+// The vector is scratch space, because a forked child must not allocate.
+void arrange_descriptors(std::vector<int>& descriptors);
+void reset_signals();
+
+// A null-terminated view for exec. It lives as long as `words`.
+[[nodiscard]] std::vector<char*> exec_array(const std::vector<std::string>& words);
+
+// An environment variable of this process; an empty one counts as unset.
+[[nodiscard]] std::optional<std::string> variable(const char* name);
+
+[[nodiscard]] std::string host_name();
+
+// Raises this process's limit on open files as far as it may.
+void raise_file_limit();
+
+}  // namespace beo
