@@ -33,4 +33,7 @@ inline constexpr size_t max_hosts = 65'536;
 // An IPv6 address without brackets, with or without a "%zone".
 [[nodiscard]] bool is_ipv6(std::string_view host);
 
+// A login name that no shell and no ssh could mistake for anything else.
+[[nodiscard]] bool is_user_name(std::string_view name);
+
 }  // namespace beo

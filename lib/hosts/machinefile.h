@@ -12,6 +12,9 @@
 
 namespace beo {
 
+// The most slots in one file, so that sums of counts fit an int.
+inline constexpr int max_total_slots = 1'000'000;
+
 struct MachineEntry {
   std::string host;
   int slots = 1;         // the sum over its lines; one with no count adds 1

@@ -1,0 +1,118 @@
+#include "lib/telemetry/sysfs.h"
+
+#include <algorithm>
+#include <cctype>
+
+#include "lib/base/files.h"
+#include "lib/base/text.h"
+
+namespace beo {
+namespace {
+
+using Names = std::vector<std::string>;
+
+std::string attribute(const std::string& path) {
+  return std::string(trim(try_read_file(path).value_or("")));
+}
+
+bool is_stacked(const std::string& interface_folder) {
+  return std::ranges::any_of(list_folder(interface_folder), [](const std::string& entry) {
+    return entry.starts_with("lower_") || entry == "bridge" || entry == "bonding";
+  });
+}
+
+// A tunnel, which has no Ethernet header, and an ifb both repeat another link's traffic.
+bool is_virtual_link(const std::string& name, const std::string& folder) {
+  const std::string type = attribute(folder + "/type");
+  return name != "lo" && !name.starts_with("ifb") && (type == "1" || type.empty());
+}
+
+// With NVMe multipath, nvme0n1 only stands for its paths, such as nvme0c0n1.
+bool has_nvme_paths(const std::string& disk, const Names& names) {
+  if (!disk.starts_with("nvme")) return false;
+  const size_t space = disk.rfind('n');
+  return std::ranges::any_of(names, [&](const std::string& name) {
+    return name.starts_with(disk.substr(0, space) + "c") && name.ends_with(disk.substr(space));
+  });
+}
+
+// The name of a hwmon driver or the type of a thermal zone.
+bool measures_cpu(std::string name) {
+  for (char& letter : name) letter = static_cast<char>(std::tolower(letter));
+  return name == "coretemp" || name == "k10temp" || name == "k8temp" || name == "zenpower" ||
+         name == "x86_pkg_temp" || name.starts_with("soc") || name.find("cpu") != std::string::npos;
+}
+
+// Prefers the sensors of a whole package: reading a core's own interrupts that core, and AMD's
+// Tctl runs above Tdie by an offset.
+Names hwmon_inputs(const std::string& folder) {
+  constexpr std::string_view suffix = "_input";
+  Names all;
+  Names preferred;
+  for (const auto& entry : list_folder(folder)) {
+    if (!entry.starts_with("temp") || !entry.ends_with(suffix)) continue;
+    all.push_back(folder + "/" + entry);
+    const std::string label =
+        attribute(folder + "/" + entry.substr(0, entry.size() - suffix.size()) + "_label");
+    if (label.starts_with("Package") || label == "Tdie") preferred.push_back(all.back());
+  }
+  return preferred.empty() ? all : preferred;
+}
+
+}  // namespace
+
+Names counted_interfaces(const std::string& sys_root, const Names& names) {
+  const auto folder = [&](const std::string& name) { return sys_root + "/class/net/" + name; };
+  Names counted;
+  for (const auto& name : names) {
+    if (file_exists(folder(name) + "/device") && !is_stacked(folder(name))) counted.push_back(name);
+  }
+  if (!counted.empty()) return counted;
+  for (const auto& name : names) {
+    if (is_virtual_link(name, folder(name)) && !is_stacked(folder(name))) counted.push_back(name);
+  }
+  return counted;
+}
+
+Names counted_disks(const std::string& sys_root, const Names& names) {
+  Names counted;
+  for (const auto& name : names) {
+    std::string entry = name;
+    std::ranges::replace(entry, '/', '!');  // as in cciss/c0d0
+    if (file_exists(sys_root + "/block/" + entry + "/device") && !has_nvme_paths(name, names)) {
+      counted.push_back(name);
+    }
+  }
+  return counted;
+}
+
+Names cpu_sensors(const std::string& sys_root) {
+  Names sensors;
+  const std::string monitors = sys_root + "/class/hwmon/";
+  for (const auto& monitor : list_folder(monitors)) {
+    if (!measures_cpu(attribute(monitors + monitor + "/name"))) continue;
+    for (auto& input : hwmon_inputs(monitors + monitor)) sensors.push_back(std::move(input));
+  }
+  if (!sensors.empty()) return sensors;
+  const std::string zones = sys_root + "/class/thermal/";
+  for (const auto& zone : list_folder(zones)) {
+    if (zone.starts_with("thermal_zone") && measures_cpu(attribute(zones + zone + "/type"))) {
+      sensors.push_back(zones + zone + "/temp");
+    }
+  }
+  return sensors;
+}
+
+std::optional<float> hottest(const Names& sensors) {
+  std::optional<float> highest;
+  for (const auto& sensor : sensors) {
+    // A sensor that is absent or asleep gives 0 or an extreme.
+    const int64_t millidegrees = parse_integer(attribute(sensor)).value_or(0);
+    if (millidegrees == 0 || millidegrees <= -40'000 || millidegrees >= 150'000) continue;
+    const float degrees = static_cast<float>(millidegrees) / 1000;
+    highest = std::max(degrees, highest.value_or(degrees));
+  }
+  return highest;
+}
+
+}  // namespace beo
