@@ -1,0 +1,41 @@
+# By its own name: `mpicc` may be Open MPI's.
+pkg_check_modules(mpich IMPORTED_TARGET mpich)
+if(NOT mpich_FOUND)
+  message(WARNING "MPICH is not installed, so the cluster tests are left out")
+  return()
+endif()
+
+file(GLOB tests CONFIGURE_DEPENDS *_test.cpp)
+file(GLOB harness CONFIGURE_DEPENDS harness/*.cpp)
+add_executable(cluster_test ${tests} ${harness})
+target_link_libraries(cluster_test PRIVATE
+  beo_base nlohmann_json::nlohmann_json Threads::Threads GTest::gmock GTest::gtest_main)
+target_compile_definitions(cluster_test PRIVATE
+  BEO_CMAKE="${CMAKE_COMMAND}"
+  BEO_BUILD_FOLDER="${PROJECT_BINARY_DIR}"
+  BEO_TESTBED="${PROJECT_SOURCE_DIR}/tests/testbed"
+  BEO_SOURCE_PROGRAMS="${CMAKE_CURRENT_SOURCE_DIR}/programs"
+  BEO_BUILT_PROGRAMS="${CMAKE_CURRENT_BINARY_DIR}/programs"
+  BEO_STAND_INS="${CMAKE_CURRENT_BINARY_DIR}/harness/stand_ins")
+gtest_discover_tests(cluster_test DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60
+  PROPERTIES LABELS cluster TIMEOUT 300)
+
+# The tests install the build, so all that is installed must be built first.
+foreach(folder cli daemon daemon/finalize)
+  get_directory_property(targets DIRECTORY ${PROJECT_SOURCE_DIR}/${folder} BUILDSYSTEM_TARGETS)
+  list(APPEND installed ${targets})
+endforeach()
+add_dependencies(cluster_test ${installed})
+
+file(GLOB programs CONFIGURE_DEPENDS programs/*.c)
+foreach(source ${programs} ${PROJECT_SOURCE_DIR}/docs/examples/easgd.c)
+  cmake_path(GET source STEM name)
+  add_executable(program_${name} ${source})
+  target_compile_options(program_${name} PRIVATE -O2 -Wall -Wextra)
+  target_link_libraries(program_${name} PRIVATE PkgConfig::mpich m)
+  set_target_properties(program_${name} PROPERTIES
+    OUTPUT_NAME ${name} RUNTIME_OUTPUT_DIRECTORY programs)
+  add_dependencies(cluster_test program_${name})
+endforeach()
+
+add_subdirectory(harness/stand_ins)

@@ -91,6 +91,7 @@ class Testbed : public Cluster {
   [[nodiscard]] Launch on_head(const std::string& command) const override;
 
  private:
+  void operate(const std::string& action, const std::string& host);
   [[nodiscard]] Launch testbed(std::vector<std::string> arguments) const;
   [[nodiscard]] Launch as(const std::string& user, const std::string& host,
                           const std::string& command) const;
