@@ -39,7 +39,9 @@ size_t escape_length(std::string_view text) {
     const size_t end = text.find_first_of("\a\x1b", 2);
     return end == std::string_view::npos ? text.size() : end;
   }
-  return 2;
+  size_t end = 1;
+  while (end < text.size() && text[end] >= 0x20 && text[end] < 0x30) ++end;  // as in ESC ( B
+  return end < text.size() && text[end] >= 0x30 && text[end] < 0x7f ? end + 1 : end;
 }
 
 // Edit distance in which swapping two neighbours counts as one slip.

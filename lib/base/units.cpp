@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cctype>
 #include <charconv>
+#include <cmath>
 
 #include "lib/base/text.h"
 
@@ -67,7 +68,7 @@ std::optional<Millis> parse_duration(std::string_view text) {
   const bool is_clock = text.find_first_of(":-") != std::string_view::npos;
   const auto millis = is_clock ? clock_millis(text) : unit_millis(text);
   if (!millis || *millis > longest_millis) return std::nullopt;
-  return Millis(static_cast<int64_t>(*millis));
+  return Millis(std::llround(*millis));
 }
 
 std::optional<uint64_t> parse_size(std::string_view text) {
