@@ -29,8 +29,14 @@ size_t string_length(std::string_view text) {
   return npos;
 }
 
-// Finds what toml11 would crash on (deep nesting) or blame on a later line (a bracket left open).
-// Drops the comments, which may be in any encoding, and keeps the rest in `kept`.
+// printable() puts a "?" for each byte that is not UTF-8.
+bool is_utf8(std::string_view text) {
+  return std::ranges::count(printable(text), '?') == std::ranges::count(text, '?');
+}
+
+// Finds what toml11 would crash on (deep nesting, broken UTF-8 in a string) or blame on a later
+// line (a bracket left open). Drops the comments, which may be in any encoding, and keeps the rest
+// in `kept`.
 std::optional<TomlMistake> screen(std::string_view text, std::string& kept) {
   int line = 1;
   std::vector<int> open_brackets;
@@ -49,6 +55,7 @@ std::optional<TomlMistake> screen(std::string_view text, std::string& kept) {
     if (letter == '\n' || letter == ',') dots = 0;
     if (open_brackets.size() > deepest || dots > deepest) return TomlMistake{Kind::too_deep, line};
     const std::string_view token = text.substr(0, length);
+    if (!is_utf8(token)) return TomlMistake{Kind::syntax, line};
     line += static_cast<int>(std::ranges::count(token, '\n'));
     kept += token;
     text.remove_prefix(length);
