@@ -25,21 +25,38 @@ namespace beo {
 // BEO_STATE_DIR is taken as given, provided that nobody else can write to it.
 [[nodiscard]] std::string make_state_root(const std::vector<std::string>& share_paths);
 
-// The roots of this user that exist on this machine's own disks, whatever BEO_STATE_DIR says.
-[[nodiscard]] std::vector<std::string> existing_state_roots();
+// The same without regard to BEO_STATE_DIR, which on a node would most likely name a folder on the
+// share, set by a start-up file that all machines read.
+[[nodiscard]] std::string make_default_root(const std::vector<std::string>& share_paths);
 
-// Marks a folder as served by this process. It is not inherited by children.
+// This machine's own roots in the default places.
+[[nodiscard]] std::vector<std::string> existing_roots();
+
+// Whether the root is on a network file system, or was made by a machine that shares the disk.
+[[nodiscard]] bool is_foreign_root(const std::string& root);
+
+// Removes a root that has neither a controller nor an agent, with its programs.
+void remove_root_if_unused(const std::string& root);
+
+// Marks a folder as served by this process. Children do not inherit it.
 class FolderLock {
  public:
-  explicit FolderLock(Fd file) : file_(std::move(file)) {}
+  FolderLock(Fd file, Fd folder) : file_(std::move(file)), folder_(std::move(folder)) {}
+  FolderLock(FolderLock&&) noexcept = default;
+  FolderLock& operator=(FolderLock&& other) noexcept;
+  ~FolderLock();
 
  private:
   Fd file_;
+  Fd folder_;
 };
 
-// Creates the folder if need be. Nothing if another process holds it. The lock is a POSIX record
-// lock on FOLDER/lock, so the holder must not open that file in any other way.
+// Creates the folder if need be. Nothing if it is held already. The lock is a POSIX record lock on
+// FOLDER/lock, so the holder must open that file only through the functions here.
 [[nodiscard]] std::optional<FolderLock> claim_folder(const std::string& folder);
+
+// Waits for its turn to change a folder's entries. For short spells, unlike claim_folder.
+[[nodiscard]] Fd take_turn(const std::string& folder);
 
 // Asks the kernel, and takes no lock. Zero for a holder in another pid namespace.
 [[nodiscard]] std::optional<pid_t> folder_holder(const std::string& folder);

@@ -32,8 +32,4 @@ struct Kit {
 // Removes the kits that nobody holds, no agent folder names, and that were not just installed.
 void prune_programs(const std::string& root);
 
-// The same, but the just installed go too, as does `own`, the caller's kit, though it is held.
-// For a root that the last daemon is leaving.
-void clear_programs(const std::string& root, const std::string& own);
-
 }  // namespace beo

@@ -7,6 +7,9 @@
 
 namespace beo {
 
+// How the forced command ends on a machine that has no agent of the cluster.
+inline constexpr int no_agent_status = 66;
+
 // `public_key` is "ssh-ed25519 AAAA...".
 [[nodiscard]] std::string revival_line(const std::string& cluster, const std::string& public_key);
 

@@ -1,0 +1,45 @@
+// What a node's answers mean. Nothing here does any I/O.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "lib/base/error.h"
+#include "lib/ssh/session.h"
+#include "lib/state/kit.h"
+#include "lib/wire/enrol.pb.h"
+
+namespace beo {
+
+// What a machine offers, or what a kit needs.
+struct Platform {
+  std::string architecture;  // as in "x86-64"; empty if unknown
+  int glibc = 0;             // the 36 of 2.36; zero if unknown
+};
+
+[[nodiscard]] Platform needs_of(const Kit& kit);
+
+struct Survey {
+  std::string boot_id;
+  Platform platform;         // of its programs: a 64-bit kernel may carry a 32-bit system
+  std::string head_address;  // where it saw the connection come from
+  std::string kit_root;      // empty if the kit must be uploaded
+  bool has_mpich = false;
+};
+
+// Throws if the survey script did not run.
+[[nodiscard]] Survey read_survey(const SshResult& result);
+
+[[nodiscard]] std::optional<Error> misfit(const Platform& node, const Platform& kit);
+
+// Moves `address` to the front of the controller's addresses, if it is one of them.
+void prefer_address(wire::Enrolment& enrolment, const std::string& address);
+
+// The answer of `beod enrol`. Throws, with the cause, if it never ran.
+[[nodiscard]] wire::EnrolReport read_report(const SshResult& result);
+
+// The last line that a command printed, preferably on stderr.
+[[nodiscard]] std::string last_words(const SshResult& result);
+
+}  // namespace beo

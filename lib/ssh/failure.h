@@ -1,0 +1,49 @@
+// Why an SSH connection failed. Messages have "{host}" in place of the host's name, so that the
+// failures of many hosts can be folded into one.
+#pragma once
+
+#include <string>
+
+#include "lib/base/error.h"
+
+namespace beo {
+
+enum class SshFailure {
+  bad_target,
+  no_such_name,
+  refused,
+  no_answer,
+  no_route,
+  proxy,
+  handshake,
+  unknown_host_key,
+  changed_host_key,
+  needs_passphrase,
+  login_refused,
+  lost,
+  silent,
+};
+
+struct SshTrouble {
+  SshFailure kind;
+  std::string detail;      // a fingerprint, or what the system or the peer said
+  std::string user;        // only if the caller chose it
+  int port = 0;            // likewise
+  std::string known_as;    // the host's name in known_hosts, if not the caller's
+  bool forgetful = false;  // ssh is set up to record no host keys
+};
+
+class SshError : public Error {
+ public:
+  explicit SshError(const SshTrouble& trouble);
+
+  [[nodiscard]] SshFailure kind() const { return kind_; }
+
+ private:
+  SshFailure kind_;
+};
+
+// For the errno of a failed connect.
+[[nodiscard]] SshFailure connect_failure(int number);
+
+}  // namespace beo

@@ -1,0 +1,76 @@
+// One SSH connection, through libssh. It never asks a question and never accepts a host key that
+// it was not told of, whatever StrictHostKeyChecking says. A session is for one thread at a time;
+// any number of sessions may work side by side.
+#pragma once
+
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "lib/base/clock.h"
+#include "lib/ssh/failure.h"
+#include "lib/ssh/transport.h"
+
+struct ssh_session_struct;
+
+namespace beo {
+
+// A host as the user names it, to be reached with their configuration, known hosts and keys.
+struct SshTarget {
+  std::string host;
+  std::string user;        // empty: as configured
+  int port = 0;            // zero: as configured
+  std::string ssh_folder;  // empty: ~/.ssh
+};
+
+// All that is needed to reach a host again, and to know it, without reading any file.
+struct SshEndpoint {
+  std::string host;
+  int port = 22;
+  std::string user;
+  std::string host_key;  // "ssh-ed25519 AAAA..."
+  std::string proxy_command;
+  std::string address;  // where `host` led; empty behind a proxy
+};
+
+struct SshResult {
+  std::string out;
+  std::string err;
+  int status = -1;  // -1 after a signal
+};
+
+class SshSession {
+ public:
+  // These connect and log in within `patience`, or throw an SshError.
+  SshSession(const SshTarget& target, Millis patience);
+  SshSession(SshEndpoint endpoint, const std::string& private_key, Millis patience);
+
+  [[nodiscard]] const SshEndpoint& endpoint() const { return endpoint_; }
+
+  // Has the login shell run `command`, with the pieces of `input` on its stdin. Throws when no byte
+  // has moved for `patience`. Keeps the last megabyte of each stream.
+  [[nodiscard]] SshResult run(const std::string& command, std::vector<std::string_view> input,
+                              Millis patience);
+
+ private:
+  struct FreeSession {
+    void operator()(ssh_session_struct* session) const;
+  };
+
+  void configure();
+  void connect(Time deadline);
+  void check_known_hosts();
+  void log_in_as_user(Time deadline);
+  void check_login(int result, bool met_locked_key);
+  void wait_until(Time deadline);
+  [[noreturn]] void fail(SshFailure kind, const std::string& detail) const;
+  [[nodiscard]] std::string last_error() const;
+
+  SshTarget target_;
+  SshEndpoint endpoint_;
+  std::unique_ptr<Proxy> proxy_;
+  std::unique_ptr<ssh_session_struct, FreeSession> session_;
+};
+
+}  // namespace beo

@@ -1,0 +1,19 @@
+// Whether a node can reach the controller's port, tried before anything is stored on the node.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "lib/base/error.h"
+
+namespace beo {
+
+// The address that accepts a connection first; each gets a head start on those after it. Throws
+// the fate of the first if none does.
+[[nodiscard]] std::string reach_controller(const std::vector<std::string>& addresses,
+                                           uint32_t port);
+
+[[nodiscard]] Error unreachable_controller(const std::string& address, uint32_t port, int number);
+
+}  // namespace beo
