@@ -1,6 +1,7 @@
 #include "lib/config/toml_tree.h"
 
 #include <algorithm>
+#include <cmath>
 #include <optional>
 #include <sstream>
 #include <toml.hpp>
@@ -27,6 +28,17 @@ size_t string_length(std::string_view text) {
     if (text[at] == '\\' && quote[0] == '"') ++at;
   }
   return npos;
+}
+
+// toml11 3.7 crashes on "a = []" followed by "a.b = 1". So it never sees an empty array: each gets
+// a filler, which convert() drops.
+void fill_empty_array(std::string& kept) {
+  const size_t last = kept.find_last_not_of(" \t\n");
+  if (last != npos && kept[last] == '[') kept += "+nan";
+}
+
+bool is_filler(const toml::value& value) {
+  return value.is_floating() && std::isnan(value.as_floating());
 }
 
 // printable() puts a "?" for each byte that is not UTF-8.
@@ -57,6 +69,7 @@ std::optional<TomlMistake> screen(std::string_view text, std::string& kept) {
     const std::string_view token = text.substr(0, length);
     if (!is_utf8(token)) return TomlMistake{Kind::syntax, line};
     line += static_cast<int>(std::ranges::count(token, '\n'));
+    if (letter == ']') fill_empty_array(kept);
     kept += token;
     text.remove_prefix(length);
   }
@@ -91,7 +104,9 @@ TomlNode convert(const toml::value& value, std::string name) {
                       [](const TomlNode& child) { return std::tie(child.line, child.name); });
   } else if (value.is_array()) {
     node.type = TomlNode::Type::array;
-    for (const auto& child : value.as_array()) node.children.push_back(convert(child, ""));
+    for (const auto& child : value.as_array()) {
+      if (!is_filler(child)) node.children.push_back(convert(child, ""));
+    }
   } else if (value.is_string()) {
     node.type = TomlNode::Type::text;
     node.text = toml::get<std::string>(value);

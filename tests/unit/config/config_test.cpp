@@ -118,6 +118,7 @@ TEST(Config, NamesTheLineAndTheRightForm) {
       {"[share]\npaths = ['/caf\xe9']", 2, "UTF-8", R"(["/mirror"])"},
       {"[share]\npaths = ['/a'\n[nodes]\n", 2, "bracket is not closed", R"(["/mirror"])"},
       {"[share]\npaths = ['/a]\n[nodes]\n", 2, "quote is not closed", R"(["/mirror"])"},
+      {"[share]\npaths = [ ]\npaths.a = 1", 3, "", ""},  // crashes toml11 3.7
       {"\n; note", 2, "not valid TOML", "#"},
       {"\na = " + std::string(50'000, '['), 2, "nested too deeply", ""},
       {"\n" + join(std::vector<std::string>(20'000, "a"), ".") + " = 1", 2, "too deeply", ""},
