@@ -1,0 +1,134 @@
+// These talk to a real sshd, which a ProxyCommand starts for each connection: no port is opened.
+#include "lib/ssh/session.h"
+
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+#include <unistd.h>
+
+#include <thread>
+
+#include "lib/base/process.h"
+#include "lib/ssh/keys.h"
+#include "tests/unit/scratch.h"
+
+namespace beo {
+namespace {
+
+using ::testing::AllOf;
+using ::testing::EndsWith;
+using testing::error_of;
+using ::testing::HasSubstr;
+
+constexpr Millis patience{60'000};
+
+class Ssh : public ::testing::Test {
+ protected:
+  void SetUp() override {
+    if (!file_exists("/usr/sbin/sshd")) GTEST_SKIP() << "openssh-server is not installed";
+    if (geteuid() == 0) make_folders("/run/sshd");
+    unsetenv("SSH_AUTH_SOCK");
+    folder_.write("host_key", private_key_text(host_key_));
+    folder_.write("id_ed25519", private_key_text(user_key_));
+    folder_.write("id_ed25519.pub", public_key_text(user_key_));
+    folder_.write("allowed", public_key_text(user_key_) + "\n");
+    folder_.write("known_hosts", "[real.invalid]:2222 " + public_key_text(host_key_) + "\n");
+    folder_.write("sshd_config", "HostKey " + path("host_key") + "\nAuthorizedKeysFile " +
+                                     path("allowed") + "\nStrictModes no\nUsePAM no\n");
+    use_proxy("/usr/sbin/sshd -i -f " + path("sshd_config"));
+  }
+
+  void use_proxy(const std::string& command) const {
+    folder_.write("config",
+                  "Host box\nHostName real.invalid\nPort 2222\nStrictHostKeyChecking no\n"
+                  "ProxyCommand " +
+                      command + "\n");
+  }
+  void keygen(std::vector<std::string> words) const {
+    words.insert(words.begin(), "ssh-keygen");
+    ASSERT_EQ(wait_for(spawn({.program = "/usr/bin/ssh-keygen", .argv = words})), 0);
+  }
+  std::string path(const std::string& name) const { return folder_.path() / name; }
+  SshSession log_in() const { return {{.host = "box", .ssh_folder = folder_.path()}, patience}; }
+  std::string login_error() const {
+    return error_of([&] { log_in(); });
+  }
+
+  testing::Scratch folder_;
+  SshKey host_key_ = generate_ed25519_key();
+  SshKey user_key_ = generate_ed25519_key();
+};
+
+TEST_F(Ssh, CollectsBothStreamsAndTheStatus) {
+  keygen({"-H", "-f", path("known_hosts")});
+  SshSession session = log_in();
+  const auto result = session.run("cat; echo oops >&2; exit 7", {"one ", "", "two"}, patience);
+  EXPECT_THAT(result.out, EndsWith("one two"));
+  EXPECT_THAT(result.err, EndsWith("oops\n"));
+  EXPECT_EQ(result.status, 7);
+  EXPECT_EQ(session.run("kill -9 $$", {}, patience).status, -1);
+}
+
+TEST_F(Ssh, MovesMoreThanAWindowBothWaysInManySessions) {
+  const std::string bulk(6 << 20, 'x');
+  std::vector<std::jthread> threads(4);
+  for (auto& thread : threads) {
+    thread = std::jthread([&] {
+      const auto result = log_in().run("tee /dev/stderr | wc -c", {bulk}, patience);
+      EXPECT_THAT(result.out, EndsWith("6291456\n"));
+    });
+  }
+}
+
+TEST_F(Ssh, EndsWithACommandThatReadsNoInput) {
+  EXPECT_EQ(log_in().run("exit 3", {std::string(6 << 20, 'x')}, patience).status, 3);
+}
+
+TEST_F(Ssh, GivesUpOnSilence) {
+  const std::string until_orphaned = "while kill -0 $PPID 2>/dev/null; do sleep 0.1; done";
+  EXPECT_THAT(error_of([&] { (void)log_in().run(until_orphaned, {}, Millis(200)); }),
+              HasSubstr("fell silent"));
+  use_proxy("cat >/dev/null");
+  EXPECT_THAT(error_of([&] { SshSession({.host = "box", .ssh_folder = path("")}, Millis(1)); }),
+              HasSubstr("the server does not answer"));
+}
+
+TEST_F(Ssh, AcceptsNoStrangeHostKeyWhateverTheConfigurationSays) {
+  folder_.write("known_hosts", "");
+  EXPECT_THAT(login_error(), AllOf(HasSubstr("is not known"), HasSubstr(fingerprint(host_key_))));
+  folder_.write("known_hosts", "[real.invalid]:2222 " + public_key_text(user_key_) + "\n");
+  EXPECT_THAT(login_error(),
+              AllOf(HasSubstr("has changed"), HasSubstr("ssh-keygen -R '[real.invalid]:2222'")));
+}
+
+TEST_F(Ssh, TellsALockedKeyFromARefusedOne) {
+  keygen({"-p", "-N", "secret", "-f", path("id_ed25519")});
+  EXPECT_THAT(login_error(), HasSubstr("needs a passphrase"));
+  folder_.write("allowed", "");
+  EXPECT_THAT(login_error(), HasSubstr("no SSH key was accepted"));
+}
+
+TEST_F(Ssh, QuotesAProxyThatFails) {
+  use_proxy("echo no way to %n at %h:%p >&2");
+  EXPECT_THAT(login_error(), HasSubstr("no way to box at real.invalid:2222"));
+  EXPECT_THROW((void)expand_proxy_command("nc %h", "box", "a;b", 22, "ann"), SshError);
+}
+
+TEST_F(Ssh, ReturnsToAnEndpointWithAPinnedKeyAndNoFiles) {
+  SshEndpoint endpoint = log_in().endpoint();
+  for (const char* name : {"config", "known_hosts", "id_ed25519"}) remove_tree(path(name));
+  const std::string key = private_key_text(user_key_);
+  EXPECT_EQ(SshSession(endpoint, key, patience).run("true", {}, patience).status, 0);
+  endpoint.host_key = public_key_text(user_key_);
+  EXPECT_THAT(error_of([&] { SshSession(endpoint, key, patience); }), HasSubstr("has changed"));
+}
+
+TEST(SshFailures, NameTheAccountAndPortInTheFix) {
+  EXPECT_EQ(connect_failure(ECONNREFUSED), SshFailure::refused);
+  EXPECT_EQ(connect_failure(ETIMEDOUT), SshFailure::no_answer);
+  EXPECT_EQ(connect_failure(EHOSTUNREACH), SshFailure::no_route);
+  EXPECT_THAT(SshError({SshFailure::login_refused, "ann", "ann", 2222}).fix(),
+              HasSubstr("ssh-copy-id -p 2222 ann@{host}"));
+}
+
+}  // namespace
+}  // namespace beo
