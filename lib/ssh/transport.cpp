@@ -65,7 +65,7 @@ std::string address_of(const addrinfo& peer) {
 }
 
 // The words may stand inside the command's own quotes, where no quoting of ours would hold.
-const std::string& plain_word(const std::string& word) {
+std::string plain_word(const std::string& word) {
   if (shell_quote(word) != word || word.starts_with('-')) {
     throw SshError({SshFailure::bad_target, "'" + printable(word) + "' cannot go into a command"});
   }

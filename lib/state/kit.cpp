@@ -29,7 +29,7 @@ constexpr size_t largest_program = size_t{1} << 30;
 constexpr time_t grace_seconds = 600;
 
 uint64_t mix(uint64_t hash, const std::string& bytes) {
-  return XXH64(bytes.data(), bytes.size(), hash);
+  return XXH3_64bits_withSeed(bytes.data(), bytes.size(), hash);
 }
 
 // Also repairs a kit from which a cleaner has taken files.

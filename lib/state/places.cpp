@@ -114,7 +114,7 @@ std::vector<std::string> roots_among(const Places& places) {
 
 std::optional<std::string> controller_root_among(const Places& places) {
   for (const auto& place : places.candidates) {
-    const std::string root = places.mounts.resolve(place.path);
+    std::string root = places.mounts.resolve(place.path);
     if (is_foreign(root, places) || !file_exists(root + "/controller")) continue;
     if (const auto why = distrust_place(place.path)) {
       throw Error("the state folder " + place.path + " " + *why,
