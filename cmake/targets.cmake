@@ -11,14 +11,10 @@ function(beo_warnings target)
                          $<$<BOOL:${BEO_WERROR}>:-Werror>)
 endfunction()
 
-# beo_library(NAME FOLDER DEPENDENCY...): every source of FOLDER but main.cpp, as beo_NAME.
+# beo_library(NAME FOLDER DEPENDENCY...): every source under FOLDER but main.cpp, as beo_NAME.
 function(beo_library name folder)
-  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cpp)
   list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
-  if(NOT sources) # SCAFFOLD
-    add_library(beo_${name} INTERFACE) # SCAFFOLD
-    return() # SCAFFOLD
-  endif() # SCAFFOLD
   add_library(beo_${name} STATIC ${sources})
   target_include_directories(beo_${name} PUBLIC ${PROJECT_SOURCE_DIR})
   target_link_libraries(beo_${name} PUBLIC ${ARGN})
@@ -27,9 +23,6 @@ endfunction()
 
 # beo_program(TARGET FOLDER DESTINATION/NAME DEPENDENCY...): FOLDER/main.cpp, installed.
 function(beo_program target folder path)
-  if(NOT EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${folder}/main.cpp) # SCAFFOLD
-    return() # SCAFFOLD
-  endif() # SCAFFOLD
   cmake_path(GET path PARENT_PATH destination)
   cmake_path(GET path FILENAME name)
   add_executable(${target} ${folder}/main.cpp)

@@ -2,6 +2,7 @@
 
 #include <sys/types.h>
 
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -34,6 +35,9 @@ void make_folders(const std::string& path);
 
 // Removes a file or a whole folder, as far as it can.
 void remove_tree(const std::string& path);
+
+// What an ordinary user may still write to the file system that holds `path`.
+[[nodiscard]] uint64_t free_bytes(const std::string& path);
 
 [[nodiscard]] std::string parent_of(const std::string& path);
 

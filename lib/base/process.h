@@ -40,7 +40,8 @@ void reset_signals();
 
 [[nodiscard]] std::string host_name();
 
-// Raises this process's limit on open files as far as it may.
-void raise_file_limit();
+// Sheds what a daemon inherits from the shell that happened to start it: the umask, the soft
+// limits that would stop it, and death by SIGPIPE or SIGXFSZ.
+void prepare_daemon();
 
 }  // namespace beo

@@ -3,9 +3,11 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <cctype>
 #include <charconv>
 #include <cmath>
+#include <ctime>
 
 #include "lib/base/text.h"
 
@@ -98,6 +100,14 @@ std::string format_duration(Millis duration) {
   if (seconds < 3600) return fmt::format("{}m{:02}s", seconds / 60, seconds % 60);
   if (seconds < 86'400) return fmt::format("{}h{:02}m", seconds / 3600, seconds / 60 % 60);
   return fmt::format("{}d{:02}h", seconds / 86'400, seconds / 3600 % 24);
+}
+
+std::string format_time(int64_t unix_ms) {
+  const time_t seconds = unix_ms / 1000;
+  tm local{};
+  localtime_r(&seconds, &local);
+  std::array<char, 32> text{};
+  return {text.data(), strftime(text.data(), text.size(), "%F %T", &local)};
 }
 
 std::string format_size(uint64_t bytes) {

@@ -19,6 +19,9 @@ namespace beo {
 // "0.25s", "42s", "3m05s", "2h07m", "3d04h".
 [[nodiscard]] std::string format_duration(Millis duration);
 
+// "2026-03-01 14:05:09", in local time.
+[[nodiscard]] std::string format_time(int64_t unix_ms);
+
 // "512B", "1.5G", "24G".
 [[nodiscard]] std::string format_size(uint64_t bytes);
 

@@ -1,0 +1,71 @@
+#include "cli/caller.h"
+
+#include <sys/resource.h>
+#include <sys/stat.h>
+
+#include <filesystem>
+
+#include "lib/base/error.h"
+#include "lib/base/process.h"
+#include "lib/base/text.h"
+#include "lib/mpi/rank_environment.h"
+
+namespace beo::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+// The shell's name for it comes first: on the head, /mirror may be a link to a path that only the
+// head has.
+std::string current_directory() {
+  std::error_code failure;
+  const fs::path logical = variable("PWD").value_or("");
+  if (logical.is_absolute() && fs::equivalent(logical, ".", failure)) return logical;
+  const fs::path real = fs::current_path(failure);
+  if (failure)
+    throw Error("the current directory is gone: " + failure.message(), "cd to one that exists");
+  return real;
+}
+
+std::string absolute(const std::string& directory) {
+  if (directory.starts_with('/')) return directory;
+  return directory == "." ? current_directory()
+                          : std::string(fs::path(current_directory()) / directory);
+}
+
+}  // namespace
+
+wire::Command callers_command(const std::vector<std::string>& argv,
+                              const std::optional<std::string>& directory,
+                              const std::vector<std::string>& variables) {
+  wire::Command command;
+  command.mutable_argv()->Assign(argv.begin(), argv.end());
+  command.set_directory(absolute(directory.value_or(".")));
+
+  const Environment own = Environment::of_this_process();
+  Environment environment = portable_environment(own);
+  environment.set("PWD", command.directory());
+  for (const std::string& entry : variables) {
+    const auto carried = own.get(entry);
+    if (entry.starts_with('=') || (entry.find('=') == std::string::npos && !carried)) {
+      throw usage_error("-e takes NAME=value, not " + printable(entry));
+    }
+    environment.put(carried ? entry + "=" + *carried : entry);
+  }
+  for (auto& entry : environment.entries()) command.add_environment(std::move(entry));
+
+  const mode_t mask = umask(0);
+  umask(mask);
+  command.set_umask(mask);
+  for (int resource = 0; resource < RLIM_NLIMITS; ++resource) {
+    rlimit current{};
+    if (getrlimit(resource, &current) != 0) continue;
+    wire::Limit& limit = *command.add_limits();
+    limit.set_resource(resource);
+    limit.set_soft(current.rlim_cur);
+    limit.set_hard(current.rlim_max);
+  }
+  return command;
+}
+
+}  // namespace beo::cli

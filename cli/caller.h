@@ -1,0 +1,17 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "lib/wire/job.pb.h"
+
+namespace beo::cli {
+
+// `argv` with this process's directory (or `directory`), environment, umask and limits.
+// `variables` are NAME=value, or NAME to carry over one that would be left behind.
+[[nodiscard]] wire::Command callers_command(const std::vector<std::string>& argv,
+                                            const std::optional<std::string>& directory,
+                                            const std::vector<std::string>& variables);
+
+}  // namespace beo::cli

@@ -1,0 +1,63 @@
+#include <algorithm>
+
+#include "cli/command.h"
+#include "cli/host_flags.h"
+#include "cli/json.h"
+#include "cli/print.h"
+#include "lib/base/process.h"
+#include "lib/state/head_pointer.h"
+#include "lib/state/revival_key.h"
+
+namespace beo::cli {
+namespace {
+
+bool is_remote(const wire::NodeInfo& node) { return node.record().kind() == wire::REMOTE; }
+
+// What `node add` put in the home directory is shared by all nodes, so it goes with the last.
+void tidy_home(client::Connection& controller) {
+  wire::Request request;
+  request.set_status(true);
+  const wire::Status status = controller.call(request).status();
+  if (std::ranges::any_of(status.nodes(), is_remote)) return;
+  if (!variable("BEO_STATE_DIR")) remove_head_pointer();
+  try {
+    forget_revival_key(status.cluster());
+  } catch (const Error& error) {
+    complain(error);
+  }
+}
+
+int remove(const Arguments& arguments) {
+  client::Head head;
+  wire::Request request;
+  for (auto& host : hosts_in(arguments.operands, head))
+    request.mutable_remove()->add_names(std::move(host));
+  request.mutable_remove()->set_force(arguments.has("--force"));
+  client::Connection controller = head.connect();
+  const wire::NodeList removed = controller.call(request).nodes();
+  if (std::ranges::any_of(removed.nodes(), is_remote)) tidy_home(controller);
+
+  std::vector<std::string> names;
+  std::vector<std::string> missed;
+  for (const auto& node : removed.nodes()) {
+    names.push_back(node.record().name());
+    if (!node.linked()) missed.push_back(node.record().name());
+  }
+  print(arguments.has("--json") ? removed_json(removed) : fold_hosts(names) + ": removed\n");
+  if (!missed.empty())
+    say(fold_hosts(missed) + " could not be reached: its key is revoked, but its files remain");
+  return 0;
+}
+
+}  // namespace
+
+Command node_rm_command() {
+  return {"node rm",
+          "HOSTS...",
+          "Remove nodes: stop their agents, delete their files, revoke their keys.",
+          "beoctl node rm node3",
+          {{{"--force"}, "", "even if that ends jobs"}, json_flag()},
+          remove};
+}
+
+}  // namespace beo::cli

@@ -1,0 +1,65 @@
+#include "cli/add_nodes.h"
+#include "cli/command.h"
+#include "cli/json.h"
+#include "cli/print.h"
+#include "cli/words.h"
+#include "lib/client/head.h"
+#include "lib/schedule/place.h"
+#include "lib/state/linger.h"
+
+namespace beo::cli {
+namespace {
+
+constexpr uint32_t most_practice_nodes = 256;
+
+// The user's own keys and ~/.ssh/config may get in where the controller's key did not.
+void start_missing_agents(client::Connection& controller, const wire::Status& status) {
+  std::vector<wire::NodeRecord> missing;
+  for (const auto& node : status.nodes()) {
+    if (node.linked()) continue;
+    if (node.record().kind() == wire::REMOTE) {
+      missing.emplace_back().set_name(node.record().name());
+    } else {
+      say(node.record().name() + " is down: " + node.note());
+    }
+  }
+  if (!missing.empty()) tell_troubles(add_nodes(controller, missing), "is down");
+}
+
+int up(const Arguments& arguments) {
+  if (arguments.has("--slots") && !arguments.has("--local")) {
+    throw usage_error("--slots is for the nodes of --local",
+                      "for others: beoctl node add HOSTS --slots N");
+  }
+  wire::Request request;
+  request.mutable_up()->set_practice_nodes(
+      arguments.number("--local", 0, most_practice_nodes).value_or(0));
+  request.mutable_up()->set_slots(arguments.number("--slots", 1, max_slots).value_or(0));
+  if (const auto note = ensure_lingering()) say(*note);
+  client::Head head;
+  client::Connection controller = head.connect(client::Head::Settings::always);
+  start_missing_agents(controller, controller.call(request).status());
+
+  request.set_status(true);
+  const wire::Status status = controller.call(request).status();
+  if (head.config().port != 0 && static_cast<uint32_t>(head.config().port) != status.port()) {
+    say("the new network.port takes effect after: beoctl down && beoctl up");
+  }
+  print(arguments.has("--json") ? to_json(status) : summary_of(status) + "\n");
+  return 0;
+}
+
+}  // namespace
+
+Command up_command() {
+  return {"up",
+          "",
+          "Start the controller and every node's agent, and apply the configuration.",
+          "beoctl up --local 3",
+          {{{"--local"}, "N", "add practice nodes local1 to localN on this machine"},
+           {{"--slots"}, "N", "slots for each of those (default: this machine's cores)"},
+           json_flag()},
+          up};
+}
+
+}  // namespace beo::cli

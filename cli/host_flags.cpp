@@ -1,0 +1,27 @@
+#include "cli/host_flags.h"
+
+#include <fmt/core.h>
+
+#include "cli/print.h"
+#include "lib/base/text.h"
+
+namespace beo::cli {
+
+std::vector<std::string> hosts_in(const std::vector<std::string>& lists, client::Head& head) {
+  if (lists.empty()) return {};
+  return expand_hosts(join(lists, ","), head.config().groups);
+}
+
+std::vector<MachineEntry> usable_entries(const Machinefile& file, const std::string& source) {
+  for (const std::string& warning : file.warnings) say("warning: " + warning);
+  for (const MachineEntry& entry : file.entries) {
+    if (!is_ipv6(entry.host)) continue;
+    throw usage_error(
+        fmt::format("{}:{}: {} is an IPv6 address, and MPICH's launcher speaks only IPv4", source,
+                    entry.line, entry.host),
+        "write the machine's name or its IPv4 address");
+  }
+  return file.entries;
+}
+
+}  // namespace beo::cli

@@ -1,0 +1,240 @@
+#include "cli/json.h"
+
+#include <algorithm>
+#include <cmath>
+#include <nlohmann/json.hpp>
+
+#include "cli/add_nodes.h"
+#include "cli/words.h"
+#include "lib/hosts/by_cause.h"
+#include "lib/wire/job_facts.h"
+
+namespace beo::cli {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+// Bytes that are not UTF-8 become U+FFFD.
+std::string dump(const Json& json) {
+  return json.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
+}
+
+template <typename Value>
+Json when(bool known, const Value& value) {
+  return known ? Json(value) : Json();
+}
+
+template <typename Values>
+Json array_of(const Values& values) {
+  Json array = Json::array();
+  for (const auto& value : values) array.push_back(value);
+  return array;
+}
+
+double rounded(double value) { return std::round(value * 100) / 100; }
+
+Json seconds(int64_t unix_ms) { return when(unix_ms != 0, static_cast<double>(unix_ms) / 1000); }
+
+void add_sample(Json& json, const wire::Sample& sample, bool known) {
+  json["load1"] = when(known, rounded(sample.load1()));
+  json["load5"] = when(known, rounded(sample.load5()));
+  json["load15"] = when(known, rounded(sample.load15()));
+  json["cpu_percent"] = when(known, rounded(sample.cpu_percent()));
+  json["memory_used_bytes"] = when(known, sample.memory_used_bytes());
+  json["swap_bytes"] = when(known, sample.swap_bytes());
+  json["swap_used_bytes"] = when(known, sample.swap_used_bytes());
+  json["network_receive_bytes_per_second"] = when(known, sample.network_receive_bytes_per_second());
+  json["network_send_bytes_per_second"] = when(known, sample.network_send_bytes_per_second());
+  json["disk_read_bytes_per_second"] = when(known, sample.disk_read_bytes_per_second());
+  json["disk_write_bytes_per_second"] = when(known, sample.disk_write_bytes_per_second());
+  json["temperature_celsius"] =
+      when(sample.has_temperature_celsius(), rounded(sample.temperature_celsius()));
+  Json& cpus = json["cpus"] = Json::array();
+  for (const auto& cpu : sample.cpus()) {
+    Json& entry = cpus.emplace_back();
+    entry["cpu"] = cpu.cpu();
+    entry["user_percent"] = rounded(cpu.user_percent());
+    entry["system_percent"] = rounded(cpu.system_percent());
+    entry["iowait_percent"] = rounded(cpu.iowait_percent());
+  }
+}
+
+Json node_json(const wire::NodeInfo& node) {
+  const wire::NodeRecord& record = node.record();
+  Json json;
+  json["name"] = record.name();
+  json["state"] = state_of(node);
+  json["kind"] = record.kind() == wire::HEAD       ? "head"
+                 : record.kind() == wire::PRACTICE ? "practice"
+                                                   : "remote";
+  json["drained"] = record.drained();
+  json["note"] = node.note();
+  json["address"] = record.address();
+  json["version"] = record.version();
+  json["cores"] = record.topology().cores_size();
+  json["threads"] = record.topology().threads();
+  json["slots"] = node.slots();
+  json["slots_used"] = node.slots_used();
+  json["jobs"] = array_of(node.jobs());
+  json["memory_bytes"] =
+      node.linked() ? node.sample().memory_bytes() : record.topology().memory_bytes();
+  add_sample(json, node.sample(), node.linked());
+  json["share"] = "unknown";
+  json["gpus"] = Json::array();
+  return json;
+}
+
+Json object_json(const wire::TopologyObject& object) {
+  Json json;
+  json["type"] = object.type();
+  json["index"] = object.logical_index();
+  json["os_index"] = when(object.has_os_index(), object.os_index());
+  json["bytes"] = when(object.bytes() != 0, object.bytes());
+  Json& children = json["children"] = Json::array();
+  for (const auto& child : object.children()) children.push_back(object_json(child));
+  return json;
+}
+
+Json exit_json(uint32_t rank, const RankFacts& facts) {
+  const bool ended = facts.exit != nullptr;
+  const wire::RankExit& exit = ended ? *facts.exit : wire::RankExit::default_instance();
+  Json json;
+  json["rank"] = rank;
+  json["node"] = *facts.node;
+  json["exit_code"] = when(ended && exit.signal() == 0, exit.exit_code() & 0xff);
+  json["signal"] = when(exit.signal() != 0, exit.signal());
+  json["cpu_seconds"] = when(ended, exit.cpu_seconds());
+  json["peak_memory_bytes"] = when(ended, exit.peak_memory_bytes());
+  json["out_of_memory"] = exit.out_of_memory();
+  json["ended_by_beoctl"] = exit.victim();
+  json["cpus"] = array_of(facts.place->cpus());
+  return json;
+}
+
+Json job_json(const wire::Job& job) {
+  const auto ranks = ranks_of(job);
+  const wire::Outcome& outcome = job.outcome();
+  Json json;
+  json["id"] = when(job.id() != 0, job.id());
+  json["name"] = job.name();
+  json["state"] = state_of(job);
+  json["reason"] = reason_of(job);
+  json["detail"] = outcome.detail();
+  json["exit_code"] = when(wire::has_ended(job), outcome.exit_code());
+  json["attempt"] = job.attempt();
+  json["command"] = array_of(job.argv());
+  json["directory"] = job.directory();
+  json["submitted_at"] = seconds(job.submitted_ms());
+  json["started_at"] = seconds(job.started_ms());
+  json["ended_at"] = seconds(job.ended_ms());
+  json["machinefile"] = job.machinefile();
+  json["lost_output_bytes"] = job.lost_output_bytes();
+  json["first_failure"] = outcome.has_first_failure() ? exit_json(outcome.first_failure(),
+                                                                  ranks.at(outcome.first_failure()))
+                                                      : Json();
+  Json& list = json["ranks"] = Json::array();
+  for (const auto& [rank, facts] : ranks) list.push_back(exit_json(rank, facts));
+  return json;
+}
+
+template <typename Items, typename Convert>
+std::string dump_each(const Items& items, Convert convert) {
+  Json array = Json::array();
+  for (const auto& item : items) array.push_back(convert(item));
+  return dump(array);
+}
+
+}  // namespace
+
+std::string to_json(const wire::NodeList& nodes) { return dump_each(nodes.nodes(), node_json); }
+
+std::string to_json(const wire::Job& job) { return dump(job_json(job)); }
+
+std::string to_json(const std::vector<wire::Job>& jobs) { return dump_each(jobs, job_json); }
+
+std::string to_json(const wire::Topology& topology) {
+  Json json;
+  json["cpu_model"] = topology.cpu_model();
+  json["packages"] = topology.packages();
+  json["numa_nodes"] = topology.numa_nodes();
+  json["cores"] = topology.cores_size();
+  json["threads"] = topology.threads();
+  json["core_kinds"] = topology.core_kinds();
+  json["memory_bytes"] = topology.memory_bytes();
+  Json& cores = json["core_list"] = Json::array();
+  for (const auto& core : topology.cores()) {
+    Json& entry = cores.emplace_back();
+    entry["cpus"] = array_of(core.cpus());
+    entry["package"] = core.package();
+    entry["numa_node"] = core.numa_node();
+    entry["kind"] = core.kind();
+  }
+  json["tree"] = object_json(topology.root());
+  return dump(json);
+}
+
+std::string to_json(const std::vector<HostSlots>& hosts) {
+  return dump_each(hosts, [](const HostSlots& host) {
+    Json json;
+    json["name"] = host.host;
+    json["slots"] = host.slots;
+    return json;
+  });
+}
+
+std::string to_json(const std::vector<AddResult>& results) {
+  return dump_each(results, [](const AddResult& result) {
+    Json json;
+    json["name"] = result.name;
+    json["ok"] = !result.error;
+    json["started"] = result.started;
+    json["error"] = result.error ? Json(with_hosts(result.error->what(), result.name)) : Json();
+    json["fix"] = result.error ? Json(with_hosts(result.error->fix(), result.name)) : Json();
+    Json& notes = json["notes"] = Json::array();
+    for (const auto& note : result.notes) notes.push_back(with_hosts(note, result.name));
+    return json;
+  });
+}
+
+std::string to_json(const wire::Status& status) {
+  Json json;
+  json["running"] = true;
+  json["version"] = status.version();
+  json["pid"] = status.pid();
+  json["uptime_seconds"] = status.uptime_ms() / 1000;
+  json["listen_address"] = status.listen_address();
+  json["port"] = status.port();
+  json["state_dir"] = status.state_folder();
+  json["config"] = when(!status.settings().config_path().empty(), status.settings().config_path());
+  json["log"] = status.log_path();
+  json["jobs_running"] = status.running();
+  json["jobs_queued"] = status.queued();
+  Json& nodes = json["nodes"] = Json::array();
+  for (const auto& node : status.nodes()) {
+    Json& entry = nodes.emplace_back();
+    entry["name"] = node.record().name();
+    entry["state"] = state_of(node);
+    entry["slots"] = node.slots();
+    entry["slots_used"] = node.slots_used();
+    entry["log"] = node.record().log_path();
+  }
+  return dump(json);
+}
+
+std::string stopped_json(const std::vector<std::string>& missed) {
+  Json json;
+  json["running"] = false;
+  json["not_reached"] = array_of(missed);
+  return dump(json);
+}
+
+std::string removed_json(const wire::NodeList& nodes) {
+  return dump_each(nodes.nodes(), [](const wire::NodeInfo& node) {
+    Json json;
+    json["name"] = node.record().name();
+    json["agent_stopped"] = node.linked();
+    return json;
+  });
+}
+
+}  // namespace beo::cli

@@ -1,0 +1,28 @@
+// Everything that --json prints, as docs/scripting.md describes it. Fields may be added, never
+// renamed or removed. Each function returns one document with a final newline.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "lib/hosts/machinefile.h"
+#include "lib/wire/control.pb.h"
+
+namespace beo::cli {
+
+struct AddResult;
+
+[[nodiscard]] std::string to_json(const wire::NodeList& nodes);
+[[nodiscard]] std::string to_json(const wire::Topology& topology);
+[[nodiscard]] std::string to_json(const wire::Job& job);
+[[nodiscard]] std::string to_json(const std::vector<wire::Job>& jobs);
+[[nodiscard]] std::string to_json(const std::vector<HostSlots>& hosts);
+[[nodiscard]] std::string to_json(const std::vector<AddResult>& results);
+[[nodiscard]] std::string to_json(const wire::Status& status);
+
+// For a cluster that is not running. `missed` are nodes whose agents could not be told to stop.
+[[nodiscard]] std::string stopped_json(const std::vector<std::string>& missed);
+
+[[nodiscard]] std::string removed_json(const wire::NodeList& nodes);
+
+}  // namespace beo::cli

@@ -1,0 +1,69 @@
+#include "cli/words.h"
+
+#include <fmt/core.h>
+
+#include "lib/base/text.h"
+#include "lib/hosts/hostlist.h"
+#include "lib/wire/job_facts.h"
+
+namespace beo::cli {
+
+std::string state_of(const wire::NodeInfo& node) {
+  return !node.linked() ? "down" : node.record().drained() ? "drained" : "up";
+}
+
+std::string state_of(const wire::Job& job) {
+  std::string name = wire::JobState_Name(job.state());
+  for (char& letter : name) letter = static_cast<char>(std::tolower(letter));
+  return name;
+}
+
+std::string reason_of(const wire::Job& job) {
+  return job.state() == wire::QUEUED ? job.wait_reason() : job.outcome().reason();
+}
+
+std::string command_line(const wire::Job& job) {
+  std::vector<std::string> words;
+  for (const auto& word : job.argv()) words.push_back(shell_quote(word));
+  return join(words, " ");
+}
+
+std::string nodes_of(const wire::Job& job) {
+  std::vector<std::string> names;
+  for (const auto& place : job.placement().nodes()) names.push_back(place.node());
+  return fold_hosts(names);
+}
+
+Millis run_time(const wire::Job& job) {
+  if (job.started_ms() == 0) return Millis(0);
+  return Millis((wire::has_ended(job) ? job.ended_ms() : unix_millis()) - job.started_ms());
+}
+
+std::map<uint32_t, RankFacts> ranks_of(const wire::Job& job) {
+  std::map<uint32_t, RankFacts> ranks;
+  for (const auto& place : job.placement().nodes()) {
+    for (const auto& rank : place.ranks()) ranks[rank.rank()] = {&place.node(), &rank, nullptr};
+  }
+  for (const auto& exit : job.exits()) ranks.at(exit.rank()).exit = &exit;
+  return ranks;
+}
+
+std::string summary_of(const wire::Status& status) {
+  std::map<std::string, std::vector<std::string>> by_state;
+  uint32_t slots = 0;
+  uint32_t used = 0;
+  for (const auto& node : status.nodes()) {
+    by_state[state_of(node)].push_back(node.record().name());
+    if (state_of(node) != "up") continue;
+    slots += node.slots();
+    used += node.slots_used();
+  }
+  std::string text = fmt::format("{} up", count_of(std::ssize(by_state["up"]), "node"));
+  for (const std::string state : {"drained", "down"}) {
+    const auto& names = by_state[state];
+    if (!names.empty()) text += fmt::format(", {} {} ({})", names.size(), state, fold_hosts(names));
+  }
+  return fmt::format("{}; {} of {} in use", text, used, count_of(slots, "slot"));
+}
+
+}  // namespace beo::cli

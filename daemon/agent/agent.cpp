@@ -1,0 +1,171 @@
+#include "daemon/agent/agent.h"
+
+#include <sys/wait.h>
+
+#include <algorithm>
+#include <csignal>
+
+#include "daemon/agent/steps.h"
+#include "lib/base/error.h"
+#include "lib/base/files.h"
+#include "lib/base/log.h"
+#include "lib/base/process.h"
+#include "lib/base/text.h"
+#include "lib/base/version.h"
+#include "lib/net/tls.h"
+#include "lib/state/agent_folder.h"
+#include "lib/state/folder.h"
+#include "lib/state/kit.h"
+#include "lib/telemetry/sampler.h"
+#include "lib/topology/topology.h"
+#include "lib/wire/frame.h"
+#include "lib/wire/link.pb.h"
+
+namespace beo::agent {
+namespace {
+
+constexpr Millis first_retry{20};
+constexpr Millis longest_retry{500};
+constexpr std::chrono::hours housekeeping_interval{6};
+
+std::vector<uint32_t> cpus_of(const wire::Topology& topology) {
+  std::vector<uint32_t> cpus;
+  for (const auto& core : topology.cores()) {
+    cpus.insert(cpus.end(), core.cpus().begin(), core.cpus().end());
+  }
+  return cpus;
+}
+
+class Agent {
+ public:
+  explicit Agent(std::string folder) : folder_(std::move(folder)) {}
+
+  // True if the node was removed from the cluster.
+  bool run() {
+    log("agent {} of {} started", version(), enrolment_.node());
+    loop_.on_signals({SIGTERM, SIGINT}, [this] { loop_.stop(); });
+    loop_.on_signals({SIGCHLD}, [] {
+      while (waitpid(-1, nullptr, WNOHANG) > 0) continue;
+    });
+    keep_house();
+    dial();
+    loop_.run();
+    log("stopped");
+    return removed_;
+  }
+
+ private:
+  void keep_house() {
+    const std::string root = parent_of(parent_of(folder_));
+    keep_fresh(root);
+    prune_programs(root);
+    housekeeping_.start(housekeeping_interval, [this] { keep_house(); });
+  }
+
+  void dial() {
+    const auto& addresses = enrolment_.controller_addresses();
+    const std::string& address = addresses[static_cast<int>(address_turn_ % addresses.size())];
+    net::connect_tls(
+        loop_, address, static_cast<int>(enrolment_.controller_port()), enrolment_.node(),
+        enrolment_.key(), [this, address](net::TlsLink link) {
+          if (link.channel) return linked(std::move(link));
+          ++address_turn_;
+          redial(fmt::format("cannot reach the controller at {}: {}", address, link.failure));
+        });
+  }
+
+  void redial(const std::string& why) {
+    if (failures_logged_++ < enrolment_.controller_addresses_size() + 1) log_line(why);
+    link_.reset();
+    steps_.disconnect();
+    if (leaving_) return loop_.stop();
+    timer_.start(retry_, [this] { dial(); });
+    retry_ = std::min(retry_ * 2, longest_retry);
+  }
+
+  void linked(net::TlsLink link) {
+    link_ = std::move(link.channel);
+    link_->start({[this](std::string_view frame) { obey(frame); },
+                  [this](const std::string& why) { redial("link lost: " + why); }});
+    wire::FromAgent message;
+    wire::Hello& hello = *message.mutable_hello();
+    hello.set_protocol(wire::protocol_version);
+    hello.set_version(std::string(version()));
+    const auto boot_id = try_read_file("/proc/sys/kernel/random/boot_id").value_or("");
+    hello.set_boot_id(std::string(trim(boot_id)));
+    hello.set_address(link.local_address);
+    hello.set_log_path(folder_ + "/agent.log");
+    *hello.mutable_topology() = topology_;
+    *hello.mutable_sample() = sampler_.sample(Clock::now());
+    for (const auto& id : steps_.connect()) *hello.add_steps() = id;
+    link_->send(message.SerializeAsString());
+  }
+
+  void obey(std::string_view frame) {
+    const auto order = wire::parse<wire::ToAgent>(frame);
+    if (!order) throw Error("the controller sent a message that cannot be read");
+    if (order->has_step()) steps_.deliver(order->step());
+    if (order->has_heartbeat_ms()) {
+      if (std::exchange(failures_logged_, 0) != 0) log("linked");
+      retry_ = first_retry;
+      beat(Millis(order->heartbeat_ms()));
+    }
+    if (order->has_shutdown()) {
+      // The steps have been released. Let them go first, so that nothing is left when the link
+      // ends.
+      leaving_ = true;
+      removed_ = order->shutdown().remove_files();
+      timer_.start(Millis(steps_.empty() ? 0 : 2000), [this] { loop_.stop(); });
+    }
+  }
+
+  void beat(Millis interval) {
+    timer_.start(interval, [this, interval] {
+      wire::FromAgent message;
+      *message.mutable_sample() = sampler_.sample(Clock::now());
+      link_->send(message.SerializeAsString());
+      beat(interval);
+    });
+  }
+
+  void pass_on(wire::FromStep& news) {
+    wire::FromAgent message;
+    message.mutable_step()->Swap(&news);
+    link_->send(message.SerializeAsString());
+    if (leaving_ && steps_.empty()) loop_.stop();
+  }
+
+  std::string folder_;
+  wire::Enrolment enrolment_ = load_enrolment(folder_);
+  wire::Topology topology_ = discover_topology();
+  Sampler sampler_{cpus_of(topology_)};
+  net::Loop loop_;
+  net::Timer timer_{loop_};  // the next heartbeat, or the next try
+  net::Timer housekeeping_{loop_};
+  Steps steps_{loop_, folder_, [this](wire::FromStep& news) { pass_on(news); }};
+  std::unique_ptr<net::Channel> link_;
+  size_t address_turn_ = 0;
+  Millis retry_ = first_retry;
+  int failures_logged_ = 0;
+  bool leaving_ = false;
+  bool removed_ = false;
+};
+
+}  // namespace
+
+void run(const std::string& folder) {
+  prepare_daemon();
+  const auto lock = claim_folder(folder);
+  if (!lock) return;
+  const Fd kit_lock = hold_programs(own_folder());
+  open_log(folder + "/agent.log");
+  try {
+    Agent agent(folder);
+    if (agent.run()) remove_agent_files(folder);
+  } catch (const std::exception& error) {
+    log("failed: {}", error.what());
+    throw;
+  }
+}
+
+}  // namespace beo::agent

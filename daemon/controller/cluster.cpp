@@ -1,0 +1,235 @@
+#include "daemon/controller/cluster.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "lib/base/files.h"
+#include "lib/base/log.h"
+#include "lib/base/units.h"
+#include "lib/wire/frame.h"
+#include "lib/wire/job_facts.h"
+
+namespace beo::controller {
+namespace {
+
+constexpr Millis tick_interval{250};
+// Since the last agent connected.
+constexpr Millis longest_warm_up{4000};
+
+wire::Settings read_settings(const ControllerFolder& folder) {
+  const auto settings = wire::parse<wire::Settings>(read_file(folder.settings()));
+  if (!settings || settings->down_after_ms() == 0)
+    throw Error(folder.settings() + " is damaged", "beoctl up");
+  return *settings;
+}
+
+}  // namespace
+
+Cluster::Cluster(net::Loop& event_loop, ControllerFolder state, const std::string& node_programs)
+    : loop(event_loop),
+      folder(std::move(state)),
+      settings(read_settings(folder)),
+      store(folder.database()),
+      links(loop, {[this](const std::string& node) { return membership.key_of(node); },
+                   std::bind_front(&Cluster::on_message, this),
+                   std::bind_front(&Cluster::on_closed, this)}),
+      membership({folder.root, node_programs}, store, roster, links, settings),
+      reviver(
+          loop, roster, [this](const Node& node) { return membership.agent_starter(node); },
+          [this] { poke(); }),
+      dispatcher(roster, settings, *this),
+      shelf(folder.job_logs(), store, settings),
+      sessions(shelf, std::bind_front(&Cluster::send, this)),
+      ticker_(loop) {
+  restore_jobs();
+  warm_up();
+  tick();
+}
+
+void Cluster::restore_jobs() {
+  store.each_job(true, 0, [this](wire::Job job) {
+    wire::JobSpec spec = store.spec(job.id());
+    sessions.open_active(job, spec, started);
+    dispatcher.add(std::move(job), std::move(spec), started);
+    return true;
+  });
+}
+
+void Cluster::warm_up() {
+  const bool was_stopped = unlink(folder.stopped().c_str()) == 0;
+  for (const Node* node : roster.all()) {
+    if (was_stopped || !node->is_remote()) reviver.hurry(node->name(), started);
+  }
+  const auto settled = [this] {
+    return Clock::now() >= last_hello_ + longest_warm_up ||
+           std::ranges::all_of(roster.all(), [this](const Node* node) {
+             return node->linked || reviver.has_failed(node->name());
+           });
+  };
+  waiters.add(settled, Time::max(), [this] {
+    warm_ = true;
+    dispatcher.set_paused(false, Clock::now());
+  });
+}
+
+void Cluster::apply(const wire::Settings& changed) {
+  const std::string bytes = changed.SerializeAsString();
+  if (bytes == settings.SerializeAsString()) return;
+  settings = changed;
+  log("settings changed");
+  for (const Node* node : roster.all()) {
+    if (node->linked) send_heartbeat_rate(node->name());
+  }
+  try {
+    replace_file(folder.settings(), bytes);
+  } catch (const Error& error) {
+    log("{}", error.what());
+  }
+}
+
+void Cluster::poke() {
+  if (waiters.empty() || std::exchange(poked_, true)) return;
+  loop.post([this] {
+    poked_ = false;
+    waiters.check(Clock::now());
+  });
+}
+
+void Cluster::dismiss(const std::string& node, bool remove_files) {
+  wire::ToAgent order;
+  order.mutable_shutdown()->set_remove_files(remove_files);
+  links.send(node, order);
+}
+
+void Cluster::send(const std::string& node, const wire::ToStep& order) {
+  const Node* const known = roster.find(node);
+  if (known != nullptr && !known->linked) return;  // it gets every order after its Hello
+  wire::ToAgent message;
+  *message.mutable_step() = order;
+  links.send(node, message);
+}
+
+bool Cluster::save(const wire::Job& job, bool durable) {
+  try {
+    store.save_job(job, durable);
+    saving_fails_ = false;
+  } catch (const Error& error) {
+    if (!std::exchange(saving_fails_, true)) log("job {}: {}", job.id(), error.what());
+  }
+  return !saving_fails_;
+}
+
+void Cluster::stamp(wire::Job& job) {
+  if (!wire::has_ended(job)) return job.set_started_ms(unix_millis());
+  job.set_ended_ms(unix_millis());
+  if (const Session* const session = sessions.find(job.id())) {
+    job.set_output_bytes(session->log().printed_bytes());
+    job.set_lost_output_bytes(session->log().lost_bytes());
+  }
+}
+
+void Cluster::announce(const wire::Job& job) {
+  if (wire::has_ended(job)) {
+    log("job {} ended with code {} {}", job.id(), job.outcome().exit_code(),
+        job.outcome().reason());
+  }
+  sessions.update(job);
+  poke();
+}
+
+void Cluster::on_message(const std::string& name, const wire::FromAgent& message,
+                         const std::string& head_address) {
+  if (message.has_hello()) return on_hello(name, message.hello(), head_address);
+  Node* const node = roster.find(name);
+  if (node == nullptr) return;
+  node->heard = Clock::now();
+  if (message.has_sample()) node->sample = message.sample();
+  if (!message.has_step()) return;
+  if (message.step().has_output() || message.step().has_input_taken()) {
+    sessions.on_news(name, message.step());
+  } else {
+    dispatcher.on_news(name, message.step(), node->heard);
+  }
+}
+
+void Cluster::on_hello(const std::string& name, const wire::Hello& hello,
+                       const std::string& head_address) {
+  const Time now = last_hello_ = Clock::now();
+  Node& node = membership.welcome(name, now);
+  if (hello.protocol() != wire::protocol_version || hello.topology().cores().empty()) {
+    node.note =
+        "its agent, version " + hello.version() + ", does not fit; run: beoctl node add " + name;
+    throw Error(node.note);
+  }
+  const wire::NodeRecord before = node.record;
+  node.record.set_address(hello.address());
+  node.record.set_boot_id(hello.boot_id());
+  node.record.set_version(hello.version());
+  node.record.set_log_path(hello.log_path());
+  *node.record.mutable_topology() = hello.topology();
+  node.linked = true;
+  node.heard = now;
+  node.head_address = head_address;
+  node.sample = hello.sample();
+  node.note.clear();
+  log("{} is up at {}", name, hello.address());
+
+  send_heartbeat_rate(name);
+  const std::vector<wire::StepId> steps(hello.steps().begin(), hello.steps().end());
+  dispatcher.node_linked(name, steps,
+                         !before.boot_id().empty() && before.boot_id() != hello.boot_id(), now);
+  sessions.node_linked(name);
+  poke();
+  // Last, so that a crash cannot forget a reboot. A full disk must not keep the node out.
+  try {
+    if (before.SerializeAsString() != node.record.SerializeAsString()) store.save_node(node.record);
+  } catch (const Error& error) {
+    log("{}: {}", name, error.what());
+  }
+}
+
+void Cluster::on_closed(const std::string& name, const std::string& why) {
+  if (Node* const node = roster.find(name); node != nullptr && std::exchange(node->linked, false)) {
+    log("{} is down: {}", name, why);
+  }
+  poke();
+}
+
+void Cluster::send_heartbeat_rate(const std::string& node) {
+  wire::ToAgent order;
+  order.set_heartbeat_ms(std::min<uint64_t>(1000, settings.down_after_ms() / 3));
+  links.send(node, order);
+}
+
+void Cluster::check_silence(Time now) {
+  // Time in which the controller itself did not run says nothing about the nodes.
+  const auto overslept = now - std::exchange(last_tick_, now) - tick_interval;
+  const Millis down_after(settings.down_after_ms());
+  for (const Node* listed : roster.all()) {
+    Node& node = *roster.find(listed->name());
+    if (overslept > tick_interval) node.heard = std::min(now, node.heard + overslept);
+    if (!node.linked || now - node.heard < down_after) continue;
+    links.close(node.name());
+    on_closed(node.name(), "silent for " + format_duration(down_after));
+  }
+}
+
+void Cluster::tick() {
+  ticker_.start(tick_interval, [this] { tick(); });
+  const Time now = Clock::now();
+  check_silence(now);
+  dispatcher.tick(now);
+  reviver.tick(now);
+  waiters.check(now);
+  try {
+    for (const uint64_t job : sessions.forsaken(now))
+      dispatcher.cancel(job, "its client went away", false, now);
+    sessions.tick(now);
+    membership.tick(now);
+  } catch (const Error& error) {
+    log("{}", error.what());
+  }
+}
+
+}  // namespace beo::controller

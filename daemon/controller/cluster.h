@@ -1,0 +1,71 @@
+// The controller's parts, wired together: news from agents goes in, and the dispatcher's decisions
+// go out to links, store and sessions. Requests from clients are served in *_requests.cpp.
+#pragma once
+
+#include <functional>
+#include <string>
+
+#include "daemon/controller/dispatcher.h"
+#include "daemon/controller/membership.h"
+#include "daemon/controller/sessions.h"
+#include "daemon/controller/waiters.h"
+#include "lib/state/controller_folder.h"
+
+namespace beo::controller {
+
+class Cluster final : private Outbox {
+ public:
+  Cluster(net::Loop& event_loop, ControllerFolder state, const std::string& node_programs);
+
+  void apply(const wire::Settings& changed);
+
+  // Until agents have had their chance to connect, answers about nodes would mislead.
+  [[nodiscard]] bool is_warm() const { return warm_; }
+
+  // Checks the waiters, once the present handler has returned.
+  void poke();
+
+  // Tells the agent to exit. It is no longer given work.
+  void dismiss(const std::string& node, bool remove_files);
+
+  net::Loop& loop;
+  const ControllerFolder folder;
+  const Time started = Clock::now();
+  wire::Settings settings;
+  Store store;
+  Roster roster;
+  Links links;
+  Membership membership;
+  Reviver reviver;
+  Dispatcher dispatcher;
+  LogShelf shelf;
+  Sessions sessions;
+  Waiters waiters;
+  bool is_going_down = false;
+
+ private:
+  void send(const std::string& node, const wire::ToStep& order) override;
+  bool save(const wire::Job& job, bool durable) override;
+  std::optional<wire::Job> load(uint64_t id) override { return store.job(id); }
+  void stamp(wire::Job& job) override;
+  void announce(const wire::Job& job) override;
+
+  void restore_jobs();
+  void warm_up();
+  void on_message(const std::string& name, const wire::FromAgent& message,
+                  const std::string& head_address);
+  void on_hello(const std::string& name, const wire::Hello& hello, const std::string& head_address);
+  void on_closed(const std::string& name, const std::string& why);
+  void send_heartbeat_rate(const std::string& node);
+  void tick();
+  void check_silence(Time now);
+
+  net::Timer ticker_;
+  Time last_tick_ = started;
+  Time last_hello_ = started;
+  bool warm_ = false;
+  bool poked_ = false;
+  bool saving_fails_ = false;
+};
+
+}  // namespace beo::controller

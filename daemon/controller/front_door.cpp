@@ -1,0 +1,134 @@
+#include "daemon/controller/front_door.h"
+
+#include "daemon/controller/requests.h"
+#include "lib/base/log.h"
+#include "lib/base/unix_socket.h"
+#include "lib/base/version.h"
+#include "lib/wire/frame.h"
+#include "lib/wire/problem.h"
+
+namespace beo::controller {
+namespace {
+
+using Request = wire::Request;
+
+// These are true whichever nodes have connected so far.
+bool is_about_a_job(const Request& request) {
+  return request.has_watch() || request.has_input() || request.has_resize() ||
+         request.has_cancel() || request.has_show() || request.has_spec_of() ||
+         request.has_list_jobs();
+}
+
+Error other_version() {
+  return Error(
+      fmt::format("the running controller, version {}, does not understand this beoctl", version()),
+      "stop it with the beoctl that started it, or end the process `beod controller`; jobs run on");
+}
+
+}  // namespace
+
+void answer(const Client& client, const std::function<void()>& handler) {
+  try {
+    handler();
+  } catch (const Error& error) {
+    wire::Reply reply;
+    *reply.mutable_problem() = wire::to_problem(error);
+    client.send(reply);
+  }
+}
+
+void reply_when(Cluster& cluster, Client& client, std::function<bool()> ready, Time deadline,
+                std::function<wire::Reply()> make_reply) {
+  cluster.waiters.add(std::move(ready), deadline,
+                      [weak = client.weak_from_this(), make_reply = std::move(make_reply)] {
+                        if (const auto asker = weak.lock())
+                          answer(*asker, [&] { asker->send(make_reply()); });
+                      });
+}
+
+FrontDoor::FrontDoor(Cluster& cluster)
+    : cluster_(cluster),
+      acceptor_(cluster.loop, listen_unix(cluster.folder.socket()),
+                [this](Fd socket) { accept(std::move(socket)); }) {}
+
+void FrontDoor::accept(Fd socket) {
+  if (!peer_is_owner(socket.get())) return log("refused a client of another user");
+  Client& client = **clients_.insert(std::make_shared<Client>()).first;
+  client.channel = net::unix_channel(cluster_.loop, std::move(socket));
+  const auto closed = [this, &client](const std::string&) {
+    cluster_.sessions.leave(client);
+    clients_.erase(client.shared_from_this());
+    cluster_.poke();
+  };
+  const auto drained = [this, &client] {
+    if (Session* const session = cluster_.sessions.find(client.watched_job)) session->feed(client);
+  };
+  client.channel->start(
+      {[this, &client](std::string_view frame) { receive(client, frame); }, closed, drained});
+}
+
+void FrontDoor::receive(Client& client, std::string_view frame) {
+  answer(client, [&] {
+    auto request = wire::parse<Request>(frame);
+    if (!request || request->protocol() != wire::protocol_version) throw other_version();
+    if (request->has_settings()) cluster_.apply(request->settings());
+    if (cluster_.is_warm() || is_about_a_job(*request)) return serve(client, *request);
+    cluster_.waiters.add([this] { return cluster_.is_warm(); }, Time::max(),
+                         [this, weak = client.weak_from_this(), later = std::move(*request)] {
+                           if (const auto asker = weak.lock())
+                             answer(*asker, [&] { serve(*asker, later); });
+                         });
+  });
+  cluster_.poke();
+}
+
+void FrontDoor::serve(Client& client, const Request& request) {
+  if (cluster_.is_going_down && !is_about_a_job(request))
+    throw Error("the cluster is being stopped");
+  wire::Reply reply;
+  switch (request.body_case()) {
+    case Request::kStatus:
+      return client.send(status(cluster_));
+    case Request::kUp:
+      return up(cluster_, client, request.up());
+    case Request::kDown:
+      return down(cluster_, client, request.down());
+    case Request::kListNodes:
+      return client.send(list_nodes(
+          cluster_, {request.list_nodes().names().begin(), request.list_nodes().names().end()}));
+    case Request::kTopology:
+      return client.send(topology(cluster_, request.topology()));
+    case Request::kInvite:
+      *reply.mutable_invitations() = cluster_.membership.invite(request.invite(), Clock::now());
+      return client.send(reply);
+    case Request::kAdmit:
+      return admit(cluster_, client, request.admit());
+    case Request::kDrain:
+      return client.send(drain(cluster_, request.drain()));
+    case Request::kRemove:
+      return remove_nodes(cluster_, client, request.remove());
+    case Request::kSubmit:
+      return client.send(submit(cluster_, request.submit()));
+    case Request::kPlan:
+      return client.send(plan(cluster_, request.plan()));
+    case Request::kListJobs:
+      return client.send(list_jobs(cluster_, request.list_jobs()));
+    case Request::kShow:
+      return client.send(job_reply(find_job(cluster_, request.show())));
+    case Request::kSpecOf:
+      *reply.mutable_spec() = cluster_.store.spec(find_job(cluster_, request.spec_of()).id());
+      return client.send(reply);
+    case Request::kKill:
+      return kill(cluster_, client, request.kill());
+    case Request::kWatch:
+      return watch(cluster_, client, request.watch());
+    case Request::kInput:
+    case Request::kResize:
+    case Request::kCancel:
+      return steer(cluster_, client, request);
+    case Request::BODY_NOT_SET:
+      throw other_version();
+  }
+}
+
+}  // namespace beo::controller

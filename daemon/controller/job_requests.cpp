@@ -1,0 +1,137 @@
+#include <csignal>
+
+#include "daemon/controller/requests.h"
+#include "lib/base/log.h"
+#include "lib/base/text.h"
+#include "lib/mpi/hydra.h"
+#include "lib/wire/job_facts.h"
+
+namespace beo::controller {
+namespace {
+
+constexpr uint64_t room_for_a_job = 1 << 20;
+constexpr size_t page_bytes = 1 << 20;
+
+uint64_t id_of(const Cluster& cluster, const std::string& job) {
+  if (job.empty()) {
+    const auto running = cluster.dispatcher.running();
+    if (running.size() == 1) return running[0]->id();
+  }
+  if (job.empty() || job == "last") return cluster.store.last_job();
+  if (const auto number = parse_integer(job)) return *number;
+  return cluster.store.job_named(job);
+}
+
+wire::Job new_job(const wire::JobSpec& spec) {
+  if (spec.command().argv().empty()) throw Error("there is no program to run");
+  wire::Job job;
+  job.set_name(spec.name());
+  job.set_attempt(1);
+  *job.mutable_argv() = spec.command().argv();
+  job.set_directory(spec.command().directory());
+  job.set_submitted_ms(unix_millis());
+  job.set_interactive(spec.stdio().interactive());
+  return job;
+}
+
+}  // namespace
+
+wire::Job find_job(const Cluster& cluster, const std::string& job) {
+  const uint64_t id = id_of(cluster, job);
+  if (const wire::Job* const active = cluster.dispatcher.find(id)) return *active;
+  if (auto stored = cluster.store.job(id)) return std::move(*stored);
+  if (cluster.store.last_job() == 0) throw Error("no job has been run yet", "beoctl run PROGRAM");
+  throw Error("there is no job " + printable(job), "beoctl jobs -a");
+}
+
+wire::Reply job_reply(wire::Job job) {
+  wire::Reply reply;
+  *reply.mutable_job() = std::move(job);
+  return reply;
+}
+
+wire::Reply plan(const Cluster& cluster, wire::JobSpec spec) {
+  cluster.roster.resolve_names(*spec.mutable_demand());
+  wire::Job job = new_job(spec);
+  const Decision decision = cluster.dispatcher.plan(spec.demand());
+  if (const auto* const placement = std::get_if<wire::Placement>(&decision)) {
+    *job.mutable_placement() = *placement;
+    job.set_machinefile(hydra::machinefile(*placement));
+  } else {
+    job.set_wait_reason(std::get<Wait>(decision).reason);
+  }
+  return job_reply(std::move(job));
+}
+
+wire::Reply submit(Cluster& cluster, wire::JobSpec spec) {
+  if (!cluster.shelf.has_room(room_for_a_job)) {
+    throw Error("the head's disk is full, so a job and its output cannot be recorded",
+                "free some space on the disk that holds " + cluster.folder.root);
+  }
+  cluster.roster.resolve_names(*spec.mutable_demand());
+  const Decision decision = cluster.dispatcher.plan(spec.demand());
+  if (const auto* const wait = std::get_if<Wait>(&decision);
+      wait != nullptr && spec.demand().takes_no_slot()) {
+    throw Error(wait->reason, "beoctl nodes");
+  }
+  wire::Job job = new_job(spec);
+  cluster.store.add_job(job, spec);
+  const std::string id = std::to_string(job.id());
+  log("job {} submitted: {}", id, job.name());
+  cluster.sessions.open_active(job, spec, Clock::now());
+  cluster.dispatcher.add(std::move(job), std::move(spec), Clock::now());
+  job = find_job(cluster, id);
+  // Starting it has made its id safe from a power cut. Otherwise that is still to do.
+  if (job.state() == wire::QUEUED) cluster.store.save_job(job, true);
+  return job_reply(std::move(job));
+}
+
+wire::Reply list_jobs(const Cluster& cluster, const wire::ListJobs& request) {
+  wire::Reply reply;
+  wire::JobList& page = *reply.mutable_jobs();
+  size_t bytes = 0;
+  cluster.store.each_job(!request.all(), request.after(), [&](wire::Job job) {
+    if (const wire::Job* const active = cluster.dispatcher.find(job.id())) job = *active;
+    bytes += job.ByteSizeLong();
+    if (request.all() || !wire::has_ended(job)) *page.add_jobs() = std::move(job);
+    return bytes < page_bytes;
+  });
+  return reply;
+}
+
+void kill(Cluster& cluster, Client& client, const wire::Kill& request) {
+  const uint64_t id = find_job(cluster, request.job()).id();
+  const auto current = [&cluster, id] { return job_reply(find_job(cluster, std::to_string(id))); };
+  if (request.signal() != 0 && request.signal() != SIGTERM && request.signal() != SIGKILL) {
+    cluster.dispatcher.signal(id, request.signal());
+    return client.send(current());
+  }
+  cluster.dispatcher.cancel(id, "by beoctl kill", request.signal() == SIGKILL, Clock::now());
+  const auto ended = [&cluster, id] {
+    const wire::Job* const job = cluster.dispatcher.find(id);
+    return job == nullptr || wire::has_ended(*job);
+  };
+  reply_when(cluster, client, ended, Time::max(), current);
+}
+
+void watch(Cluster& cluster, Client& client, const wire::Watch& request) {
+  const wire::Job job = find_job(cluster, request.job());
+  cluster.sessions.leave(client);
+  cluster.sessions.open(job).watch(client, request, cluster.store.is_log_removed(job.id()));
+}
+
+void steer(Cluster& cluster, Client& client, const wire::Request& request) {
+  Session* const session = cluster.sessions.find(client.watched_job);
+  if (session == nullptr) throw Error("no job is being watched");
+  if (request.has_cancel()) {
+    session->skip_ahead(client);
+    return cluster.dispatcher.cancel(client.watched_job, request.cancel().reason(),
+                                     request.cancel().at_once(), Clock::now());
+  }
+  wire::ToStep order;
+  if (request.has_input()) *order.mutable_input() = request.input();
+  if (request.has_resize()) *order.mutable_resize() = request.resize();
+  session->send_input(client, std::move(order));
+}
+
+}  // namespace beo::controller

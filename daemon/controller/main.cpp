@@ -1,0 +1,69 @@
+// `beod controller ROOT NODE_PROGRAMS`. Any client starts it when it is needed.
+#include <unistd.h>
+
+#include <csignal>
+#include <cstdio>
+#include <string_view>
+
+#include "daemon/controller/front_door.h"
+#include "lib/base/files.h"
+#include "lib/base/log.h"
+#include "lib/base/process.h"
+#include "lib/base/version.h"
+#include "lib/state/folder.h"
+#include "lib/state/kit.h"
+#include "lib/wire/problem.h"
+
+namespace beo::controller {
+namespace {
+
+void serve(const ControllerFolder& folder, const std::string& node_programs) {
+  prepare_daemon();
+  const auto lock = claim_folder(folder.path());
+  if (!lock) return;
+  const Fd own_kit = hold_programs(own_folder());
+  const Fd node_kit = hold_programs(node_programs);
+  open_log(folder.log());
+
+  net::Loop loop;
+  loop.on_signals({SIGTERM, SIGINT}, [&] { loop.stop(); });
+  Cluster cluster(loop, folder, node_programs);
+  const FrontDoor door(cluster);
+  log("controller {} started on port {}", version(), cluster.links.port());
+  loop.run();
+  unlink(folder.socket().c_str());
+  log("stopped");
+  _exit(0);  // threads may be waiting for a node that is off
+}
+
+// For the client that is waiting for the socket to appear.
+void leave_word(const ControllerFolder& folder, const Error& error) {
+  log("failed: {}", error.what());
+  try {
+    replace_file(folder.failure(), wire::to_problem(error).SerializeAsString());
+  } catch (const Error& also) {
+    log("{}", also.what());
+  }
+}
+
+}  // namespace
+}  // namespace beo::controller
+
+int main(int argc, char** argv) try {
+  if (argc != 4 || std::string_view(argv[1]) != "controller") {
+    throw beo::usage_error("this program is started by beoctl, not by hand");
+  }
+  const beo::ControllerFolder folder{argv[2]};
+  try {
+    beo::controller::serve(folder, argv[3]);
+    return 0;
+  } catch (const beo::Error& error) {
+    beo::controller::leave_word(folder, error);
+  } catch (const std::exception& error) {
+    beo::controller::leave_word(folder, beo::Error(error.what()));
+  }
+  return beo::exit_code::failure;
+} catch (const std::exception& error) {
+  fprintf(stderr, "beod: %s\n", error.what());
+  return beo::exit_code::failure;
+}

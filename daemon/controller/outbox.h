@@ -1,0 +1,29 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "lib/wire/step.pb.h"
+
+namespace beo::controller {
+
+// All that the deciding part of the controller can do to the world. No call leads back into it.
+class Outbox {
+ public:
+  virtual ~Outbox() = default;
+
+  // Lost if the node is not linked.
+  virtual void send(const std::string& node, const wire::ToStep& order) = 0;
+
+  // False if it could not be written. `durable` also survives a power cut.
+  virtual bool save(const wire::Job& job, bool durable) = 0;
+  [[nodiscard]] virtual std::optional<wire::Job> load(uint64_t id) = 0;
+
+  // Fills in the wall-clock times and, for a job that has ended, how much it printed.
+  virtual void stamp(wire::Job& job) = 0;
+
+  // For those who watch the job.
+  virtual void announce(const wire::Job& job) = 0;
+};
+
+}  // namespace beo::controller

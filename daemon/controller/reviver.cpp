@@ -1,0 +1,75 @@
+#include "daemon/controller/reviver.h"
+
+#include <algorithm>
+#include <thread>
+
+#include "lib/base/log.h"
+#include "lib/hosts/by_cause.h"
+
+namespace beo::controller {
+namespace {
+
+constexpr Millis time_to_reconnect{1000};
+constexpr Millis longest_pause{15'000};
+constexpr int most_threads = 64;
+
+}  // namespace
+
+void Reviver::tick(Time now) {
+  std::erase_if(patients_, [&](const auto& entry) {
+    const Node* const node = roster_.find(entry.first);
+    return !entry.second.busy && (node == nullptr || node->linked);
+  });
+  if (!enabled_) return;
+  for (const Node* node : roster_.all()) {
+    if (node->linked) continue;
+    Patient& patient =
+        patients_.try_emplace(node->name(), Patient{now + time_to_reconnect}).first->second;
+    if (!patient.busy && now >= patient.next_try && threads_ < most_threads) begin(*node, patient);
+  }
+}
+
+void Reviver::hurry(const std::string& node, Time now) {
+  Patient& patient = patients_[node];
+  patient.next_try = now;
+  patient.failed = false;
+}
+
+bool Reviver::has_failed(const std::string& node) const {
+  const auto found = patients_.find(node);
+  return found != patients_.end() && found->second.failed;
+}
+
+void Reviver::begin(const Node& node, Patient& patient) {
+  const auto work = [this, name = node.name(), attempt = prepare_(node)] {
+    std::optional<Error> error;
+    try {
+      error = attempt();
+    } catch (const std::exception& thrown) {
+      error = Error(thrown.what());
+    }
+    loop_.post([this, name, error] { finish(name, error); });
+  };
+  std::thread(work).detach();
+  patient.busy = true;
+  ++threads_;
+}
+
+void Reviver::finish(const std::string& name, const std::optional<Error>& error) {
+  --threads_;
+  Patient& patient = patients_[name];
+  patient.busy = false;
+  patient.failed = error.has_value();
+  patient.next_try = Clock::now() + patient.pause;
+  patient.pause = std::min(patient.pause * 3 / 2, longest_pause);
+  if (Node* const node = roster_.find(name); node != nullptr && !node->linked && error) {
+    std::string note = with_hosts(error->what(), name);
+    note = note.substr(0, note.find('\n'));
+    if (node->note != note) log("{}: cannot start its agent: {}", name, note);
+    node->note = note;
+  }
+  tick(Clock::now());
+  on_result_();
+}
+
+}  // namespace beo::controller

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "lib/base/clock.h"
+#include "lib/hosts/hostlist.h"
+#include "lib/wire/job.pb.h"
+#include "lib/wire/node.pb.h"
+
+namespace beo::controller {
+
+struct Node {
+  wire::NodeRecord record;
+  bool linked = false;
+  Time heard;                // no earlier than the controller's start
+  std::string head_address;  // at which this node reaches the head
+  wire::Sample sample;
+  std::string note;  // why it is down
+
+  [[nodiscard]] const std::string& name() const { return record.name(); }
+  [[nodiscard]] bool is_remote() const { return record.kind() == wire::REMOTE; }
+  [[nodiscard]] int slots() const {
+    return record.slots() != 0 ? static_cast<int>(record.slots()) : record.topology().cores_size();
+  }
+};
+
+// The cluster's nodes, as values.
+class Roster {
+ public:
+  Node& add(wire::NodeRecord record, Time now);
+  void remove(const std::string& name) { nodes_.erase(name); }
+
+  // By exact name; null if there is none.
+  [[nodiscard]] Node* find(const std::string& name);
+  [[nodiscard]] const Node* find(const std::string& name) const;
+
+  // By whatever a user may call it: also its address, "localhost", with or without a domain.
+  [[nodiscard]] const Node* find_alias(const std::string& alias) const;
+  [[nodiscard]] const Node& resolve(const std::string& alias) const;  // throws if there is none
+
+  // Rewrites the demand's nodes to their exact names.
+  void resolve_names(wire::Demand& demand) const;
+
+  // The head first, then in natural order.
+  [[nodiscard]] std::vector<const Node*> all() const;
+  [[nodiscard]] const Node& head() const { return nodes_.at(head_); }
+  [[nodiscard]] bool has_head() const { return !head_.empty(); }
+
+ private:
+  struct Natural {
+    bool operator()(const std::string& a, const std::string& b) const { return natural_less(a, b); }
+  };
+
+  std::map<std::string, Node, Natural> nodes_;
+  std::string head_;
+};
+
+}  // namespace beo::controller

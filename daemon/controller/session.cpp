@@ -1,0 +1,214 @@
+#include "daemon/controller/session.h"
+
+#include <algorithm>
+
+#include "lib/joblog/record.h"
+#include "lib/joblog/tail.h"
+#include "lib/wire/job_facts.h"
+
+namespace beo::controller {
+namespace {
+
+constexpr size_t feed_bytes = 256 << 10;
+constexpr uint64_t most_owed_lag = 4 << 20;
+// Sent, but perhaps still in a socket, and needed again if the controller dies.
+constexpr uint64_t in_transit_bytes = 2 << 20;
+constexpr uint64_t recent_lines = 100;
+
+}  // namespace
+
+Session::Session(wire::Job job, const std::string& log_folder, SendToStep send)
+    : job_(std::move(job)), log_(log_folder), send_(std::move(send)) {}
+
+wire::StepId Session::ranks_step() const {
+  wire::StepId id;
+  id.set_job(job_.id());
+  id.set_attempt(job_.attempt());
+  return id;
+}
+
+void Session::update(const wire::Job& job) {
+  const bool has_started = job_.state() == wire::QUEUED && job.state() == wire::RUNNING;
+  job_ = job;
+  wire::Reply reply;
+  *reply.mutable_job() = job;
+  for (auto& [client, viewer] : viewers_) {
+    if (!viewer.finished && !wire::has_ended(job)) client->send(reply);
+    if (has_started) open_input(*client, viewer);
+    feed(*client);
+  }
+  acknowledge(false);
+}
+
+void Session::open_input(const Client& client, const Viewer& viewer) const {
+  if (viewer.request.writer() == 0 || job_.state() != wire::RUNNING) return;
+  wire::Reply reply;
+  reply.set_input_open(true);
+  client.send(reply);
+}
+
+void Session::node_linked(const std::string& node) {
+  if (job_.placement().nodes().empty() || job_.placement().nodes(0).node() != node) return;
+  for (const auto& [client, viewer] : viewers_) open_input(*client, viewer);
+}
+
+void Session::add_output(const std::string& node, const wire::FromStep& news, bool has_room) {
+  const auto& places = job_.placement().nodes();
+  const auto place = std::ranges::find(places, node, &wire::NodePlace::node);
+  if (place == places.end()) return;
+  const auto source = static_cast<int>(place - places.begin());
+  const wire::Output& output = news.output();
+  if (log_.is_new(source, output.sequence())) {
+    wire::LogRecord record;
+    record.set_source(source);
+    record.set_sequence(output.sequence());
+    *record.mutable_chunks() = output.chunks();
+    const int64_t to_unix_time = unix_millis() - news.now_ms();
+    for (auto& chunk : *record.mutable_chunks()) chunk.set_time_ms(chunk.time_ms() + to_unix_time);
+    log_.skip(output.lost_before());
+    if (!has_room) log_.count_as_lost(record);
+    if (!has_room || !log_.append(record, limit_)) show_unlogged(record);
+    for (auto& [client, viewer] : viewers_) send_backlog(*client, viewer, feed_bytes);
+    trim();
+  }
+  unanswered_[source] = std::max(unanswered_[source], output.sequence());
+  acknowledge(false);
+}
+
+// The disk is full, but those who are watching can still be shown the output.
+void Session::show_unlogged(const wire::LogRecord& record) {
+  wire::Reply reply;
+  if (!std::exchange(told_of_full_disk_, true)) {
+    reply.set_notice("the head's disk is full: the job runs on, but its log is missing output");
+    for (const auto& [client, viewer] : viewers_) client->send(reply);
+  }
+  reply.mutable_log()->set_records(encode_record(record));
+  reply.mutable_log()->set_next_offset(log_.end());
+  for (auto& [client, viewer] : viewers_) {
+    if (viewer.request.no_output() || !viewer.request.follow()) continue;
+    send_backlog(*client, viewer, viewer.request.owed() ? SIZE_MAX : feed_bytes);
+    if (viewer.request.owed() || client->channel->backlog() < feed_bytes) client->send(reply);
+  }
+}
+
+bool Session::holds_back() const {
+  if (job_.has_outcome()) return false;  // a stalled reader must not keep a job from being killed
+  if (awaited_until_ && log_.disk_bytes() > limit_) return true;
+  return std::ranges::any_of(viewers_, [&](const auto& entry) {
+    const auto& [client, viewer] = entry;
+    return viewer.request.owed() &&
+           log_.end() - viewer.cursor + client->channel->backlog() > most_owed_lag;
+  });
+}
+
+// While it holds back, an empty answer tells the steps that the controller is alive.
+void Session::acknowledge(bool also_when_holding) {
+  const bool holding = holds_back();
+  if (unanswered_.empty() || (holding && !also_when_holding)) return;
+  wire::ToStep order;
+  *order.mutable_id() = ranks_step();
+  order.mutable_stored()->set_owed(
+      std::ranges::any_of(viewers_, [](const auto& entry) { return entry.second.request.owed(); }));
+  for (const auto& [index, sequence] : unanswered_) {
+    order.mutable_stored()->set_sequence(holding ? 0 : sequence);
+    send_(job_.placement().nodes(index).node(), order);
+  }
+  if (!holding) unanswered_.clear();
+}
+
+void Session::trim() {
+  uint64_t keep = awaited_until_ ? 0 : UINT64_MAX;
+  for (const auto& [client, viewer] : viewers_) {
+    if (viewer.request.owed())
+      keep = std::min(keep, viewer.cursor - std::min(viewer.cursor, in_transit_bytes));
+  }
+  log_.trim(limit_, keep);
+}
+
+void Session::tick(Time now) {
+  if (awaited_until_ && now >= *awaited_until_) awaited_until_.reset();
+  trim();
+  acknowledge(true);
+}
+
+void Session::watch(Client& client, const wire::Watch& request, bool log_removed) {
+  Viewer& viewer = viewers_[&client] = {request, std::min(request.offset(), log_.end())};
+  client.watched_job = job_.id();
+  wire::Reply reply;
+  wire::Watching& watching = *reply.mutable_watching();
+  if (request.has_tail_lines()) {
+    const TailStart start = find_tail(log_, request.tail_lines(), request.tail_bytes(),
+                                      {request.ranks().begin(), request.ranks().end()});
+    viewer.cursor = start.offset;
+    watching.set_surplus_lines(start.surplus_lines);
+  }
+  if (!request.follow()) viewer.stop_at = log_.end();
+  *watching.mutable_job() = job_;
+  watching.set_offset(viewer.cursor);
+  watching.set_log_removed(log_removed);
+  client.send(reply);
+  open_input(client, viewer);
+  feed(client);
+}
+
+void Session::leave(Client& client) {
+  viewers_.erase(&client);
+  acknowledge(false);
+}
+
+void Session::send_backlog(Client& client, Viewer& viewer, size_t most_bytes) {
+  if (viewer.request.no_output()) viewer.cursor = log_.end();
+  while (viewer.cursor < std::min(log_.end(), viewer.stop_at) &&
+         client.channel->backlog() < most_bytes) {
+    auto piece = log_.read(viewer.cursor);
+    wire::Reply reply;
+    reply.mutable_log()->set_records(std::move(piece.records));
+    reply.mutable_log()->set_next_offset(viewer.cursor = piece.next_offset);
+    client.send(reply);
+  }
+}
+
+void Session::feed(Client& client) {
+  Viewer& viewer = viewers_.at(&client);
+  if (viewer.finished) return;
+  send_backlog(client, viewer, feed_bytes);
+  if (viewer.cursor >= viewer.stop_at || (wire::has_ended(job_) && viewer.cursor >= log_.end())) {
+    viewer.finished = true;
+    wire::Reply reply;
+    *reply.mutable_end() = job_;
+    client.send(reply);
+  }
+  acknowledge(false);
+}
+
+void Session::skip_ahead(Client& client) {
+  Viewer& viewer = viewers_.at(&client);
+  if (viewer.request.owed() || log_.end() - viewer.cursor < feed_bytes) return;
+  viewer.cursor = std::max(viewer.cursor, find_tail(log_, recent_lines, feed_bytes, {}).offset);
+}
+
+void Session::send_input(Client& client, wire::ToStep order) {
+  const uint64_t writer = viewers_.at(&client).request.writer();
+  if (writer == 0 || job_.state() != wire::RUNNING) return;
+  if (order.has_input()) order.mutable_input()->set_writer(writer);
+  *order.mutable_id() = ranks_step();
+  for (const auto& place : job_.placement().nodes()) {
+    send_(place.node(), order);
+    if (order.has_input()) break;  // rank 0 is on the first
+  }
+}
+
+void Session::input_taken(const wire::InputTaken& taken) {
+  wire::Reply reply;
+  *reply.mutable_input_taken() = taken;
+  for (const auto& [client, viewer] : viewers_) {
+    if (viewer.request.writer() == taken.writer()) client->send(reply);
+  }
+}
+
+bool Session::has_owner() const {
+  return std::ranges::any_of(viewers_,
+                             [](const auto& entry) { return entry.second.request.owner(); });
+}
+
+}  // namespace beo::controller

@@ -1,0 +1,108 @@
+#include "daemon/controller/sessions.h"
+
+#include "lib/wire/job_facts.h"
+
+namespace beo::controller {
+namespace {
+
+// For a client to connect after it has submitted, or after the controller has restarted.
+constexpr std::chrono::seconds time_for_a_reader{2};
+constexpr std::chrono::seconds time_for_an_owner{5};
+
+}  // namespace
+
+Session& Sessions::open(const wire::Job& job) {
+  if (Session* const session = find(job.id())) return *session;
+  Entry& entry =
+      open_.emplace(job.id(), Entry{Session(job, shelf_.folder_of(job.id()), send_)}).first->second;
+  if (wire::has_ended(job)) {
+    entry.shelved_bytes = entry.session.log().disk_bytes();
+  } else {
+    entry.session.set_limit(shelf_.limit_for(running_ + 1));
+  }
+  return entry.session;
+}
+
+void Sessions::open_active(const wire::Job& job, const wire::JobSpec& spec, Time now) {
+  Session& session = open(job);
+  if (spec.stdio().owed()) session.await_owed_viewer(now + time_for_a_reader);
+  if (spec.kill_on_detach()) open_.at(job.id()).needs_owner_from = now + time_for_an_owner;
+}
+
+Session* Sessions::find(uint64_t job) {
+  const auto found = open_.find(job);
+  return found == open_.end() ? nullptr : &found->second.session;
+}
+
+void Sessions::update(const wire::Job& job) {
+  if (Session* const session = find(job.id())) session->update(job);
+  shelve_if_ended(job.id());
+}
+
+void Sessions::shelve_if_ended(uint64_t job) {
+  const auto found = open_.find(job);
+  if (found == open_.end() || !wire::has_ended(found->second.session.job())) return;
+  Entry& entry = found->second;
+  entry.session.trim();
+  const uint64_t bytes = entry.session.log().disk_bytes();
+  shelf_.shelve(job, bytes, std::exchange(entry.shelved_bytes, bytes));
+  if (!entry.session.is_watched() && !entry.session.awaits_viewer()) open_.erase(found);
+}
+
+void Sessions::node_linked(const std::string& node) {
+  for (auto& [id, entry] : open_) entry.session.node_linked(node);
+}
+
+void Sessions::on_news(const std::string& node, const wire::FromStep& news) {
+  Session* const session = find(news.id().job());
+  const bool is_current = session != nullptr && session->job().state() == wire::RUNNING &&
+                          session->job().attempt() == news.id().attempt();
+  if (news.has_input_taken() && is_current) session->input_taken(news.input_taken());
+  if (!news.has_output()) return;
+  if (is_current) return session->add_output(node, news, shelf_.has_room(news.ByteSizeLong()));
+  wire::ToStep order;  // a stale step ends only when its output has been taken off it
+  *order.mutable_id() = news.id();
+  order.mutable_stored()->set_sequence(news.output().sequence());
+  send_(node, order);
+}
+
+void Sessions::leave(Client& client) {
+  const auto found = open_.find(client.watched_job);
+  client.watched_job = 0;
+  if (found == open_.end()) return;
+  Entry& entry = found->second;
+  if (entry.needs_owner_from && entry.session.has_owner()) entry.needs_owner_from = Time();
+  entry.session.leave(client);
+  shelve_if_ended(found->first);
+}
+
+void Sessions::tick(Time now) {
+  std::vector<uint64_t> ended;
+  uint64_t running_bytes = 0;
+  const uint64_t limit = shelf_.limit_for(std::exchange(running_, 0));
+  for (auto& [id, entry] : open_) {
+    if (entry.session.job().state() == wire::RUNNING) {
+      ++running_;
+      running_bytes += entry.session.log().disk_bytes();
+      entry.session.set_limit(limit);
+    }
+    entry.session.tick(now);
+    if (wire::has_ended(entry.session.job())) ended.push_back(id);
+  }
+  for (const uint64_t id : ended) shelve_if_ended(id);
+  shelf_.prune(running_bytes, [this](uint64_t job) { return open_.contains(job); });
+}
+
+std::vector<uint64_t> Sessions::forsaken(Time now) const {
+  std::vector<uint64_t> jobs;
+  for (const auto& [id, entry] : open_) {
+    const wire::Job& job = entry.session.job();
+    if (entry.needs_owner_from && now >= *entry.needs_owner_from && !entry.session.has_owner() &&
+        !job.has_outcome()) {
+      jobs.push_back(id);
+    }
+  }
+  return jobs;
+}
+
+}  // namespace beo::controller

@@ -1,0 +1,63 @@
+// What outlives the controller: nodes and their keys, and every job's record. Rows hold protobuf
+// messages, so a new field needs no migration; columns exist only to be searched.
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "daemon/controller/sqlite.h"
+#include "lib/wire/job.pb.h"
+#include "lib/wire/node.pb.h"
+
+namespace beo::controller {
+
+class Store {
+ public:
+  // Refuses, and leaves untouched, a database of a newer format.
+  explicit Store(const std::string& path);
+
+  // Empty if it was never set.
+  [[nodiscard]] std::string value(const std::string& key) const;
+  void set_value(const std::string& key, const std::string& value);
+
+  [[nodiscard]] std::vector<wire::NodeRecord> nodes() const;
+  void save_node(const wire::NodeRecord& node);
+  void remove_node(const std::string& name);
+
+  // Gives the job its id, which is never given again.
+  void add_job(wire::Job& job, const wire::JobSpec& spec);
+  void save_job(const wire::Job& job, bool durable);
+
+  [[nodiscard]] std::optional<wire::Job> job(uint64_t id) const;
+  [[nodiscard]] wire::JobSpec spec(uint64_t id) const;
+
+  // In order of id, for as long as `visit` returns true.
+  void each_job(bool only_active, uint64_t after,
+                const std::function<bool(wire::Job)>& visit) const;
+
+  // 0 if there is none. Of several with one name, the newest that is active, else the newest.
+  [[nodiscard]] uint64_t last_job() const;
+  [[nodiscard]] uint64_t job_named(const std::string& name) const;
+
+  struct KeptLog {
+    uint64_t job;
+    int64_t ended_ms;
+    uint64_t bytes;
+  };
+  void set_log_bytes(uint64_t id, uint64_t bytes);
+  void mark_log_removed(uint64_t id);
+  [[nodiscard]] bool is_log_removed(uint64_t id) const;
+  [[nodiscard]] uint64_t total_log_bytes() const;
+  [[nodiscard]] std::vector<KeptLog> oldest_logs(int count) const;
+
+ private:
+  void write(bool durable, const std::function<void()>& changes);
+  [[nodiscard]] int64_t number(const char* sql,
+                               std::initializer_list<Database::Value> values = {}) const;
+
+  Database database_;
+};
+
+}  // namespace beo::controller

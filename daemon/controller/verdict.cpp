@@ -1,0 +1,105 @@
+#include "daemon/controller/verdict.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "lib/base/text.h"
+#include "lib/base/units.h"
+#include "lib/wire/job_facts.h"
+
+namespace beo::controller {
+namespace {
+
+constexpr size_t quoted_lines = 10;
+constexpr size_t quoted_width = 300;
+
+wire::Outcome make(wire::JobState state, int code, const std::string& reason) {
+  wire::Outcome outcome;
+  outcome.set_state(state);
+  outcome.set_exit_code(code);
+  outcome.set_reason(reason);
+  return outcome;
+}
+
+std::string quote(std::string_view output) {
+  std::vector<std::string> lines;
+  for (std::string_view line : split(output, '\n')) {
+    while (line.ends_with('\r')) line.remove_suffix(1);
+    line.remove_prefix(line.rfind('\r') + 1);  // of a progress bar, only its last state
+    if (!trim(line).empty()) lines.push_back("| " + printable(line.substr(0, quoted_width)));
+  }
+  if (lines.empty()) return "";
+  if (lines.size() > quoted_lines) lines.erase(lines.begin(), lines.end() - quoted_lines);
+  return "its last lines:\n" + join(lines, "\n");
+}
+
+wire::Outcome blame(const wire::Placement& placement, const wire::RankExit& exit) {
+  wire::Outcome outcome =
+      make(wire::FAILED, failure_code(exit),
+           fmt::format("rank {} on {} {}", exit.rank(), wire::node_of_rank(placement, exit.rank()),
+                       describe_failure(exit)));
+  outcome.set_first_failure(exit.rank());
+  outcome.set_detail(quote(exit.last_lines()));
+  if (exit.out_of_memory()) outcome.set_fix("put fewer ranks on each node with -ppn");
+  return outcome;
+}
+
+}  // namespace
+
+wire::Outcome cancelled(const std::string& reason) {
+  return make(wire::CANCELLED, exit_code::cancelled, reason);
+}
+
+wire::Outcome timed_out(Millis limit) {
+  return make(wire::TIMEOUT, exit_code::timeout,
+              "it reached its time limit of " + format_duration(limit));
+}
+
+wire::Outcome failed_to_run(const Error& error) {
+  const std::string cause = error.what();
+  const size_t newline = cause.find('\n');
+  const bool as_a_shell =
+      error.code() == exit_code::not_executable || error.code() == exit_code::not_found;
+  wire::Outcome outcome =
+      make(wire::FAILED, as_a_shell ? error.code() : exit_code::refused, cause.substr(0, newline));
+  if (newline != std::string::npos) outcome.set_detail(cause.substr(newline + 1));
+  outcome.set_fix(error.fix());
+  return outcome;
+}
+
+wire::Outcome refused(const std::vector<HostError>& refusals) {
+  const std::vector<Error> causes = fold_by_cause(refusals);
+  std::string text;
+  for (const Error& cause : causes) {
+    text += cause.what();
+    if (&cause == &causes.back()) break;
+    text += cause.fix().empty() ? "\nand " : "\nfix:  " + cause.fix() + "\nand ";
+  }
+  return failed_to_run(Error(text, causes.back().fix(), causes.front().code()));
+}
+
+wire::Outcome judge(const wire::Placement& placement, const Evidence& evidence) {
+  if (!evidence.refusals.empty()) return refused(evidence.refusals);
+  const wire::RankExit* const culprit = first_failure(evidence.exits, evidence.mpi_started);
+  const auto is_consequence = [](const Breakdown& it) { return it.problem.error.code() == 0; };
+  const auto breakdown = std::ranges::min_element(
+      evidence.breakdowns, {},
+      [&](const Breakdown& it) { return std::pair(is_consequence(it), it.time); });
+  const bool broke = breakdown != evidence.breakdowns.end();
+  if (culprit != nullptr) {
+    const auto earlier = [&](const TimedExit& it) {
+      return has_failed(it.exit, evidence.mpi_started) && it.time < breakdown->time;
+    };
+    const bool explained = broke && !is_consequence(*breakdown) && lost_a_peer(*culprit) &&
+                           std::ranges::none_of(evidence.exits, earlier);
+    if (!explained) return blame(placement, *culprit);
+  }
+  const auto finished =
+      std::ranges::count_if(evidence.exits, [](const TimedExit& it) { return !it.exit.victim(); });
+  if (finished == placement.ranks() && culprit == nullptr) return make(wire::SUCCEEDED, 0, "");
+  if (broke) return refused({breakdown->problem});
+  return failed_to_run(Error("its ranks were ended before they had finished"));
+}
+
+}  // namespace beo::controller

@@ -1,0 +1,34 @@
+// How a job ended, in words. The ranks' own records decide; mpirun's status never does.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "lib/hosts/by_cause.h"
+#include "lib/mpi/blame.h"
+#include "lib/wire/job.pb.h"
+
+namespace beo::controller {
+
+struct Breakdown {
+  HostError problem;
+  Time time;
+};
+
+// What the job's steps have reported.
+struct Evidence {
+  std::vector<TimedExit> exits;
+  std::vector<HostError> refusals;
+  std::vector<Breakdown> breakdowns;
+  bool mpi_started = false;
+};
+
+[[nodiscard]] wire::Outcome cancelled(const std::string& reason);
+[[nodiscard]] wire::Outcome timed_out(Millis limit);
+[[nodiscard]] wire::Outcome failed_to_run(const Error& error);
+[[nodiscard]] wire::Outcome refused(const std::vector<HostError>& refusals);
+
+// For a job whose end nothing else has decided.
+[[nodiscard]] wire::Outcome judge(const wire::Placement& placement, const Evidence& evidence);
+
+}  // namespace beo::controller

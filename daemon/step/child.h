@@ -1,0 +1,36 @@
+// Starts a program that may lie on the share. The step does not wait for the chdir or the exec,
+// either of which can hang. If one fails, the child says why on its stderr and exits as a shell
+// does.
+#pragma once
+
+#include <sys/types.h>
+
+#include <array>
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "lib/wire/job.pb.h"
+
+namespace beo::step {
+
+// Above the descriptors that shell scripts use for themselves.
+inline constexpr int pmi_descriptor = 63;
+
+struct Child {
+  std::vector<std::string> argv;
+  std::vector<std::string> environment;
+  std::array<int, 3> stdio{-1, -1, -1};  // -1: /dev/null
+  int pmi = -1;
+  bool controlling_terminal = false;      // on stdin
+  const wire::Command* caller = nullptr;  // whose directory, umask and limits it gets
+  std::vector<uint32_t> cpus;
+};
+
+// The child leads a new session, and is killed if the step dies.
+pid_t start_child(const Child& child);
+
+// Forks, with the same ties to the step. Returns 0 in the child.
+pid_t fork_child();
+
+}  // namespace beo::step

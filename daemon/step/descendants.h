@@ -1,0 +1,28 @@
+// A step is a subreaper, so whatever a job starts stays below it, however it forks or detaches.
+// Signalling only our own children, and the groups they lead, is free of races: a child's pid
+// cannot be reused until we reap it. When a child dies, its children become ours.
+#pragma once
+
+#include <sys/types.h>
+
+#include <string>
+#include <vector>
+
+namespace beo::step {
+
+[[nodiscard]] std::vector<pid_t> children();
+
+// Signals the child's whole process group, if it leads one.
+void signal_child(pid_t child, int signal);
+
+// "process 812 (python) is stuck in the kernel", for the children that outlived SIGKILL.
+[[nodiscard]] std::string describe_children();
+
+// Kills every descendant, and returns when there is none.
+void kill_descendants();
+
+// For a step whose keeper and worker were both killed: finds this user's processes by the variable
+// that marks them. Reading a process's environment can hang, so this runs in a process of its own.
+void kill_marked(const std::string& token);
+
+}  // namespace beo::step

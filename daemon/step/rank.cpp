@@ -1,0 +1,143 @@
+#include "daemon/step/rank.h"
+
+#include <fcntl.h>
+#include <sys/wait.h>
+
+#include <csignal>
+
+#include "daemon/step/descendants.h"
+#include "daemon/step/stdio_pair.h"
+#include "lib/base/error.h"
+#include "lib/mpi/hydra.h"
+
+namespace beo::step {
+namespace {
+
+double seconds(const timeval& time) {
+  return static_cast<double>(time.tv_sec) + static_cast<double>(time.tv_usec) / 1e6;
+}
+
+// Those that a terminal sends to a whole pipeline. Any other would kill a script's helpers.
+bool is_for_the_group(int signal) {
+  return signal == SIGINT || signal == SIGQUIT || signal == SIGHUP || signal == SIGSTOP ||
+         signal == SIGTSTP || signal == SIGCONT || signal == SIGKILL;
+}
+
+}  // namespace
+
+void Rank::take_stub(Stub stub) {
+  stub_ = std::move(stub.connection);
+  from_launcher_ = hydra::added_variables(Environment(stub.words));
+  pmi_.emplace(std::move(stub.pmi));
+}
+
+void Rank::release_stub() {
+  if (pmi_) pmi_->close();
+  stub_.reset();
+}
+
+Fd Rank::open_output(bool is_stderr, const wire::Stdio& stdio) {
+  std::optional<StdioPair> pair;
+  if (is_stderr ? stdio.err_is_terminal() : stdio.out_is_terminal()) {
+    pair = open_terminal(stdio.window(), true);
+  }
+  if (!pair) pair = output_pipe();
+  outputs_.emplace_back(std::move(pair->ours), OutputStream::Source{number(), is_stderr}, uplink_,
+                        recent_);
+  return std::move(pair->theirs);
+}
+
+Fd Rank::open_interactive(const wire::Stdio& stdio, InputStream& input) {
+  auto pair = open_terminal(stdio.window(), false);
+  if (!pair) throw_errno("cannot open a terminal on {host}");
+  input.open(Fd(fcntl(pair->ours.get(), F_DUPFD_CLOEXEC, 0)), true);
+  outputs_.emplace_back(std::move(pair->ours), OutputStream::Source{number(), false, true}, uplink_,
+                        recent_);
+  return std::move(pair->theirs);
+}
+
+void Rank::start(const wire::JobSpec& job, Environment environment, InputStream* input) {
+  Child child{.argv = {job.command().argv().begin(), job.command().argv().end()},
+              .controlling_terminal = input != nullptr && job.stdio().interactive(),
+              .caller = &job.command(),
+              .cpus = {place_.cpus().begin(), place_.cpus().end()}};
+  std::array<Fd, 3> theirs;
+  if (child.controlling_terminal) {
+    theirs[0] = open_interactive(job.stdio(), *input);
+    child.stdio.fill(theirs[0].get());
+  } else {
+    if (input != nullptr && job.stdio().no_input()) {
+      input->close();
+    } else if (input != nullptr) {
+      StdioPair pipe = input_pipe();
+      theirs[0] = std::move(pipe.theirs);
+      input->open(std::move(pipe.ours), false);
+    }
+    theirs[1] = open_output(false, job.stdio());
+    theirs[2] = open_output(true, job.stdio());
+    child.stdio = {theirs[0].get(), theirs[1].get(), theirs[2].get()};
+  }
+  const Fd pmi = pmi_ ? pmi_->take_rank_end() : Fd();
+  if (pmi) environment.set("PMI_FD", std::to_string(pmi_descriptor));
+  child.pmi = pmi.get();
+  child.environment = environment.entries();
+  pid_ = start_child(child);
+}
+
+void Rank::arm(Poller& poller, const std::function<void()>& on_stub_gone) {
+  for (OutputStream& output : outputs_) output.arm(poller);
+  if (pmi_) pmi_->arm(poller);
+  poller.on(stub_.get(), POLLIN, [this, on_stub_gone] {
+    if (!stub_) return;
+    stub_.reset();
+    on_stub_gone();
+  });
+}
+
+void Rank::tick(Time now) {
+  for (OutputStream& output : outputs_) output.tick(now);
+  if (phase() == wire::ABORTED) signal(SIGKILL);  // MPI_Abort relies on the launcher for that
+}
+
+void Rank::signal(int number) const {
+  if (!is_running()) return;
+  if (is_for_the_group(number)) return signal_child(pid_, number);
+  kill(pid_, number);
+}
+
+void Rank::resize(const wire::WindowSize& window) const {
+  for (const OutputStream& output : outputs_) set_window(output.fd(), window);
+}
+
+wire::MpiPhase Rank::phase() const { return pmi_ ? pmi_->watch().phase() : wire::BEFORE_INIT; }
+
+wire::RankExit Rank::reaped(int status, const rusage& usage) {
+  pid_ = 0;
+  release_stub();
+  for (OutputStream& output : outputs_) output.drain();
+
+  wire::RankExit exit;
+  exit.set_rank(number());
+  exit.set_phase(phase());
+  exit.set_victim(victim_);
+  if (phase() == wire::ABORTED) {
+    exit.set_exit_code(static_cast<int32_t>(pmi_->watch().abort_code()));
+  } else if (WIFSIGNALED(status)) {
+    exit.set_signal(WTERMSIG(status));
+  } else {
+    exit.set_exit_code(WEXITSTATUS(status));
+  }
+  exit.set_cpu_seconds(seconds(usage.ru_utime) + seconds(usage.ru_stime));
+  exit.set_peak_memory_bytes(static_cast<uint64_t>(usage.ru_maxrss) * 1024);
+  if (!victim_ && (status != 0 || phase() != wire::FINALIZED)) exit.set_last_lines(recent_);
+  return exit;
+}
+
+void Rank::close_streams() {
+  for (OutputStream& output : outputs_) {
+    output.drain();
+    output.close();
+  }
+}
+
+}  // namespace beo::step

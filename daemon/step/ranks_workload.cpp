@@ -1,0 +1,168 @@
+#include "daemon/step/ranks_workload.h"
+
+#include <algorithm>
+
+#include "daemon/step/node_facts.h"
+#include "lib/wire/stop_times.h"
+
+namespace beo::step {
+
+RanksWorkload::RanksWorkload(Context& context)
+    : context_(context),
+      facts_(gather_facts(context)),
+      preflight_(context.spec.job()),
+      input_(context.uplink) {
+  for (const auto& place : context.spec.place().ranks()) ranks_.emplace_back(place, context.uplink);
+  if (!context.spec.job().mpirun().empty()) {
+    proxies_.emplace(context, [this](Stub stub) { take_stub(std::move(stub)); });
+  }
+}
+
+void RanksWorkload::obey(const wire::ToStep& order) {
+  if (order.has_input()) input_.add(order.input());
+  if (order.has_resize()) resize(order.resize());
+  if (order.has_signal()) {
+    for (const Rank& rank : ranks_) rank.signal(order.signal());
+  }
+  if (context_.shutdown.has_begun()) return;
+  if (order.has_proxy() && proxies_) proxies_->start(order.proxy());
+  if (order.has_go() && stage_ == Stage::ready) start_ranks();
+}
+
+void RanksWorkload::take_stub(Stub stub) {
+  const auto number = Environment(stub.words).get("PMI_RANK");
+  for (Rank& rank : ranks_) {
+    if (number == std::to_string(rank.number()) && !rank.has_had_stub()) {
+      return rank.take_stub(std::move(stub));
+    }
+  }
+}
+
+void RanksWorkload::start_ranks() {
+  stage_ = Stage::started;
+  const wire::JobSpec& job = context_.spec.job();
+  if (job.time_limit_ms() != 0) time_limit_ = Clock::now() + Millis(job.time_limit_ms());
+  memory_.tick(Clock::now());
+  int local_rank = 0;
+  for (Rank& rank : ranks_) {
+    rank.start(job,
+               rank_environment(context_.id, context_.spec, local_rank++, facts_,
+                                rank.launcher_environment()),
+               rank.number() == 0 ? &input_ : nullptr);
+  }
+}
+
+// Programs redraw only when the size changes, so for a redraw it is wrong for a moment.
+void RanksWorkload::resize(const wire::Resize& request) {
+  wire::WindowSize window = window_ = request.window();
+  if (stage_ != Stage::started) {
+    *context_.spec.mutable_job()->mutable_stdio()->mutable_window() = window;
+  } else if (request.redraw() && window.rows() > 1) {
+    window.set_rows(window.rows() - 1);
+    restore_window_at_ = Clock::now() + Millis(150);
+  }
+  for (const Rank& rank : ranks_) rank.resize(window);
+}
+
+void RanksWorkload::arm(Poller& poller) {
+  preflight_.arm(poller);
+  if (proxies_) proxies_->arm(poller);
+  input_.arm(poller);
+  const std::function<void()> on_stub_gone = [this] {
+    on_hydra_gone(Error("MPICH's proxy on {host} gave up on the job", "", 0));
+  };
+  for (Rank& rank : ranks_) rank.arm(poller, on_stub_gone);
+  poller.wake_at(restore_window_at_);
+  if (context_.shutdown.has_begun()) return;
+  if (stage_ == Stage::preparing && proxies_ && preflight_.is_over()) {
+    poller.wake_at(proxies_->deadline());
+  }
+  if (!any_running()) return;
+  poller.wake_at(time_limit_);
+  memory_.arm(poller);
+}
+
+void RanksWorkload::on_hydra_gone(const Error& error) {
+  if (stage_ == Stage::preparing && !proxy_trouble_) proxy_trouble_ = error;
+  if (stage_ == Stage::ready || any_running()) context_.report_breakdown(error);
+}
+
+void RanksWorkload::reaped(pid_t pid, int status, const rusage& usage) {
+  preflight_.reaped(pid, status);
+  if (const auto trouble = proxies_ ? proxies_->reaped(pid, status) : std::nullopt) {
+    on_hydra_gone(*trouble);
+  }
+  const auto rank = std::ranges::find(ranks_, pid, &Rank::pid);
+  if (rank == ranks_.end()) return;
+  if (rank->number() == 0) input_.close();
+  wire::StepEvent event;
+  *event.mutable_exit() = rank->reaped(status, usage);
+  memory_.examine(*event.mutable_exit());
+  context_.uplink.report(std::move(event));
+}
+
+void RanksWorkload::tick(Time now) {
+  preflight_.tick(now);
+  input_.tick(now);
+  for (Rank& rank : ranks_) rank.tick(now);
+  if (restore_window_at_ && now >= *restore_window_at_) {
+    restore_window_at_.reset();
+    for (const Rank& rank : ranks_) rank.resize(window_);
+  }
+  if (!context_.shutdown.has_begun()) {
+    if (stage_ == Stage::preparing) prepare(now);
+    if (any_running()) watch_ranks(now);
+  }
+  if (context_.shutdown.has_begun()) wind_down(now);
+}
+
+void RanksWorkload::prepare(Time now) {
+  if (!preflight_.is_over()) return;
+  const bool wired = !proxies_ || std::ranges::all_of(ranks_, &Rank::has_had_stub);
+  std::optional<Error> trouble = preflight_.finding() ? preflight_.finding() : proxy_trouble_;
+  if (!trouble && !wired && now >= proxies_->deadline().value_or(Time::max())) {
+    trouble = Proxies::cannot_reach_mpirun();
+  }
+  if (trouble) {
+    stage_ = Stage::refused;
+    context_.report_refusal(*trouble);
+  } else if (wired) {
+    stage_ = Stage::ready;
+    context_.report_ready();
+  }
+}
+
+void RanksWorkload::watch_ranks(Time now) {
+  memory_.tick(now);
+  const auto in_mpi = [](const Rank& rank) { return rank.phase() != wire::BEFORE_INIT; };
+  wire::StepEvent event;
+  if (!mpi_started_ && std::ranges::any_of(ranks_, in_mpi)) {
+    mpi_started_ = true;
+    event.set_mpi_started(true);
+    context_.uplink.report(event);
+  }
+  if (time_limit_ && now >= *time_limit_) {
+    event.set_timed_out(true);
+    context_.uplink.report(event);
+    context_.shutdown.begin(wire::stop_on_request(), now);
+  }
+}
+
+void RanksWorkload::wind_down(Time now) {
+  Shutdown& shutdown = context_.shutdown;
+  if (!shutdown.is_orderly() && !any_running()) {
+    if (proxies_) proxies_->kill();  // they ignore SIGTERM
+    shutdown.end_settling(now);
+  }
+  if (!shutdown.is_signalling(now)) return;
+  for (Rank& rank : ranks_) rank.mark_as_victim();
+}
+
+bool RanksWorkload::any_running() const { return std::ranges::any_of(ranks_, &Rank::is_running); }
+
+void RanksWorkload::finish() {
+  input_.close();
+  for (Rank& rank : ranks_) rank.close_streams();
+}
+
+}  // namespace beo::step

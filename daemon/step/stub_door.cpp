@@ -1,0 +1,32 @@
+#include "daemon/step/stub_door.h"
+
+#include "lib/base/text.h"
+#include "lib/base/unix_socket.h"
+
+namespace beo::step {
+
+StubDoor::StubDoor(const std::string& folder, std::function<void(Stub)> on_stub)
+    : path_(folder + "/stubs"),
+      listener_(listen_unix(path_, SOCK_SEQPACKET)),
+      on_stub_(std::move(on_stub)) {}
+
+void StubDoor::arm(Poller& poller) {
+  silent_.remove_if([](const Fd& connection) { return !connection; });
+  for (Fd& connection : silent_) {
+    poller.on(connection.get(), POLLIN, [this, &connection] { receive(connection); });
+  }
+  poller.on(listener_.get(), POLLIN, [this] {
+    while (Fd connection = accept_owner(listener_.get())) silent_.push_back(std::move(connection));
+  });
+}
+
+void StubDoor::receive(Fd& connection) {
+  Packet packet = receive_packet(connection.get());
+  Stub stub{std::move(connection), {}, std::move(packet.passed)};
+  if (packet.data.empty()) return;
+  packet.data.pop_back();  // each word ends with a NUL
+  for (const auto word : split(packet.data, '\0')) stub.words.emplace_back(word);
+  on_stub_(std::move(stub));
+}
+
+}  // namespace beo::step

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <functional>
+#include <list>
+#include <string>
+#include <vector>
+
+#include "lib/base/fd.h"
+#include "lib/base/poller.h"
+
+namespace beo::step {
+
+// A beo-stub that Hydra started. It exits when `connection` is closed.
+struct Stub {
+  Fd connection;
+  std::vector<std::string> words;  // its arguments, or a rank stub's environment
+  Fd pmi;
+};
+
+// The socket at which stubs call.
+class StubDoor {
+ public:
+  StubDoor(const std::string& folder, std::function<void(Stub)> on_stub);
+
+  void arm(Poller& poller);
+  [[nodiscard]] const std::string& path() const { return path_; }
+
+ private:
+  void receive(Fd& connection);
+
+  std::string path_;
+  Fd listener_;
+  std::list<Fd> silent_;
+  std::function<void(Stub)> on_stub_;
+};
+
+}  // namespace beo::step

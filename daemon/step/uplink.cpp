@@ -1,0 +1,105 @@
+#include "daemon/step/uplink.h"
+
+#include "lib/base/unix_socket.h"
+
+namespace beo::step {
+namespace {
+
+constexpr uint64_t high_water = 2 << 20;
+// A controller that holds output back repeats its acknowledgement more often than this.
+constexpr Millis patience{2000};
+
+int64_t clock_ms() {
+  return std::chrono::duration_cast<Millis>(Clock::now().time_since_epoch()).count();
+}
+
+}  // namespace
+
+Uplink::Uplink(Fd listener, const std::string& folder, OrderHandler on_order)
+    : listener_(std::move(listener)), on_order_(std::move(on_order)), spool_(folder) {}
+
+void Uplink::arm(Poller& poller) {
+  flush();
+  poller.on(agent_.fd(), agent_.wanted_events(), [this] { receive(); });
+  poller.on(listener_.get(), POLLIN, [this] { accept(); });
+  if (!takes_output() && in_contact()) poller.wake_at(last_contact_ + patience);
+}
+
+void Uplink::accept() {
+  Fd connection = accept_owner(listener_.get());
+  if (!connection) return;
+  agent_ = wire::FrameSocket(std::move(connection));
+  events_sent_ = 0;
+  done_sent_ = false;
+  spool_.send_again();
+  last_contact_ = Clock::now();
+}
+
+void Uplink::receive() {
+  agent_.transfer();
+  while (const auto frame = agent_.next()) {
+    const auto order = wire::parse<wire::ToStep>(*frame);
+    if (!order) continue;
+    if (order->has_stored()) {
+      spool_.acknowledge(order->stored().sequence());
+      owed_ = order->stored().owed();
+      last_contact_ = Clock::now();
+    } else {
+      on_order_(*order);
+    }
+  }
+}
+
+void Uplink::send(wire::FromStep& message) {
+  message.set_now_ms(clock_ms());
+  agent_.send(message.SerializeAsString());
+}
+
+void Uplink::flush() {
+  if (!agent_.is_open()) return;
+  wire::FromStep message;
+  while (auto output = spool_.next_to_send()) {
+    *message.mutable_output() = std::move(*output);
+    send(message);
+  }
+  for (; events_sent_ < events_.size(); ++events_sent_) {
+    *message.mutable_event() = events_[events_sent_];
+    send(message);
+  }
+  if (done_ && spool_.all_sent() && !std::exchange(done_sent_, true)) {
+    *message.mutable_event() = *done_;
+    send(message);
+  }
+  agent_.flush();
+}
+
+void Uplink::report(wire::StepEvent event) {
+  event.set_time_ms(clock_ms());
+  events_.push_back(std::move(event));
+}
+
+void Uplink::report_input(const wire::InputTaken& taken) {
+  wire::FromStep message;
+  *message.mutable_input_taken() = taken;
+  send(message);
+}
+
+void Uplink::report_done(const std::string& stuck) {
+  done_.emplace().mutable_done()->set_stuck(stuck);
+}
+
+void Uplink::add_output(wire::Chunk chunk) {
+  if (spool_.bytes() == 0) last_contact_ = Clock::now();  // there was nothing to answer
+  chunk.set_time_ms(clock_ms());
+  spool_.add(std::move(chunk), !owed_ && !in_contact());
+}
+
+bool Uplink::in_contact() const {
+  return is_connected() && Clock::now() < last_contact_ + patience;
+}
+
+bool Uplink::takes_output() const {
+  return in_contact() ? spool_.bytes() < high_water : !(owed_ && spool_.is_full());
+}
+
+}  // namespace beo::step

@@ -1,0 +1,161 @@
+#include "daemon/step/worker.h"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <sys/signalfd.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <memory>
+
+#include "daemon/step/descendants.h"
+#include "daemon/step/mpirun_workload.h"
+#include "daemon/step/ranks_workload.h"
+#include "lib/base/files.h"
+#include "lib/base/signal_names.h"
+#include "lib/state/kit.h"
+#include "lib/wire/step_folder.h"
+#include "lib/wire/stop_times.h"
+
+namespace beo::step {
+namespace {
+
+Fd watch_signals() {
+  sigset_t watched;
+  sigemptyset(&watched);
+  for (const int number : {SIGCHLD, SIGTERM, SIGINT, SIGHUP}) sigaddset(&watched, number);
+  sigprocmask(SIG_BLOCK, &watched, nullptr);
+  return Fd(signalfd(-1, &watched, SFD_CLOEXEC | SFD_NONBLOCK));
+}
+
+// PATH and LD_PRELOAD cannot hold a colon or a blank, so such a folder gets another name.
+std::string listable_name(const std::string& folder, const Fd& opened) {
+  if (folder.find_first_of(" :$") == std::string::npos) return folder;
+  return fmt::format("/proc/{}/fd/{}", getpid(), opened.get());
+}
+
+class Worker {
+ public:
+  Worker(const std::string& folder, Fd listener, Fd keeper)
+      : keeper_(std::move(keeper)),
+        context_{folder, listable_name(own_folder(), programs_),
+                 Uplink(std::move(listener), folder,
+                        [this](const wire::ToStep& order) { obey(order); })} {}
+
+  void run() {
+    while (!(leaving_ && done_ && !has_children_)) {
+      try {
+        turn();
+      } catch (const Error& error) {
+        context_.report_breakdown(error);
+        advance();
+      }
+    }
+    context_.uplink.flush();
+    unlink(wire::step_socket(context_.folder).c_str());
+  }
+
+ private:
+  void turn() {
+    Poller poller;
+    poller.on(signals_.get(), POLLIN, [this] { read_signals(); });
+    poller.on(keeper_.get(), POLLIN, [this] {
+      keeper_.reset();
+      context_.report_breakdown(Error("the job's step on {host} was killed"));
+    });
+    if (workload_) workload_->arm(poller);
+    if (has_children_) context_.shutdown.arm(poller);
+    context_.uplink.arm(poller);
+    const bool forsaken = done_ && !context_.uplink.is_connected();
+    if (forsaken) poller.wake_at(Clock::now() + std::chrono::seconds(5));
+    poller.wait();
+    // The result is kept for as long as anyone could come for it.
+    if (forsaken && !file_exists(wire::step_socket(context_.folder))) leaving_ = true;
+    advance();
+  }
+
+  // Reaps first: a rank that is dead already must not be taken for a victim.
+  void advance() {
+    reap();
+    const Time now = Clock::now();
+    if (workload_) workload_->tick(now);
+    if (has_children_) context_.shutdown.send_signals(now);
+    if (done_ || !context_.shutdown.has_begun()) return;
+    if (has_children_ && !context_.shutdown.has_given_up(now)) return;
+    done_ = true;
+    if (workload_) workload_->finish();
+    context_.uplink.report_done(has_children_ ? describe_children() : "");
+  }
+
+  void reap() {
+    int status = 0;
+    rusage usage{};
+    pid_t pid = 0;
+    while ((pid = wait4(-1, &status, WNOHANG, &usage)) > 0) {
+      if (workload_) workload_->reaped(pid, status, usage);
+    }
+    has_children_ = pid == 0;
+  }
+
+  void read_signals() {
+    signalfd_siginfo signal{};
+    while (read(signals_.get(), &signal, sizeof signal) > 0) {
+      if (signal.ssi_signo == SIGCHLD) continue;
+      leaving_ = true;
+      context_.report_breakdown(Error("the job's step on {host} was ended by " +
+                                      describe_signal(static_cast<int>(signal.ssi_signo))));
+    }
+  }
+
+  void obey(const wire::ToStep& order) {
+    if (order.has_start()) {
+      start(order);
+    } else if (order.has_stop()) {
+      context_.shutdown.begin(order.stop(), Clock::now());
+    } else if (order.has_release()) {
+      leaving_ = true;
+      context_.shutdown.begin(wire::stop_at_once(), Clock::now());
+    } else if (workload_) {
+      try {
+        workload_->obey(order);
+      } catch (const Error& error) {
+        context_.report_breakdown(error);
+      }
+    }
+  }
+
+  void start(const wire::ToStep& order) {
+    if (std::exchange(started_, true) || context_.shutdown.has_begun()) return;
+    context_.id = order.id();
+    context_.spec = order.start();
+    context_.uplink.set_log_limit(context_.spec.log_limit_bytes());
+    try {
+      if (order.id().role() == wire::MPIRUN) {
+        workload_ = std::make_unique<MpirunWorkload>(context_);
+      } else {
+        workload_ = std::make_unique<RanksWorkload>(context_);
+      }
+    } catch (const Error& error) {
+      context_.report_refusal(error);
+    }
+  }
+
+  Fd signals_ = watch_signals();
+  Fd kit_lock_ = hold_programs(own_folder());
+  Fd programs_ = open_file(own_folder(), O_PATH);
+  Fd keeper_;
+  Context context_;
+  std::unique_ptr<Workload> workload_;
+  bool started_ = false;
+  bool has_children_ = false;
+  bool done_ = false;
+  bool leaving_ = false;
+};
+
+}  // namespace
+
+void run_worker(const std::string& folder, Fd listener, Fd keeper) {
+  Worker(folder, std::move(listener), std::move(keeper)).run();
+}
+
+}  // namespace beo::step

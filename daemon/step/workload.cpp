@@ -1,0 +1,28 @@
+#include "daemon/step/workload.h"
+
+#include "lib/wire/problem.h"
+#include "lib/wire/stop_times.h"
+
+namespace beo::step {
+
+void Context::report_ready() {
+  wire::StepEvent event;
+  event.set_ready(true);
+  uplink.report(std::move(event));
+}
+
+void Context::report_refusal(const Error& error) {
+  wire::StepEvent event;
+  *event.mutable_refusal() = wire::to_problem(error);
+  uplink.report(std::move(event));
+}
+
+void Context::report_breakdown(const Error& error) {
+  if (shutdown.has_begun()) return;
+  wire::StepEvent event;
+  *event.mutable_breakdown() = wire::to_problem(error);
+  uplink.report(std::move(event));
+  shutdown.begin(wire::stop_after_failure(), Clock::now());
+}
+
+}  // namespace beo::step

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <sys/resource.h>
+
+#include <string>
+
+#include "daemon/step/shutdown.h"
+#include "daemon/step/uplink.h"
+#include "lib/base/error.h"
+
+namespace beo::step {
+
+// What a workload has to work with.
+struct Context {
+  std::string folder;
+  std::string programs;  // the folder of beo-stub and the finalize cure
+  Uplink uplink;
+  Shutdown shutdown;
+  wire::StepId id;
+  wire::StepSpec spec;
+
+  void report_ready();
+  void report_refusal(const Error& error);
+
+  // Also ends the step, since the controller may be out of reach. Silent if it is ending already.
+  void report_breakdown(const Error& error);
+};
+
+// What a step runs: a node's ranks, or mpirun.
+class Workload {
+ public:
+  virtual ~Workload() = default;
+
+  virtual void obey(const wire::ToStep& order) = 0;
+  virtual void arm(Poller& poller) = 0;
+  virtual void reaped(pid_t pid, int status, const rusage& usage) = 0;
+
+  // Called after every turn of the loop, and before the shutdown sends any signal.
+  virtual void tick(Time now) = 0;
+
+  // No process is left. Passes on the last output.
+  virtual void finish() = 0;
+};
+
+}  // namespace beo::step

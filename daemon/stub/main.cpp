@@ -1,0 +1,54 @@
+// Stands in where Hydra expects to start something: for rsh on the head, and for each rank on the
+// nodes. It hands what Hydra gave it to the job's step, which does the real work, and lives until
+// the step lets go, so that Hydra sees what it expects.
+#include <poll.h>
+#include <unistd.h>
+
+#include <array>
+#include <cerrno>
+#include <cstdio>
+#include <cstdlib>
+#include <string>
+
+#include "lib/base/unix_socket.h"
+#include "lib/mpi/hydra.h"
+
+namespace {
+
+std::string packed(char** words) {
+  std::string bytes;
+  for (; *words != nullptr; ++words) bytes.append(*words).push_back('\0');
+  return bytes;
+}
+
+// Returns when the step hangs up, or when `also` ends.
+int hand_over(const char* socket_path, const std::string& words, beo::Fd passed, int also) {
+  const beo::Fd step = beo::connect_unix(socket_path, SOCK_SEQPACKET);
+  if (!step || !beo::send_packet(step.get(), words, passed.get())) {
+    perror("beo-stub: cannot reach the job's step");
+    return EXIT_FAILURE;
+  }
+  passed.reset();
+  std::array<pollfd, 2> ends{{{step.get(), POLLIN, 0}, {also, POLLIN, 0}}};
+  while (poll(ends.data(), ends.size(), -1) < 0 && errno == EINTR) continue;
+  return EXIT_SUCCESS;
+}
+
+}  // namespace
+
+int main(int /*argc*/, char** argv) {
+  // Hydra leaks its own sockets to both. Held here, they would hide its death from the other end.
+  if (const char* const socket = getenv(beo::hydra::rank_socket_variable)) {
+    const char* const pmi = getenv("PMI_FD");
+    constexpr int kept = 3;
+    if (pmi == nullptr || dup2(atoi(pmi), kept) != kept) return EXIT_FAILURE;
+    beo::close_from(kept + 1);
+    return hand_over(socket, packed(environ), beo::Fd(kept), -1);
+  }
+  if (const char* const socket = getenv(beo::hydra::launcher_socket_variable)) {
+    beo::close_from(3);
+    return hand_over(socket, packed(argv + 1), {}, STDIN_FILENO);  // ends when mpirun does
+  }
+  fputs("beo-stub is started by beoctl, not by hand\n", stderr);
+  return 2;
+}

@@ -1,0 +1,100 @@
+#include "lib/base/unix_socket.h"
+
+#include <fcntl.h>
+#include <sys/un.h>
+#include <unistd.h>
+
+#include <array>
+#include <cerrno>
+#include <cstring>
+
+#include "lib/base/error.h"
+
+namespace beo {
+namespace {
+
+using ControlBuffer = std::array<char, CMSG_SPACE(sizeof(int))>;
+
+// Calls bind or connect, through the folder's descriptor if the path is too long.
+template <typename Call>
+bool with_address(int socket, std::string path, Call call) {
+  sockaddr_un address{.sun_family = AF_UNIX};
+  Fd folder;
+  if (path.size() >= sizeof address.sun_path) {
+    const size_t slash = path.rfind('/');
+    folder.reset(open(path.substr(0, slash).c_str(), O_PATH | O_CLOEXEC));
+    if (!folder) return false;
+    path = "/proc/self/fd/" + std::to_string(folder.get()) + path.substr(slash);
+  }
+  path.copy(address.sun_path, sizeof address.sun_path - 1);
+  return call(socket, reinterpret_cast<const sockaddr*>(&address), sizeof address) == 0;
+}
+
+}  // namespace
+
+Fd listen_unix(const std::string& path, int type) {
+  Fd listener(socket(AF_UNIX, type | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
+  unlink(path.c_str());
+  if (!listener || !with_address(listener.get(), path, bind) ||
+      listen(listener.get(), SOMAXCONN) != 0) {
+    throw_errno("cannot listen on " + path);
+  }
+  return listener;
+}
+
+Fd connect_unix(const std::string& path, int type) {
+  Fd connection(socket(AF_UNIX, type | SOCK_CLOEXEC, 0));
+  if (!connection || !with_address(connection.get(), path, connect)) return {};
+  return connection;
+}
+
+Fd accept_owner(int listener) {
+  Fd connection(accept4(listener, nullptr, nullptr, SOCK_CLOEXEC));
+  if (!connection || !peer_is_owner(connection.get())) return {};
+  return connection;
+}
+
+bool peer_is_owner(int socket) {
+  ucred peer{};
+  socklen_t size = sizeof peer;
+  return getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0 && peer.uid == geteuid();
+}
+
+bool send_packet(int socket, std::string_view data, int passed) {
+  iovec body{const_cast<char*>(data.data()), data.size()};
+  msghdr message{.msg_iov = &body, .msg_iovlen = 1};
+  alignas(cmsghdr) ControlBuffer control{};
+  if (passed >= 0) {
+    message.msg_control = control.data();
+    message.msg_controllen = control.size();
+    auto* const header = reinterpret_cast<cmsghdr*>(control.data());
+    header->cmsg_len = CMSG_LEN(sizeof passed);
+    header->cmsg_level = SOL_SOCKET;
+    header->cmsg_type = SCM_RIGHTS;
+    std::memcpy(CMSG_DATA(header), &passed, sizeof passed);
+  }
+  return sendmsg(socket, &message, MSG_NOSIGNAL) == static_cast<ssize_t>(data.size());
+}
+
+Packet receive_packet(int socket) {
+  Packet packet;
+  const ssize_t size = recv(socket, nullptr, 0, MSG_PEEK | MSG_TRUNC);
+  if (size <= 0) return packet;
+  packet.data.resize(size);
+  iovec body{packet.data.data(), packet.data.size()};
+  alignas(cmsghdr) ControlBuffer control{};
+  msghdr message{.msg_iov = &body,
+                 .msg_iovlen = 1,
+                 .msg_control = control.data(),
+                 .msg_controllen = control.size()};
+  if (recvmsg(socket, &message, MSG_CMSG_CLOEXEC) != size) return {};
+  const cmsghdr* const header = CMSG_FIRSTHDR(&message);
+  if (header != nullptr && header->cmsg_type == SCM_RIGHTS) {
+    int passed = -1;
+    std::memcpy(&passed, CMSG_DATA(header), sizeof passed);
+    packet.passed.reset(passed);
+  }
+  return packet;
+}
+
+}  // namespace beo

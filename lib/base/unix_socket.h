@@ -1,0 +1,33 @@
+// Paths may be of any length, although a socket's address holds only 108 bytes.
+#pragma once
+
+#include <sys/socket.h>
+
+#include <string>
+#include <string_view>
+
+#include "lib/base/fd.h"
+
+namespace beo {
+
+// Replaces what is at `path`. The socket does not block.
+[[nodiscard]] Fd listen_unix(const std::string& path, int type = SOCK_STREAM);
+
+// No descriptor, with errno, if nobody listens.
+[[nodiscard]] Fd connect_unix(const std::string& path, int type = SOCK_STREAM);
+
+// No descriptor if nobody is waiting, or if it was another user.
+[[nodiscard]] Fd accept_owner(int listener);
+
+[[nodiscard]] bool peer_is_owner(int socket);
+
+// One packet, and with it the descriptor `passed` unless that is negative.
+[[nodiscard]] bool send_packet(int socket, std::string_view data, int passed);
+
+struct Packet {
+  std::string data;  // empty at the end of the connection
+  Fd passed;
+};
+[[nodiscard]] Packet receive_packet(int socket);
+
+}  // namespace beo

@@ -1,0 +1,38 @@
+#include "lib/client/connection.h"
+
+#include "lib/base/poller.h"
+#include "lib/wire/problem.h"
+
+namespace beo::client {
+
+void Connection::send(wire::Request request) {
+  request.set_protocol(wire::protocol_version);
+  if (settings_) *request.mutable_settings() = *std::exchange(settings_, std::nullopt);
+  socket_.send(request.SerializeAsString());
+  socket_.flush();
+}
+
+std::optional<wire::Reply> Connection::next() {
+  const auto frame = socket_.next();
+  if (!frame) return std::nullopt;
+  auto reply = wire::parse<wire::Reply>(*frame);
+  if (!reply) throw Error("the controller's answer cannot be read");
+  if (reply->has_problem()) throw wire::to_error(reply->problem());
+  return reply;
+}
+
+wire::Reply Connection::call(wire::Request request) {
+  send(std::move(request));
+  for (;;) {
+    if (auto reply = next()) return std::move(*reply);
+    if (!socket_.is_open()) {
+      throw Error("the controller went away before it answered",
+                  "see whether the command took effect, and repeat it if not");
+    }
+    Poller poller;
+    poller.on(socket_.fd(), socket_.wanted_events(), [this] { socket_.transfer(); });
+    poller.wait();
+  }
+}
+
+}  // namespace beo::client

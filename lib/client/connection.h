@@ -1,0 +1,30 @@
+#pragma once
+
+#include <optional>
+
+#include "lib/wire/control.pb.h"
+#include "lib/wire/frame_socket.h"
+
+namespace beo::client {
+
+// One connection to the controller.
+class Connection {
+ public:
+  // `settings` go with the first request.
+  Connection(Fd socket, std::optional<wire::Settings> settings)
+      : socket_(std::move(socket)), settings_(std::move(settings)) {}
+
+  // Waits for the reply. Throws the controller's error, or if it goes away.
+  wire::Reply call(wire::Request request);
+
+  // For a caller with a poll loop of its own.
+  void send(wire::Request request);
+  [[nodiscard]] std::optional<wire::Reply> next();
+  [[nodiscard]] wire::FrameSocket& socket() { return socket_; }
+
+ private:
+  wire::FrameSocket socket_;
+  std::optional<wire::Settings> settings_;
+};
+
+}  // namespace beo::client

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "lib/client/connection.h"
+#include "lib/config/config.h"
+
+namespace beo::client {
+
+// Finds this machine's controller, and starts it if it is not running.
+class Head {
+ public:
+  enum class Settings {
+    ignored,       // a mistake in the file must not keep anyone from a running job
+    if_in_a_file,  // a command typed without BEO_CONFIG does not undo one typed with it
+    always,
+  };
+
+  [[nodiscard]] Connection connect(Settings settings = Settings::if_in_a_file);
+
+  // Reads the configuration on first use.
+  [[nodiscard]] const Config& config();
+
+  // The state root, if there is a cluster here.
+  [[nodiscard]] const std::optional<std::string>& root();
+
+  // By `beoctl down`, as opposed to a crash or a reboot.
+  [[nodiscard]] bool was_stopped();
+
+  // The folder of the programs that a node needs.
+  [[nodiscard]] static std::string node_kit();
+
+ private:
+  [[nodiscard]] Fd start_controller(Settings settings);
+
+  std::optional<Config> config_;
+  std::optional<std::string> root_;
+};
+
+}  // namespace beo::client

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <map>
+#include <set>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "lib/client/line_weaver.h"
+
+namespace beo::client {
+
+// Shows a line that several ranks printed only once, as "[0-3,7] line". A rank's second equal line
+// is folded with the others' second, so nothing is lost.
+class LineFolder {
+ public:
+  void add(const wire::Chunk& chunk);
+  [[nodiscard]] std::vector<LineWeaver::Text> finish();
+
+ private:
+  struct Repeats {
+    std::vector<size_t> lines;         // indexes into lines_
+    std::map<uint32_t, size_t> count;  // by rank
+  };
+  struct Line {
+    bool is_stderr;
+    const std::string* text;
+    std::set<uint32_t> ranks;
+  };
+
+  void add_line(uint32_t rank, bool is_stderr, std::string text);
+
+  std::array<std::unordered_map<std::string, Repeats>, 2> seen_;
+  std::vector<Line> lines_;
+  std::map<std::pair<uint32_t, bool>, std::string> unfinished_;
+};
+
+// "0-3,7".
+[[nodiscard]] std::string fold_numbers(const std::set<uint32_t>& numbers);
+
+}  // namespace beo::client

@@ -1,0 +1,77 @@
+#pragma once
+
+#include <unistd.h>
+
+#include <deque>
+#include <optional>
+#include <set>
+#include <string>
+
+#include "lib/client/line_folder.h"
+#include "lib/client/line_weaver.h"
+#include "lib/joblog/terminal_modes.h"
+#include "lib/wire/control.pb.h"
+
+namespace beo::client {
+
+struct PrintOptions {
+  int out = STDOUT_FILENO;
+  int err = STDERR_FILENO;
+  bool label = false;
+  bool timestamps = false;
+  bool fold = false;
+  bool mention_earlier = false;  // say so, if it starts after the log's start
+};
+
+// Writes a job's log to two descriptors: picks ranks, marks gaps, and leaves a terminal as it was.
+class Printer {
+ public:
+  Printer(PrintOptions options, const wire::Watch& watch);
+
+  void start(const wire::Watching& watching);
+  void set_rank_count(uint32_t ranks);
+  void add(std::string_view records);
+
+  // `job` has ended, or else the viewer is leaving.
+  void finish(const wire::Job& job);
+
+  void say(const std::string& words);
+
+  [[nodiscard]] bool has_unwritten() const { return !unwritten_.empty(); }
+
+  // Blocks until all is written or a signal comes. Returns errno, and drops the text, on a failure.
+  struct Failure {
+    bool is_stderr;
+    int cause;
+  };
+  [[nodiscard]] std::optional<Failure> write();
+
+  // Drops the job's output from now on.
+  void silence();
+
+  // Undoes the modes that the job set, without waiting long for a terminal that may be gone.
+  // Ends the last line if there is `more_to_say`.
+  void leave(bool more_to_say);
+
+ private:
+  void add_chunk(wire::Chunk& chunk);
+  void reach(uint64_t position);
+  void collect();
+
+  PrintOptions options_;
+  std::set<uint32_t> ranks_;
+  bool out_is_terminal_;
+  bool err_is_terminal_;
+  LineWeaver weaver_;
+  LineFolder folder_;
+  TerminalModes modes_;
+  std::deque<LineWeaver::Text> unwritten_;
+  uint64_t job_ = 0;
+  std::optional<uint64_t> position_;
+  uint64_t surplus_lines_ = 0;
+  bool interactive_ = false;
+  bool needs_modes_ = true;
+  bool silent_ = false;
+};
+
+}  // namespace beo::client

@@ -1,0 +1,259 @@
+#include "lib/client/viewer.h"
+
+#include <fmt/core.h>
+
+#include <cerrno>
+#include <csignal>
+#include <thread>
+
+#include "lib/base/error.h"
+#include "lib/base/files.h"
+#include "lib/base/poller.h"
+#include "lib/base/random.h"
+#include "lib/base/text.h"
+#include "lib/client/signals.h"
+#include "lib/client/stdin_source.h"
+#include "lib/client/terminal.h"
+#include "lib/state/controller_folder.h"
+#include "lib/wire/job_facts.h"
+
+namespace beo::client {
+namespace {
+
+using namespace std::chrono_literals;
+using How = ViewEnd::How;
+
+// sshd closes a command's streams one after another.
+constexpr int closing_ms = 100;
+
+class Viewer {
+ public:
+  Viewer(Head& head, Connection connection, ViewOptions options)
+      : head_(head),
+        connection_(std::move(connection)),
+        options_(std::move(options)),
+        printer_(options_.print, options_.watch) {
+    if (options_.role == Role::onlooker) return;
+    options_.watch.set_writer(random_number() | 1);
+    stdin_.emplace(options_.role != Role::attacher);
+  }
+
+  ViewEnd run() {
+    try {
+      watch();
+      while (!leaving_ && !(finished_ && !printer_.has_unwritten())) turn();
+    } catch (const Error&) {
+      printer_.leave(true);
+      throw;
+    }
+    raw_.reset();
+    const bool quiet =
+        !leaving_ && (!options_.tells_progress || end_.job.state() == wire::SUCCEEDED);
+    printer_.leave(!quiet);
+    return end_;
+  }
+
+ private:
+  void turn() {
+    while (const auto signal = next_signal()) on_signal(*signal);
+    if (leaving_) return;
+    if (printer_.has_unwritten()) {
+      if (const auto failure = printer_.write()) on_write_failure(*failure);
+    } else if (const auto reply = connection_.next()) {
+      on_reply(*reply);
+    } else if (!connection_.socket().is_open()) {
+      reconnect();
+    } else {
+      wait();
+    }
+  }
+
+  void wait() {
+    Poller poller;
+    poller.on(signals_, POLLIN, [] {});
+    wire::FrameSocket& socket = connection_.socket();
+    poller.on(socket.fd(), socket.wanted_events(), [&] { socket.transfer(); });
+    if (stdin_ && stdin_->is_in_background()) {
+      poller.wake_at(Clock::now() + 200ms);  // `fg` sends no signal to a job that is running
+    } else {
+      enter_full_screen();
+      if (stdin_ && input_open_ && stdin_->wants_to_read()) {
+        poller.on(STDIN_FILENO, POLLIN, [this] { read_stdin(); });
+      }
+    }
+    poller.wait();
+  }
+
+  void watch() {
+    wire::Request request;
+    *request.mutable_watch() = options_.watch;
+    connection_.send(request);
+    if (cancel_) send_cancel();
+  }
+
+  void reconnect() {
+    input_open_ = false;
+    if (head_.was_stopped() || !file_exists(ControllerFolder{*head_.root()}.database())) {
+      return leave(How::stopped);
+    }
+    std::this_thread::sleep_for(50ms);
+    try {
+      connection_ = head_.connect(Head::Settings::ignored);
+      told_of_break_ = false;
+      watch();
+    } catch (const Error& error) {
+      if (!std::exchange(told_of_break_, true))
+        printer_.say(fmt::format("{}; still trying", error.what()));
+      std::this_thread::sleep_for(1s);
+    }
+  }
+
+  void on_reply(const wire::Reply& reply) {
+    if (reply.has_watching()) on_watching(reply.watching());
+    if (reply.has_job()) on_job(reply.job());
+    if (reply.has_notice()) printer_.say(reply.notice());
+    if (reply.has_log()) {
+      printer_.add(reply.log().records());
+      options_.watch.set_offset(reply.log().next_offset());
+    }
+    if (reply.has_input_open() && stdin_) {
+      input_open_ = true;
+      for (const wire::Input& input : stdin_->not_taken()) send_input(input);
+    }
+    if (reply.has_input_taken() && stdin_) {
+      stdin_->taken(reply.input_taken());
+      if (options_.role == Role::feeder && stdin_->is_closed()) leave(How::detached);
+    }
+    if (reply.has_end()) {
+      printer_.finish(end_.job = reply.end());
+      finished_ = true;
+    }
+  }
+
+  void on_watching(const wire::Watching& watching) {
+    if (end_.job.id() == 0) printer_.start(watching);
+    options_.watch.set_job(std::to_string(watching.job().id()));
+    options_.watch.set_offset(watching.offset());
+    options_.watch.clear_tail_lines();
+    on_job(watching.job());
+  }
+
+  void on_job(const wire::Job& job) {
+    const wire::Job before = std::exchange(end_.job, job);
+    printer_.set_rank_count(job.placement().ranks());
+    if (!options_.tells_progress) return;
+    if (job.state() == wire::QUEUED && job.wait_reason() != before.wait_reason() &&
+        !job.wait_reason().empty()) {
+      printer_.say(fmt::format("job {} is queued: {}", job.id(), job.wait_reason()));
+    }
+    if (options_.role == Role::launcher && !before.has_placement()) {
+      for (const auto& warning : job.placement().warnings()) printer_.say("warning: " + warning);
+    }
+  }
+
+  void enter_full_screen() {
+    if (raw_ || !options_.full_screen || !end_.job.interactive() ||
+        end_.job.state() != wire::RUNNING || isatty(options_.print.out) != 1) {
+      return;
+    }
+    raw_.emplace(options_.role == Role::onlooker);
+    send_window(options_.role == Role::attacher);
+  }
+
+  void read_stdin() {
+    const auto input = stdin_->read();
+    if (!input) return;
+    // When SSH drops, stdin ends too. That is not the end of the job's input.
+    if (input->end() && !stdin_->is_terminal() && Clock::now() > started_ + 500ms &&
+        is_broken(options_.print.out, 20) && is_broken(options_.print.err, closing_ms)) {
+      return leave(How::detached);
+    }
+    send_input(*input);
+  }
+
+  void send_input(const wire::Input& input) {
+    wire::Request request;
+    *request.mutable_input() = input;
+    connection_.send(request);
+  }
+
+  void send_window(bool redraw) {
+    const auto window = window_size();
+    if (!window || !stdin_ || end_.job.state() != wire::RUNNING) return;
+    wire::Request request;
+    *request.mutable_resize()->mutable_window() = *window;
+    request.mutable_resize()->set_redraw(redraw);
+    connection_.send(request);
+  }
+
+  void on_signal(int number) {
+    if (number == SIGWINCH || number == SIGCONT) return send_window(false);
+    if (number != SIGINT) return leave(How::detached);
+    if (!stdin_ || wire::has_ended(end_.job) || (cancel_ && cancel_->at_once()))
+      return leave(How::interrupted);
+    if (options_.role == Role::attacher && !cancel_ && Clock::now() > confirm_until_) {
+      confirm_until_ = Clock::now() + 2s;
+      return printer_.say(
+          fmt::format("Ctrl-C again cancels job {}; Ctrl-\\ detaches", options_.watch.job()));
+    }
+    cancel("by Ctrl-C");
+  }
+
+  void cancel(const std::string& reason) {
+    const bool again = cancel_.has_value();
+    cancel_.emplace().set_reason(reason);
+    cancel_->set_at_once(again);
+    send_cancel();
+  }
+
+  void send_cancel() {
+    wire::Request request;
+    *request.mutable_cancel() = *cancel_;
+    connection_.send(request);
+  }
+
+  void on_write_failure(const Printer::Failure& failure) {
+    const int other = failure.is_stderr ? options_.print.out : options_.print.err;
+    if (is_broken(other, failure.is_stderr && stderr_failed_ ? 0 : closing_ms))
+      return leave(How::detached);
+    if (failure.is_stderr) {
+      stderr_failed_ = true;
+      return;
+    }
+    end_.write_error = failure.cause;
+    // A full disk is no reason to end a job whose log is whole.
+    if (options_.role != Role::launcher || failure.cause != EPIPE) return leave(How::unwritable);
+    printer_.silence();
+    if (!cancel_) cancel("its output was closed");
+  }
+
+  void leave(How how) {
+    end_.how = how;
+    leaving_ = true;
+  }
+
+  Head& head_;
+  Connection connection_;
+  ViewOptions options_;
+  Printer printer_;
+  int signals_ = catch_signals();
+  std::optional<StdinSource> stdin_;
+  std::optional<RawMode> raw_;
+  std::optional<wire::Cancel> cancel_;
+  ViewEnd end_;
+  Time started_ = Clock::now();
+  Time confirm_until_;
+  bool input_open_ = false;
+  bool finished_ = false;
+  bool leaving_ = false;
+  bool told_of_break_ = false;
+  bool stderr_failed_ = false;
+};
+
+}  // namespace
+
+ViewEnd view(Head& head, Connection connection, ViewOptions options) {
+  return Viewer(head, std::move(connection), std::move(options)).run();
+}
+
+}  // namespace beo::client

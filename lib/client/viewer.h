@@ -1,0 +1,40 @@
+// The client's side of a session. It holds nothing but a cursor, so it can go at any moment, and
+// after a break it reconnects and goes on where it was.
+#pragma once
+
+#include "lib/client/head.h"
+#include "lib/client/printer.h"
+
+namespace beo::client {
+
+enum class Role {
+  launcher,  // Ctrl-C cancels, and so does a broken stdout
+  attacher,  // a second Ctrl-C cancels
+  onlooker,  // changes nothing
+  feeder,    // passes stdin on, and leaves when that is done
+};
+
+struct ViewOptions {
+  Role role = Role::onlooker;
+  wire::Watch watch;
+  PrintOptions print;
+  bool tells_progress = false;  // why the job waits, and warnings about its placement
+  bool full_screen = false;     // for an interactive job, put the terminal in raw mode
+};
+
+struct ViewEnd {
+  enum class How {
+    finished,  // the job, or else the log, has ended
+    detached,
+    interrupted,
+    stopped,  // the cluster was
+    unwritable,
+  };
+  How how = How::finished;
+  wire::Job job;
+  int write_error = 0;  // the first errno from stdout
+};
+
+[[nodiscard]] ViewEnd view(Head& head, Connection connection, ViewOptions options);
+
+}  // namespace beo::client

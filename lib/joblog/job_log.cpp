@@ -1,0 +1,183 @@
+#include "lib/joblog/job_log.h"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "lib/base/error.h"
+#include "lib/base/files.h"
+#include "lib/base/text.h"
+#include "lib/joblog/record.h"
+
+namespace beo {
+namespace {
+
+constexpr std::string_view header = "BEOLOG1\n";
+constexpr std::string_view suffix = ".out";
+constexpr uint64_t piece_bytes = 256 << 10;
+
+// Opening a log reads its last segment, so that is never large.
+uint64_t segment_bytes(uint64_t limit) { return std::clamp<uint64_t>(limit / 8, 4096, 8 << 20); }
+
+}  // namespace
+
+JobLog::JobLog(std::string folder) : folder_(std::move(folder)) {
+  for (const std::string& name : list_folder(folder_)) {
+    const auto start = parse_integer(name.substr(0, name.find('.')));
+    struct stat file{};
+    if (!start || !name.ends_with(suffix) || stat(path_of(*start).c_str(), &file) != 0) continue;
+    segments_[*start] = std::max<uint64_t>(file.st_size, header.size()) - header.size();
+  }
+  while (!segments_.empty() && !recover_last_segment()) segments_.erase(std::prev(segments_.end()));
+  for (const auto& [start, size] : segments_) disk_bytes_ += size;
+}
+
+std::string JobLog::path_of(uint64_t start) const {
+  return fmt::format("{}/{:016}{}", folder_, start, suffix);
+}
+
+bool JobLog::recover_last_segment() {
+  auto& [start, size] = *segments_.rbegin();
+  const std::string content = try_read_file(path_of(start)).value_or("");
+  if (!content.starts_with(header)) {
+    if (content.size() >= header.size() && content.starts_with(header.substr(0, 6))) {
+      throw Error(path_of(start) + " was written by a newer beoctl", "upgrade beoctl");
+    }
+    return false;
+  }
+  std::string_view rest = std::string_view(content).substr(header.size());
+  while (const auto record = take_record(rest)) {
+    if (!record->earlier_sequences().empty()) {
+      sequences_.assign(record->earlier_sequences().begin(), record->earlier_sequences().end());
+    }
+    position_ = record->position();
+    lost_ = record->lost_bytes();
+    advance(*record);
+  }
+  size = content.size() - header.size() - rest.size();
+  if (size != 0) end_ = start + size;
+  return size != 0;
+}
+
+void JobLog::advance(const wire::LogRecord& record) {
+  if (record.source() >= sequences_.size()) sequences_.resize(record.source() + 1);
+  sequences_[record.source()] = record.sequence();
+  position_ += output_bytes(record);
+}
+
+bool JobLog::is_new(uint32_t source, uint64_t sequence) const {
+  return source >= sequences_.size() || sequence > sequences_[source];
+}
+
+bool JobLog::start_segment() {
+  mkdir(folder_.c_str(), 0700);
+  writer_.reset(open(path_of(end_).c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600));
+  return writer_ && write_all(writer_.get(), header);
+}
+
+// After a failure or a restart, writing goes on in a new segment, past any torn record.
+bool JobLog::append(wire::LogRecord& record, uint64_t limit) {
+  record.set_position(position_);
+  record.set_lost_bytes(lost_);
+  const bool fresh = !writer_ || segments_.rbegin()->second >= segment_bytes(limit);
+  if (fresh) record.mutable_earlier_sequences()->Assign(sequences_.begin(), sequences_.end());
+  const std::string bytes = encode_record(record);
+  if ((fresh && !start_segment()) || !write_all(writer_.get(), bytes)) {
+    writer_.reset();
+    if (fresh) {
+      unlink(path_of(end_).c_str());
+    } else {
+      const auto [start, size] = *segments_.rbegin();
+      std::ignore = truncate(path_of(start).c_str(), static_cast<off_t>(header.size() + size));
+    }
+    count_as_lost(record);
+    return false;
+  }
+  if (fresh) segments_[end_] = 0;
+  segments_.rbegin()->second += bytes.size();
+  end_ += bytes.size();
+  disk_bytes_ += bytes.size();
+  advance(record);
+  return true;
+}
+
+void JobLog::count_as_lost(wire::LogRecord& record) {
+  record.set_position(position_);
+  lost_ += output_bytes(record);
+  advance(record);
+}
+
+void JobLog::skip(uint64_t bytes) {
+  position_ += bytes;
+  lost_ += bytes;
+}
+
+// A quarter of the limit keeps the start. The last two segments stay, as the last may be tiny.
+void JobLog::trim(uint64_t limit, uint64_t keep) {
+  while (disk_bytes_ > limit) {
+    const auto victim = segments_.lower_bound(limit / 4);
+    const auto from_end = std::distance(victim, segments_.end());
+    if (from_end <= 2 || victim->first + victim->second > keep) return;
+    unlink(path_of(victim->first).c_str());
+    if (victim->first == reader_start_) reader_.reset();
+    disk_bytes_ -= victim->second;
+    segments_.erase(victim);
+  }
+}
+
+std::string JobLog::read_at(uint64_t start, uint64_t offset, uint64_t count) const {
+  if (!reader_ || reader_start_ != start) {
+    reader_.reset(open(path_of(start).c_str(), O_RDONLY | O_CLOEXEC));
+    reader_start_ = start;
+  }
+  std::string bytes(count, '\0');
+  const auto place = static_cast<off_t>(header.size() + offset - start);
+  bytes.resize(std::max<ssize_t>(0, pread(reader_.get(), bytes.data(), count, place)));
+  return bytes;
+}
+
+JobLog::Piece JobLog::read(uint64_t offset) const {
+  auto segment = segments_.upper_bound(offset);
+  if (segment != segments_.begin()) --segment;
+  for (; segment != segments_.end(); ++segment) {
+    const auto [start, size] = *segment;
+    offset = std::max(offset, start);
+    if (offset >= start + size) continue;
+    const uint64_t left = start + size - offset;
+    std::string bytes = read_at(start, offset, std::min(left, piece_bytes));
+    if (bytes.size() >= record_overhead && record_size(bytes) > bytes.size()) {
+      bytes = read_at(start, offset, std::min(left, record_size(bytes)));
+    }
+    size_t whole = 0;
+    for (std::string_view rest = bytes;
+         rest.size() >= record_overhead && record_size(rest) <= rest.size();) {
+      whole += record_size(rest);
+      rest = std::string_view(bytes).substr(whole);
+    }
+    if (whole == 0) continue;  // damaged: the next record's position shows the gap
+    bytes.resize(whole);
+    return {std::move(bytes), offset + whole};
+  }
+  return {{}, end_};
+}
+
+std::optional<JobLog::Earlier> JobLog::before(uint64_t offset) const {
+  for (auto segment = std::make_reverse_iterator(segments_.lower_bound(offset));
+       segment != segments_.rend(); ++segment) {
+    const auto [start, size] = *segment;
+    const uint64_t end = std::min(offset, start + size);
+    if (end - start < record_overhead) continue;
+    const std::string trailer = read_at(start, end - 4, 4);
+    if (trailer.size() < 4 || record_size(trailer) > end - start) continue;
+    const uint64_t first = end - record_size(trailer);
+    const std::string bytes = read_at(start, first, end - first);
+    std::string_view rest = bytes;
+    if (auto record = take_record(rest)) return Earlier{std::move(*record), first};
+  }
+  return std::nullopt;
+}
+
+}  // namespace beo

@@ -1,0 +1,26 @@
+// A record in a log file: length, checksum, a wire::LogRecord, and the length again, so that a log
+// can be read backwards. The numbers are 32 bits, little-endian; the checksum is XXH32.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "lib/wire/output.pb.h"
+
+namespace beo {
+
+inline constexpr size_t record_overhead = 12;
+
+[[nodiscard]] std::string encode_record(const wire::LogRecord& record);
+
+// Removes the first record from `bytes`. Nothing, and no change, if it is cut short or damaged.
+[[nodiscard]] std::optional<wire::LogRecord> take_record(std::string_view& bytes);
+
+// A record's size, as told by its first or last four bytes.
+[[nodiscard]] uint64_t record_size(std::string_view four_bytes);
+
+[[nodiscard]] uint64_t output_bytes(const wire::LogRecord& record);
+
+}  // namespace beo

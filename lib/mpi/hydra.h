@@ -1,0 +1,50 @@
+// All that beoctl knows about MPICH's launcher. mpirun wires the ranks together as always, but
+// starts beo-stub both in place of ssh and in place of the program.
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "lib/base/environment.h"
+#include "lib/wire/job.pb.h"
+
+namespace beo::hydra {
+
+// Each names a step's socket, and so tells beo-stub which part it plays. mpirun's variables reach
+// the rank stubs as well, so the rank's is looked at first.
+inline constexpr const char* rank_socket_variable = "BEO_RANK_SOCKET";
+inline constexpr const char* launcher_socket_variable = "BEO_LAUNCHER_SOCKET";
+
+// Hydra under its own name, because `mpirun` may belong to another MPI.
+[[nodiscard]] std::optional<std::string> find_in_path(const std::string& path);
+[[nodiscard]] std::optional<std::string> find_in_folder(const std::string& folder);
+
+[[nodiscard]] std::string machinefile(const wire::Placement& placement);
+
+[[nodiscard]] std::vector<std::string> mpirun_command(const std::string& mpirun,
+                                                      const std::string& programs,
+                                                      const std::string& machinefile_path,
+                                                      uint32_t ranks);
+
+// Next to nothing of the job's, since Hydra hands its environment to anyone who connects.
+[[nodiscard]] Environment mpirun_environment(const Environment& job, const std::string& socket);
+[[nodiscard]] Environment proxy_environment(const Environment& job, const std::string& programs,
+                                            const std::string& socket);
+
+struct ProxyCall {
+  std::string node;
+  std::vector<std::string> argv;
+};
+
+// From the words that mpirun would have given to rsh.
+[[nodiscard]] std::optional<ProxyCall> parse_launch(std::span<const std::string> words);
+
+// Makes the proxy call mpirun at the address at which its node reaches the head.
+void set_head_address(std::vector<std::string>& proxy_argv, const std::string& address);
+
+// What Hydra itself added to a rank stub's environment.
+[[nodiscard]] Environment added_variables(Environment of_stub);
+
+}  // namespace beo::hydra

@@ -1,0 +1,34 @@
+// What a rank finds in its environment. The user's own settings always win over our defaults.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "lib/base/environment.h"
+#include "lib/base/ipv4.h"
+#include "lib/wire/step.pb.h"
+
+namespace beo {
+
+// Marks every process of a step, so that they can be found should the step be killed outright.
+inline constexpr const char* step_variable = "BEO_STEP";
+
+// The caller's environment without what describes the caller's own host, login or enclosing job.
+[[nodiscard]] Environment portable_environment(Environment caller);
+
+// What a step knows about its own node.
+struct NodeFacts {
+  Interface mpi_interface;
+  std::vector<std::string> rdma_ports;  // "mlx5_0:1"
+  std::string finalize_cure;            // the library's path
+  std::string step_token;
+};
+
+// The ports of RDMA devices that are active.
+[[nodiscard]] std::vector<std::string> active_rdma_ports(const std::string& sys_root = "/sys");
+
+[[nodiscard]] Environment rank_environment(const wire::StepId& id, const wire::StepSpec& spec,
+                                           int local_rank, const NodeFacts& node,
+                                           const Environment& from_launcher);
+
+}  // namespace beo

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include "lib/base/fd.h"
+#include "lib/net/loop.h"
+
+namespace beo::net {
+
+// Frames in both directions, over a unix socket or TLS. Destroying it closes the connection, which
+// is allowed inside its own handlers; none is called after that, and none from within a call.
+class Channel {
+ public:
+  struct Handlers {
+    std::function<void(std::string_view)> on_frame;
+    std::function<void(const std::string& why)> on_close;
+    std::function<void()> on_drained;  // optional: all that was sent has left
+  };
+
+  virtual ~Channel() = default;
+  virtual void start(Handlers handlers) = 0;
+
+  // Frames of one turn of the loop leave in one write. A peer that falls very far behind is cut.
+  virtual void send(std::string_view payload) = 0;
+  [[nodiscard]] virtual size_t backlog() const = 0;
+};
+
+[[nodiscard]] std::unique_ptr<Channel> unix_channel(Loop& loop, Fd socket);
+
+// Accepts connections on a listening socket until it is destroyed.
+class Acceptor {
+ public:
+  Acceptor(Loop& loop, Fd listener, std::function<void(Fd)> on_connection);
+  ~Acceptor();
+
+ private:
+  struct State;
+  std::shared_ptr<State> state_;
+};
+
+}  // namespace beo::net

@@ -1,0 +1,78 @@
+#include "lib/net/loop.h"
+
+#include <asio/executor_work_guard.hpp>
+#include <asio/io_context.hpp>
+#include <asio/post.hpp>
+#include <asio/signal_set.hpp>
+#include <asio/steady_timer.hpp>
+#include <list>
+
+namespace beo::net {
+namespace {
+
+struct SignalWatch {
+  asio::signal_set signals;
+  std::function<void()> handler;
+
+  void await() {
+    signals.async_wait([this](std::error_code failure, int) {
+      if (failure) return;
+      await();
+      handler();
+    });
+  }
+};
+
+}  // namespace
+
+struct Loop::State {
+  asio::io_context context{1};
+  std::list<std::unique_ptr<SignalWatch>> watches;
+};
+
+Loop::Loop() : state_(std::make_unique<State>()) {}
+Loop::~Loop() = default;
+
+void Loop::run() {
+  const auto keep_running = asio::make_work_guard(state_->context);
+  state_->context.run();
+}
+
+void Loop::stop() { state_->context.stop(); }
+
+void Loop::post(std::function<void()> task) { asio::post(state_->context, std::move(task)); }
+
+void Loop::on_signals(const std::vector<int>& signals, std::function<void()> handler) {
+  auto& watch = state_->watches.emplace_back(
+      new SignalWatch{asio::signal_set(state_->context), std::move(handler)});
+  for (const int number : signals) watch->signals.add(number);
+  watch->await();
+}
+
+asio::io_context& Loop::context() { return state_->context; }
+
+struct Timer::State {
+  explicit State(asio::io_context& context) : timer(context) {}
+
+  asio::steady_timer timer;
+  uint64_t generation = 0;  // Asio cannot cancel a wait that has already fired
+};
+
+Timer::Timer(Loop& loop) : state_(std::make_shared<State>(loop.context())) {}
+Timer::~Timer() = default;
+
+void Timer::start(Millis delay, std::function<void()> handler) {
+  state_->timer.expires_after(delay);
+  state_->timer.async_wait([weak = std::weak_ptr(state_), generation = ++state_->generation,
+                            handler = std::move(handler)](std::error_code) {
+    const auto state = weak.lock();
+    if (state && state->generation == generation) handler();
+  });
+}
+
+void Timer::cancel() {
+  ++state_->generation;
+  state_->timer.cancel();
+}
+
+}  // namespace beo::net

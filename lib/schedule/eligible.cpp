@@ -1,0 +1,68 @@
+#include "lib/schedule/eligible.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <set>
+
+#include "lib/base/error.h"
+#include "lib/base/text.h"
+#include "lib/hosts/hostlist.h"
+#include "lib/hosts/unknown_node.h"
+#include "lib/schedule/place.h"
+
+namespace beo {
+
+const NodeView& find_node(std::span<const NodeView> nodes, const std::string& name) {
+  const auto found = std::ranges::find(nodes, name, &NodeView::name);
+  if (found != nodes.end()) return *found;
+  std::vector<std::string> known;
+  for (const NodeView& node : nodes) known.push_back(node.name);
+  throw unknown_node(name, known);
+}
+
+bool is_usable(const NodeView& node, const wire::Demand& demand) {
+  return node.linked && (!node.drained || demand.takes_no_slot());
+}
+
+NodeViews candidates_for(const wire::Demand& demand, std::span<const NodeView> nodes) {
+  NodeViews chosen;
+  for (const auto& name : demand.include()) chosen.push_back(&find_node(nodes, name));
+  if (chosen.empty()) {
+    for (const NodeView& node : nodes) chosen.push_back(&node);
+  }
+  const std::set<std::string> excluded(demand.exclude().begin(), demand.exclude().end());
+  std::erase_if(chosen, [&](const NodeView* node) { return excluded.contains(node->name); });
+  if (chosen.empty()) throw Error("-x leaves no node to run on", "beoctl nodes");
+  return chosen;
+}
+
+std::string why_unusable(const NodeViews& nodes, const wire::Demand& demand) {
+  std::vector<std::string> down;
+  std::vector<std::string> drained;
+  for (const NodeView* node : nodes) {
+    if (!is_usable(*node, demand)) (node->linked ? drained : down).push_back(node->name);
+  }
+  std::vector<std::string> parts;
+  for (const auto& [names, state] : {std::pair(down, "down"), std::pair(drained, "drained")}) {
+    if (names.empty()) continue;
+    parts.push_back(
+        fmt::format("{} {} {}", fold_hosts(names), names.size() == 1 ? "is" : "are", state));
+  }
+  return join(parts, ", ");
+}
+
+std::vector<std::string> names_of(const NodeViews& nodes) {
+  std::vector<std::string> names;
+  for (const NodeView* node : nodes) names.push_back(node->name);
+  return names;
+}
+
+void check_crowding(const NodeView& node, int ranks) {
+  if (ranks <= std::max(max_ranks_on_a_node, node.slots)) return;
+  throw Error(fmt::format("that would put {} ranks on {}, which has {}; the limit is {}", ranks,
+                          node.name, count_of(node.slots, "slot"), max_ranks_on_a_node),
+              "ask for fewer ranks");
+}
+
+}  // namespace beo

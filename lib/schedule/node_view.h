@@ -1,0 +1,28 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "lib/wire/topology.pb.h"
+
+namespace beo {
+
+// What the scheduler knows of a node. Slot i is core i, as far as there are cores.
+struct NodeView {
+  std::string name;
+  bool linked = true;
+  bool drained = false;
+  bool practice = false;
+  int slots = 0;
+  std::vector<uint32_t> free_slots;
+  const wire::Topology* topology = nullptr;
+  std::vector<float> core_busy;  // measured, from 0 to 1; may be short
+
+  [[nodiscard]] int free() const { return static_cast<int>(free_slots.size()); }
+  [[nodiscard]] float busy(uint32_t slot) const {
+    return slot < core_busy.size() ? core_busy[slot] : 0;
+  }
+};
+
+}  // namespace beo

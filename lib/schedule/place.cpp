@@ -1,0 +1,182 @@
+#include "lib/schedule/place.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <numeric>
+
+#include "lib/base/error.h"
+#include "lib/base/text.h"
+#include "lib/hosts/hostlist.h"
+#include "lib/schedule/cores.h"
+#include "lib/schedule/distribute.h"
+#include "lib/schedule/eligible.h"
+#include "lib/schedule/layout.h"
+
+namespace beo {
+namespace {
+
+int cores_per_rank(const wire::Demand& demand) { return std::max<int>(1, demand.cores_per_rank()); }
+
+void check_numbers(const wire::Demand& demand) {
+  const uint64_t by_nodes = uint64_t{demand.nodes()} * demand.ranks_per_node();
+  if (std::max({demand.ranks(), demand.nodes(), demand.ranks_per_node()}) > max_ranks ||
+      (demand.ranks() == 0 && by_nodes > max_ranks)) {
+    throw Error(fmt::format("a job can have at most {} ranks", max_ranks));
+  }
+  if (demand.ranks() != 0 && demand.ranks() < demand.nodes()) {
+    throw Error(fmt::format("{} cannot be spread over {} nodes", count_of(demand.ranks(), "rank"),
+                            demand.nodes()));
+  }
+  if (by_nodes != 0 && demand.ranks() > by_nodes) {
+    throw Error(fmt::format("{} ranks do not fit on {} at {} a node", demand.ranks(),
+                            count_of(demand.nodes(), "node"), demand.ranks_per_node()));
+  }
+}
+
+// 0 if any number will do.
+int nodes_needed(const wire::Demand& demand) {
+  if (demand.nodes() != 0 || demand.ranks_per_node() == 0) return static_cast<int>(demand.nodes());
+  return static_cast<int>((demand.ranks() + demand.ranks_per_node() - 1) / demand.ranks_per_node());
+}
+
+NodeViews large_enough(NodeViews nodes, const wire::Demand& demand) {
+  const int largest = (*std::ranges::max_element(nodes, {}, &NodeView::slots))->slots;
+  const int cores = cores_per_rank(demand);
+  std::erase_if(nodes, [&](const NodeView* node) { return node->slots < cores && node->linked; });
+  if (nodes.empty()) {
+    throw Error(
+        fmt::format("no node has {} slots for one rank; the largest has {}", cores, largest),
+        fmt::format("use -c {} or less", largest));
+  }
+  if (std::cmp_greater(nodes_needed(demand), nodes.size())) {
+    throw Error(fmt::format("the job needs {} nodes and can use only {}: {}", nodes_needed(demand),
+                            nodes.size(), fold_hosts(names_of(nodes))),
+                "ask for fewer, or add nodes with: beoctl node add HOSTS");
+  }
+  return nodes;
+}
+
+std::vector<Room> rooms_of(const NodeViews& nodes, int cores) {
+  std::vector<Room> rooms;
+  for (const NodeView* node : nodes) {
+    float busy = 0;
+    for (const uint32_t slot : node->free_slots) busy += node->busy(slot);
+    rooms.push_back({node->free() / cores, node->slots / cores,
+                     busy / static_cast<float>(std::max(1, node->free()))});
+  }
+  return rooms;
+}
+
+Shape shape_of(const wire::Demand& demand, std::vector<Room> rooms) {
+  Shape shape{static_cast<int>(demand.ranks()), nodes_needed(demand),
+              static_cast<int>(demand.ranks_per_node()), !demand.include().empty()};
+  if (shape.ranks != 0) return shape;
+  if (shape.per_node != 0) {
+    if (shape.nodes == 0) shape.nodes = static_cast<int>(rooms.size());
+    shape.ranks = static_cast<int>(
+        std::min<int64_t>(int64_t{shape.nodes} * shape.per_node, int64_t{max_ranks} + 1));
+    return shape;
+  }
+  // Every slot, of all nodes or of the largest that are idle.
+  std::ranges::sort(
+      rooms, {}, [](const Room& room) { return std::pair(room.free < room.total, -room.total); });
+  if (shape.nodes != 0) rooms.resize(shape.nodes);
+  for (const Room& room : rooms) shape.ranks += room.total;
+  return shape;
+}
+
+wire::Placement build(const wire::Demand& demand, const NodeViews& nodes,
+                      const std::vector<int>& counts) {
+  // Hydra crashes when its description of who is where grows long; equal neighbours keep it short.
+  std::vector<size_t> order(nodes.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_sort(order, std::greater(), [&](size_t index) { return counts[index]; });
+
+  wire::Placement placement;
+  uint32_t rank = 0;
+  for (const size_t index : order) {
+    if (counts[index] == 0) break;
+    check_crowding(*nodes[index], counts[index]);
+    wire::NodePlace& place = *placement.add_nodes();
+    place.set_node(nodes[index]->name);
+    place.set_machinefile_count(counts[index]);
+    for (int i = 0; i < counts[index]; ++i) place.add_ranks()->set_rank(rank++);
+    if (demand.takes_no_slot()) continue;
+    assign_cores(place, *nodes[index], cores_per_rank(demand), !demand.unbound());
+  }
+  placement.set_ranks(rank);
+  return placement;
+}
+
+Wait wait_for_slots(const wire::Demand& demand, const Shape& shape, const NodeViews& nodes) {
+  int free = 0;
+  int total = 0;
+  for (const NodeView* node : nodes) {
+    free += node->free();
+    total += node->slots;
+  }
+  const int64_t wanted = std::min<int64_t>(int64_t{shape.ranks} * cores_per_rank(demand), total);
+  std::string reason = "waiting for " + count_of(wanted, "slot");
+  if (shape.nodes != 0) reason += " on " + count_of(shape.nodes, "node");
+  if (cores_per_rank(demand) > 1) reason += fmt::format(" in groups of {}", cores_per_rank(demand));
+  reason += fmt::format("; {} of {} {} free", free, total, free == 1 ? "is" : "are");
+  if (!demand.include().empty()) reason += " on " + fold_hosts(names_of(nodes));
+  return {reason, names_of(nodes)};
+}
+
+// The job does not fit in what is free. It waits, unless it was told to start at once or would not
+// fit in an idle cluster either. Then it takes whole nodes, as soon as they are idle.
+Decision place_without_room(const wire::Demand& demand, const Shape& shape, const NodeViews& nodes,
+                            const std::vector<Room>& rooms) {
+  if (demand.oversubscribe() || demand.takes_no_slot()) {
+    return build(demand, nodes, overfill(shape, rooms));
+  }
+  std::vector<Room> idle = rooms;
+  for (Room& room : idle) room.free = room.total;
+  if (fit(shape, idle)) return wait_for_slots(demand, shape, nodes);
+
+  const std::vector<int> counts = overfill(shape, idle);
+  for (size_t i = 0; i < nodes.size(); ++i) check_crowding(*nodes[i], counts[i]);
+  int slots = 0;
+  for (size_t i = 0; i < nodes.size(); ++i) {
+    if (rooms[i].free < std::min(counts[i], rooms[i].total)) {
+      return wait_for_slots(demand, shape, nodes);
+    }
+    if (counts[i] > 0) slots += nodes[i]->slots;
+  }
+  wire::Placement placement = build(demand, nodes, counts);
+  const int cores = cores_per_rank(demand);
+  placement.add_warnings(fmt::format(
+      "{}{} on {}: oversubscribed, so ranks will share cores", count_of(shape.ranks, "rank"),
+      cores > 1 ? fmt::format(" of {} cores", cores) : "", count_of(slots, "slot")));
+  return placement;
+}
+
+}  // namespace
+
+Decision place(const wire::Demand& demand, std::span<const NodeView> nodes) {
+  check_numbers(demand);
+  if (!demand.layout().empty()) return place_by_layout(demand, nodes);
+
+  NodeViews usable = large_enough(candidates_for(demand, nodes), demand);
+  const std::string absent = why_unusable(usable, demand);
+  std::erase_if(usable, [&](const NodeView* node) { return !is_usable(*node, demand); });
+  if (usable.empty() || std::cmp_greater(nodes_needed(demand), usable.size())) return Wait{absent};
+
+  const std::vector<Room> rooms = rooms_of(usable, cores_per_rank(demand));
+  const Shape shape = shape_of(demand, rooms);
+  if (std::cmp_greater(shape.ranks, max_ranks)) {
+    throw Error(fmt::format("a job can have at most {} ranks", max_ranks));
+  }
+  const auto counts = fit(shape, rooms);
+  Decision decision =
+      counts ? build(demand, usable, *counts) : place_without_room(demand, shape, usable, rooms);
+  auto* const placement = std::get_if<wire::Placement>(&decision);
+  if (placement != nullptr && !demand.include().empty() && !absent.empty()) {
+    placement->add_warnings(absent + ", and left out");
+  }
+  return decision;
+}
+
+}  // namespace beo
