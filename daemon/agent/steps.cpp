@@ -9,6 +9,11 @@
 #include "lib/wire/step_folder.h"
 
 namespace beo::agent {
+namespace {
+
+constexpr uint64_t room_for_a_step = 1 << 20;
+
+}  // namespace
 
 Steps::Steps(net::Loop& loop, const std::string& agent_folder,
              std::function<void(wire::FromStep&)> on_news)
@@ -56,6 +61,9 @@ void Steps::deliver(const wire::ToStep& order) {
 void Steps::start(const wire::StepId& id) {
   const std::string folder = folder_of(id);
   make_folders(folder);
+  if (free_bytes(folder) < room_for_a_step) {
+    throw Error("its disk is full", "free some space; see ssh {host} df -h " + parent_of(folder_));
+  }
   const Fd listener = listen_unix(wire::step_socket(folder));
   Fd socket = connect_unix(wire::step_socket(folder));
   if (!socket) throw_errno("cannot connect to a new step");

@@ -22,12 +22,20 @@ wire::Outcome make(wire::JobState state, int code, const std::string& reason) {
   return outcome;
 }
 
+// UCX answers a crash with a list of addresses, which would crowd out the program's own words.
+bool is_backtrace(std::string_view line) {
+  const auto words = split_words(line);
+  return line.starts_with("====") ||
+         (words.size() >= 3 && parse_integer(words[0]) && words.back().starts_with("[0x"));
+}
+
 std::string quote(std::string_view output) {
   std::vector<std::string> lines;
   for (std::string_view line : split(output, '\n')) {
     while (line.ends_with('\r')) line.remove_suffix(1);
     line.remove_prefix(line.rfind('\r') + 1);  // of a progress bar, only its last state
-    if (!trim(line).empty()) lines.push_back("| " + printable(line.substr(0, quoted_width)));
+    if (!trim(line).empty() && !is_backtrace(line))
+      lines.push_back("| " + printable(line.substr(0, quoted_width)));
   }
   if (lines.empty()) return "";
   if (lines.size() > quoted_lines) lines.erase(lines.begin(), lines.end() - quoted_lines);

@@ -1,6 +1,7 @@
 #include "daemon/step/mpirun_workload.h"
 
 #include <fcntl.h>
+#include <sys/wait.h>
 
 #include "lib/base/files.h"
 #include "lib/base/signal_names.h"
@@ -46,14 +47,17 @@ void MpirunWorkload::arm(Poller& poller) {
 // It cannot end well before the shutdown, because it waits for its launchers.
 void MpirunWorkload::reaped(pid_t pid, int status, const rusage& /*usage*/) {
   if (!mpirun_.reaped(pid)) return;
+  const bool only_a_result =
+      WIFEXITED(status) && (context_.shutdown.has_begun() || hydra::lost_its_peer(mpirun_.text()));
   context_.report_breakdown(
-      Error("mpirun " + describe_status(status) + " on {host}" + mpirun_.first_lines()));
+      Error("mpirun " + describe_status(status) + " on {host}" + mpirun_.first_lines(), "",
+            only_a_result ? 0 : exit_code::refused));
 }
 
-void MpirunWorkload::tick(Time /*now*/) {
+void MpirunWorkload::tick(Time now) {
   if (!context_.shutdown.has_begun()) return;
   launchers_.clear();
-  if (!context_.shutdown.is_orderly()) mpirun_.kill();  // it would wait for ever for a lost proxy
+  if (context_.shutdown.is_signalling(now)) mpirun_.kill();  // it may be waiting for a lost proxy
 }
 
 }  // namespace beo::step

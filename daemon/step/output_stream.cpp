@@ -10,7 +10,7 @@ namespace beo::step {
 namespace {
 
 constexpr Millis hold_time{50};
-constexpr size_t recent_bytes = 4096;
+constexpr size_t recent_bytes = 8192;
 constexpr size_t largest_pipe = 1 << 20;
 
 }  // namespace

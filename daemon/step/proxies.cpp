@@ -54,6 +54,8 @@ std::optional<Error> Proxies::reaped(pid_t pid, int status) {
       return Error("MPICH on {host} is not the version that the head has",
                    "install the same version everywhere; mpichversion shows it");
     }
+    if (hydra::lost_its_peer(proxy.text()))
+      return Error("MPICH's proxy on {host} lost its connection to mpirun", "", 0);
     return Error("MPICH's proxy " + describe_status(status) + " on {host}" + proxy.first_lines());
   }
   return std::nullopt;

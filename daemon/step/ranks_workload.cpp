@@ -27,6 +27,9 @@ void RanksWorkload::obey(const wire::ToStep& order) {
   if (context_.shutdown.has_begun()) return;
   if (order.has_proxy() && proxies_) proxies_->start(order.proxy());
   if (order.has_go() && stage_ == Stage::ready) start_ranks();
+  // A repeated order to start can put this step in the place of one that was ready and died.
+  if (order.has_go() && stage_ != Stage::started)
+    throw Error("the job's step on {host} was killed");
 }
 
 void RanksWorkload::take_stub(Stub stub) {

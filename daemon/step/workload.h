@@ -22,7 +22,8 @@ struct Context {
   void report_ready();
   void report_refusal(const Error& error);
 
-  // Also ends the step, since the controller may be out of reach. Silent if it is ending already.
+  // Also ends the step, since the controller may be out of reach. An error with code 0 is
+  // only the result of something else.
   void report_breakdown(const Error& error);
 };
 

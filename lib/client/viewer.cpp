@@ -164,8 +164,8 @@ class Viewer {
     const auto input = stdin_->read();
     if (!input) return;
     // When SSH drops, stdin ends too. That is not the end of the job's input.
-    if (input->end() && !stdin_->is_terminal() && Clock::now() > started_ + 500ms &&
-        is_broken(options_.print.out, 20) && is_broken(options_.print.err, closing_ms)) {
+    if (input->end() && !stdin_->is_terminal() && is_broken(options_.print.out, 10) &&
+        is_broken(options_.print.err, closing_ms)) {
       return leave(How::detached);
     }
     send_input(*input);
@@ -241,7 +241,6 @@ class Viewer {
   std::optional<RawMode> raw_;
   std::optional<wire::Cancel> cancel_;
   ViewEnd end_;
-  Time started_ = Clock::now();
   Time confirm_until_;
   bool input_open_ = false;
   bool finished_ = false;

@@ -101,6 +101,10 @@ void set_head_address(std::vector<std::string>& proxy_argv, const std::string& a
   endpoint.replace(0, endpoint.rfind(':'), address);
 }
 
+bool lost_its_peer(const std::string& output) {
+  return output.find("(!closed) failed") != std::string::npos;
+}
+
 Environment added_variables(Environment of_stub) {
   of_stub.remove_names_if([](const std::string& name) {
     return name == "PATH" || name == "RES_OPTIONS" || name.starts_with("BEO_") ||

@@ -44,6 +44,9 @@ struct ProxyCall {
 // Makes the proxy call mpirun at the address at which its node reaches the head.
 void set_head_address(std::vector<std::string>& proxy_argv, const std::string& address);
 
+// Whether mpirun or a proxy, by what it printed, ended because the other had.
+[[nodiscard]] bool lost_its_peer(const std::string& output);
+
 // What Hydra itself added to a rank stub's environment.
 [[nodiscard]] Environment added_variables(Environment of_stub);
 

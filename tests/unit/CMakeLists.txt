@@ -1,7 +1,7 @@
 # One program a folder, named after the library that it tests.
 file(GLOB entries CONFIGURE_DEPENDS LIST_DIRECTORIES true RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *)
 foreach(name ${entries})
-  file(GLOB sources CONFIGURE_DEPENDS ${name}/*_test.cpp)
+  file(GLOB sources CONFIGURE_DEPENDS ${name}/*.cpp)
   if(sources)
     add_executable(${name}_test ${sources})
     target_link_libraries(${name}_test PRIVATE beo_${name} GTest::gmock GTest::gtest_main)

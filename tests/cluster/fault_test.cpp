@@ -1,0 +1,339 @@
+// A job outlives daemons and cables, and leaves nothing behind.
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "lib/base/files.h"
+#include "tests/cluster/harness/clusters.h"
+
+namespace beo::testing {
+namespace {
+
+class Fault : public Hosts {
+ protected:
+  // Three ranks on three nodes; rank 0 exits with 9 at the end.
+  void start_counting() {
+    ASSERT_THAT(sh("beoctl run -d -np 3 -ppn 1 ./count 9"), Prints("1\n"));
+    ASSERT_TRUE(log_shows(*this, 1, "rank 2 line 3"));
+  }
+
+  void expect_it_finishes() {
+    EXPECT_THAT(sh("touch stop; beoctl wait 1"), Exits(9));
+    EXPECT_TRUE(counts_in_full(sh("beoctl logs 1").out, 3));
+    EXPECT_TRUE(nothing_remains());
+  }
+
+  void kill_all_daemons() {
+    for (const char* host : {"head", "node1", "node2", "node3"})
+      ASSERT_GT(kill_on(host, "beod "), 0);
+  }
+
+  bool runs_on(const std::string& host, const std::string& program) {
+    return sh_on(host, "pgrep -x " + program).code == 0;
+  }
+};
+
+TEST_F(Fault, AnAttachedClientOutlivesTheControllerAndTheAgents) {
+  Process run = start("beoctl run -np 3 -ppn 1 ./count 9");
+  int line = 0;
+  for (const auto& [host, daemon] :
+       {std::pair("head", "beod controller"), std::pair("node1", "beod agent"),
+        std::pair("head", "beod agent"), std::pair("head", "beod ")}) {
+    line = static_cast<int>(lines(run.out()).size()) / 3 + 20;
+    ASSERT_TRUE(run.await_output("rank 0 line " + std::to_string(line) + "\n"));
+    ASSERT_TRUE(node_becomes(*this, "head", "drained"));
+    ASSERT_GT(kill_on(host, daemon), 0);
+  }
+  write("stop", "");
+  const Result result = run.wait();
+  EXPECT_EQ(result.code, 9);
+  EXPECT_TRUE(counts_in_full(result.out, 3));
+  expect_it_finishes();
+}
+
+TEST_F(Fault, AJobEndsWhileEveryDaemonIsDeadAndTheQueueIsKept) {
+  ASSERT_NO_FATAL_FAILURE(start_counting());
+  ASSERT_THAT(sh("beoctl run -d echo queued"), Prints("2\n"));
+  ASSERT_NO_FATAL_FAILURE(kill_all_daemons());
+  write("stop", "");
+  for (const char* node : {"node1", "node2", "node3"})
+    ASSERT_TRUE(eventually([&] { return !runs_on(node, "count"); }));
+  ASSERT_FALSE(runs_on("head", "beod"));
+  EXPECT_THAT(sh("beoctl wait 2 && beoctl logs 2 | wc -l"), Prints("12\n"));
+  expect_it_finishes();
+  EXPECT_THAT(sh("beoctl run -d true"), Prints("3\n"));
+}
+
+TEST_F(Fault, TheCulpritIsNamedEvenIfNoDaemonSawItFail) {
+  ASSERT_NO_FATAL_FAILURE(start_counting());
+  ASSERT_NO_FATAL_FAILURE(kill_all_daemons());
+  ASSERT_THAT(sh_on("node2", "kill -SEGV $(pgrep -x count)"), Succeeds());
+  for (const char* node : {"node1", "node3"})
+    ASSERT_TRUE(eventually([&] { return !runs_on(node, "count"); }));
+  EXPECT_THAT(sh("beoctl wait 1"),
+              Fails(139, HasSubstr("rank 1 on node2 was killed by signal 11")));
+  EXPECT_TRUE(nothing_remains());
+}
+
+TEST_F(Fault, MuchOutputWaitsOnTheNodeForTheController) {
+  write(
+      "flood",
+      "#!/bin/sh\necho ready >&2; until [ -e go ]; do sleep 0.02; done; seq 8000000; touch done\n");
+  ASSERT_THAT(sh("beoctl run -d -np 1 ./flood"), Succeeds());
+  ASSERT_TRUE(log_shows(*this, 1, "ready"));
+  ASSERT_EQ(kill_on("head", "beod controller"), 1);
+  ASSERT_THAT(sh("touch go; until [ -e done ]; do sleep 0.02; done"), Succeeds());
+  EXPECT_THAT(sh_on("node1", "ps -o rss= -C beo-step | awk '$1 > 25000'"), Prints(""));
+  EXPECT_THAT(sh("beoctl wait && beoctl logs | cmp - <(seq 8000000)"), Succeeds());
+}
+
+TEST_F(Fault, InputCrossesRestartsExactlyOnce) {
+  Process run = start(
+      "for i in 1 2 3; do seq 400000; until [ -e go$i ]; do sleep 0.02; done; done | "
+      "beoctl run -np 1 -w node2 cat | tee seen | cmp - <(seq 400000; seq 400000; seq 400000)");
+  ASSERT_TRUE(eventually([&] { return sh("test -s seen").code == 0; }));
+  ASSERT_EQ(kill_on("node2", "beod agent"), 1);
+  write("go1", "");
+  ASSERT_EQ(kill_on("head", "beod controller"), 1);
+  write("go2", "");
+  write("go3", "");
+  EXPECT_THAT(run.wait(), Succeeds());
+}
+
+TEST_F(Fault, ACableOutForAMomentCostsNothing) {
+  configure("120s");
+  ASSERT_NO_FATAL_FAILURE(start_counting());
+  unplug("node2");
+  ASSERT_TRUE(node_becomes(*this, "node2", "down"));
+  plug("node2");
+  ASSERT_TRUE(node_becomes(*this, "node2", "up"));
+  expect_it_finishes();
+}
+
+TEST_F(Fault, ACableOutForLongFailsTheJobAndTheNodeCleansUpOnItsReturn) {
+  configure("4s");
+  ASSERT_NO_FATAL_FAILURE(start_counting());
+  unplug("node2");
+  EXPECT_THAT(sh("beoctl wait"), Fails(125, HasSubstr("node2 was lost")));
+  EXPECT_FALSE(runs_on("node1", "count"));
+  EXPECT_TRUE(runs_on("node2", "count"));
+  plug("node2");
+  EXPECT_TRUE(nothing_remains());
+  EXPECT_THAT(sh("beoctl run -np 3 -ppn 1 ./ring"), Succeeds());
+}
+
+TEST_F(Fault, KillDoesNotWaitForANodeThatIsOff) {
+  configure("1h");
+  ASSERT_NO_FATAL_FAILURE(start_counting());
+  power_off("node3");
+  EXPECT_THAT(sh("beoctl kill 1 && beoctl wait 1"), Exits(130));
+}
+
+TEST_F(Fault, ARebootedNodeRejoinsByItselfAndFailsItsJobAtOnce) {
+  configure("1h");
+  ASSERT_NO_FATAL_FAILURE(start_counting());
+  ASSERT_THAT(sh("rm ../.ssh/id_ed25519"), Succeeds());  // as after a logout: no key of the user's
+  power_off("node2");
+  ASSERT_TRUE(node_becomes(*this, "node2", "down"));
+  power_on("node2");
+  EXPECT_THAT(sh("beoctl wait"), Fails(125, HasSubstr("node2 was lost: it rebooted")));
+  EXPECT_TRUE(nothing_remains());
+  EXPECT_THAT(sh("beoctl run -np 1 -w node2 hostname"), Prints("node2\n"));
+}
+
+TEST_F(Fault, AfterTheHeadRebootsAllIsBackAndTheRunningJobIsLost) {
+  ASSERT_NO_FATAL_FAILURE(start_counting());
+  ASSERT_THAT(sh("beoctl run -np 1 echo history"), Succeeds());
+  power_off("head");
+  power_on("head");
+  EXPECT_THAT(sh("beoctl wait 1"), Fails(125, HasSubstr("head was lost: it rebooted")));
+  EXPECT_THAT(sh("beoctl logs 2"), Prints("history\n"));
+  EXPECT_TRUE(nothing_remains());
+  EXPECT_THAT(sh("beoctl run -d -np 3 -ppn 1 ./ring && beoctl wait"), Prints("3\n"));
+}
+
+TEST_F(Fault, ASignalReachesEveryRankAndEndsNothing) {
+  ASSERT_NO_FATAL_FAILURE(start_counting());
+  ASSERT_THAT(sh("beoctl kill 1 -s USR1"), Succeeds());
+  for (const char* rank : {"0", "1", "2"})
+    EXPECT_TRUE(log_shows(*this, 1, std::string("rank ") + rank + " got signal"));
+  expect_it_finishes();
+}
+
+struct Ending {
+  const char* name;
+  const char* host;
+  const char* command;
+  int code;
+  const char* words;
+};
+
+void PrintTo(const Ending& ending, std::ostream* stream) { *stream << ending.name; }
+
+class CleanUp : public Hosts, public ::testing::WithParamInterface<Ending> {};
+
+TEST_P(CleanUp, NoProcessOfTheJobRemainsAndNoOtherIsTouched) {
+  write("stubborn",
+        "#!/bin/sh\ntrap '' TERM INT HUP\n(setsid sh -c 'sleep 1000 & sleep 1000' &)\nexec "
+        "./count\n");
+  const Process bystander = start_on("node1", "exec sleep 1000");
+  ASSERT_THAT(sh("beoctl run -d -np 3 -ppn 1 ./stubborn"), Succeeds());
+  ASSERT_TRUE(log_shows(*this, 1, "rank 2 line 3"));
+  const Ending& ending = GetParam();
+  ASSERT_THAT(sh_on(ending.host, ending.command), Succeeds());
+  EXPECT_THAT(sh("beoctl wait"), Fails(ending.code, HasSubstr(ending.words)));
+  EXPECT_TRUE(eventually([&] { return job_processes_on("node1").size() == 1; }));
+  EXPECT_TRUE(bystander.running());
+  EXPECT_EQ(kill_on("node1", "sleep 1000"), 1);
+  EXPECT_TRUE(nothing_remains());
+}
+
+INSTANTIATE_TEST_SUITE_P(
+    After, CleanUp,
+    ::testing::Values(Ending{"kill", "head", "beoctl kill 1", 130, "cancelled by beoctl kill"},
+                      Ending{"success", "head", "touch stop", 0, ""},
+                      Ending{"mpirun", "head", "kill -9 $(pgrep -x mpirun.mpich)", 125,
+                             "mpirun was killed by signal 9"},
+                      Ending{"proxy", "node1", "kill -9 $(pgrep -x hydra_pmi_proxy)", 125,
+                             "proxy was killed by signal 9"},
+                      Ending{"keeper", "node1", "kill -9 $(pgrep -ox beo-step)", 125,
+                             "step on node1 was killed"},
+                      Ending{"worker", "node1", "kill -9 $(pgrep -x beo-step | tail -1)", 125,
+                             "step on node1 was killed"},
+                      Ending{"both", "node1", "p=$(pgrep -x beo-step); kill -STOP $p; kill -9 $p",
+                             125, "step on node1 was killed"},
+                      Ending{"launch", "head", "p=$(pgrep -x beo-step); kill -STOP $p; kill -9 $p",
+                             125, "step on head was killed"}));
+
+TEST_F(Fault, ATimeLimitHoldsWithNoDaemonAndGivesTimeForACheckpoint) {
+  write("saver",
+        "#!/bin/sh\ntrap 'echo saved; exit 0' TERM\nsetsid sleep 1000 &\ntouch started; wait\n");
+  ASSERT_THAT(
+      sh("beoctl run -d -t 3s -np 3 -ppn 1 ./saver; until [ -e started ]; do sleep 0.02; done"),
+      Succeeds());
+  ASSERT_EQ(kill_on("head", "beod controller"), 1);
+  ASSERT_TRUE(eventually([&] { return !runs_on("node1", "saver"); }));
+  EXPECT_THAT(sh("beoctl wait"), Fails(124, HasSubstr("time limit of 3s")));
+  EXPECT_THAT(sh("beoctl logs"), Prints("saved\nsaved\nsaved\n"));
+  EXPECT_EQ(json("beoctl show --json")["state"], "timeout");
+  EXPECT_TRUE(nothing_remains());
+}
+
+TEST_F(Fault, WhatCannotBeKilledKeepsItsSlotsAndTheNodeSaysWhy) {
+  ASSERT_THAT(
+      root_on("node1",
+              "mount -o remount,suid /tmp && install -m 4755 /usr/bin/setpriv /tmp/as-root"),
+      Succeeds());
+  ASSERT_THAT(
+      sh("beoctl run -d -np 1 -w node1 /tmp/as-root --reuid 0 sh -c 'echo $$; exec sleep 1000'"),
+      Succeeds());
+  ASSERT_TRUE(log_shows(*this, 1, "\n"));
+  EXPECT_THAT(sh("beoctl kill 1 -s KILL"), Fails(0, HasSubstr("(sleep) belongs to another user")));
+  ASSERT_EQ(kill_on("head", "beod controller"), 1);
+  EXPECT_TRUE(
+      eventually([&] { return sh("beoctl nodes node1 | grep 'job 1: process'").code == 0; }));
+  EXPECT_THAT(sh("beoctl run -d -np 4 -w node1 true"), Fails(0, HasSubstr("3 of 4 are free")));
+  ASSERT_THAT(root_on("node1", "kill " + sh("beoctl logs 1").out), Succeeds());
+  EXPECT_THAT(sh("beoctl wait 2"), Succeeds());
+  EXPECT_TRUE(nothing_remains());
+}
+
+// A memory cgroup of the test's own, under either version of cgroups.
+class SmallMemory {
+ public:
+  SmallMemory() {
+    const bool version1 = file_exists("/sys/fs/cgroup/memory/memory.limit_in_bytes");
+    folder_ = std::string("/sys/fs/cgroup/") + (version1 ? "memory/" : "") + "beo-test-" +
+              std::to_string(getpid());
+    works_ = mkdir(folder_.c_str(), 0755) == 0 &&
+             put(version1 ? "memory.limit_in_bytes" : "memory.max", "100M");
+    put(version1 ? "memory.swappiness" : "memory.swap.max", "0");
+  }
+  SmallMemory(const SmallMemory&) = delete;
+  ~SmallMemory() { rmdir(folder_.c_str()); }
+
+  [[nodiscard]] bool works() const { return works_; }
+  bool put(const std::string& file, const std::string& text) const {
+    const Fd control(open((folder_ + "/" + file).c_str(), O_WRONLY | O_CLOEXEC));
+    return control && write_all(control.get(), text);
+  }
+
+ private:
+  std::string folder_;
+  bool works_ = false;
+};
+
+TEST_F(Fault, ARankKilledForMemoryIsReportedAsThat) {
+  const SmallMemory cgroup;
+  if (!cgroup.works()) GTEST_SKIP() << "cannot make a memory cgroup";
+  const std::string name = "greedy-" + std::to_string(getpid()) + ".py";
+  write(name,
+        "import os, time\nprint('ready')\nwhile not os.path.exists('go'): time.sleep(0.02)\nx = "
+        "b'x' * 2**30\n");
+  ASSERT_THAT(sh("beoctl run -d -np 1 -w node2 python3 " + name), Succeeds());
+  ASSERT_TRUE(log_shows(*this, 1, "ready"));
+  for (const std::string& pid : list_folder("/proc")) {
+    if (try_read_file("/proc/" + pid + "/cmdline").value_or("").ends_with(name + '\0'))
+      ASSERT_TRUE(cgroup.put("cgroup.procs", pid));
+  }
+  EXPECT_THAT(
+      sh("touch go; beoctl wait"),
+      Fails(137, ::testing::ContainsRegex(
+                     "rank 0 on node2 ran out of memory.* peak of 1[0-9][0-9]M on a node with")));
+  EXPECT_THAT(
+      sh("beoctl run -np 1 python3 -c 'import os; x = b\"x\" * 2**26; os.kill(os.getpid(), 9)'"),
+      Fails(137, AllOf(HasSubstr("signal 9"), Not(HasSubstr("memory")))));
+}
+
+class FullDisk : public Testbed {
+ protected:
+  void start_on_a_small_disk(const std::string& host) {
+    ASSERT_THAT(root_on(host, "mount -t tmpfs -o size=100M tmpfs /var/tmp"), Succeeds());
+    ASSERT_THAT(sh("beoctl node add node1 node2 && beoctl node drain head"), Succeeds());
+  }
+  void fill(const std::string& host) {
+    ASSERT_THAT(sh_on(host, "cat /dev/zero >/var/tmp/filler"), Exits(1));
+  }
+};
+
+TEST_F(FullDisk, OnTheHeadJobsGoOnAndTheLossIsStated) {
+  ASSERT_NO_FATAL_FAILURE(start_on_a_small_disk("head"));
+  Process run = start("beoctl run -np 2 -ppn 1 ./count");
+  ASSERT_TRUE(run.await_output("rank 1 line 3"));
+  ASSERT_NO_FATAL_FAILURE(fill("head"));
+  ASSERT_TRUE(run.await_output("the head's disk is full"));
+  EXPECT_THAT(sh("beoctl run -np 1 true"), Fails(125, HasSubstr("the head's disk is full")));
+  write("stop", "");
+  const Result result = run.wait();
+  EXPECT_THAT(result, Fails(0, HasSubstr("its log lacks")));
+  EXPECT_TRUE(counts_in_full(result.out, 2));
+
+  ASSERT_THAT(sh("rm /var/tmp/filler; beoctl run true && beoctl down"), Succeeds());
+  EXPECT_THAT(sh("sqlite3 /var/tmp/beo-*/controller/beo.db 'PRAGMA integrity_check'"),
+              Prints("ok\n"));
+  EXPECT_EQ(json("beoctl show --json 1")["state"], "succeeded");
+  EXPECT_THAT(sh("beoctl logs 1"), Fails(0, HasSubstr("of output is missing here")));
+}
+
+TEST_F(FullDisk, OnANodeJobsGoOnAndTheLossIsStated) {
+  ASSERT_NO_FATAL_FAILURE(start_on_a_small_disk("node1"));
+  write("flood",
+        "#!/bin/sh\necho ready; until [ -e go ]; do sleep 0.02; done; seq 3000000; touch done\n");
+  ASSERT_THAT(sh("beoctl node add node1 --slots 2; beoctl run -d -np 1 -w node1 ./flood"),
+              Succeeds());
+  ASSERT_TRUE(log_shows(*this, 1, "ready"));
+  ASSERT_NO_FATAL_FAILURE(fill("node1"));
+  EXPECT_THAT(sh("beoctl run -np 1 -w node1 true"),
+              Fails(125, AllOf(HasSubstr("node1"), HasSubstr("disk is full"))));
+  const std::string controller = json("beoctl status --json")["pid"].dump();
+  ASSERT_THAT(sh("kill -9 " + controller + "; touch go; until [ -e done ]; do sleep 0.02; done"),
+              Succeeds());
+  EXPECT_THAT(sh("beoctl wait 1"), Fails(0, HasSubstr("its log lacks")));
+  const Result log = sh("beoctl logs 1");
+  EXPECT_THAT(log.out,
+              AllOf(::testing::StartsWith("ready\n1\n"), ::testing::EndsWith("\n3000000\n")));
+  EXPECT_THAT(log.err, HasSubstr("of output is missing here"));
+}
+
+}  // namespace
+}  // namespace beo::testing

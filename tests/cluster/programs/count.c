@@ -1,0 +1,40 @@
+/* count [CODE]: every rank prints "rank R line N" in step with the others, so that a lost or
+ * repeated line shows, until a file named "stop" exists. Then each prints "rank R end N", and
+ * rank 0 exits with CODE. SIGUSR1 is acknowledged on stderr. */
+#include <mpi.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+static volatile sig_atomic_t signalled;
+
+static void on_signal(int number) { signalled = number; }
+
+/* MPICH's own waiting spins, and the tests share two cores. */
+static int any_rank(int flag) {
+  int result, done = 0;
+  MPI_Request request;
+  MPI_Iallreduce(&flag, &result, 1, MPI_INT, MPI_MAX, MPI_COMM_WORLD, &request);
+  while (!done) {
+    usleep(5000);
+    MPI_Test(&request, &done, MPI_STATUS_IGNORE);
+  }
+  return result;
+}
+
+int main(int argc, char** argv) {
+  int rank, line = 0;
+  signal(SIGUSR1, on_signal);
+  MPI_Init(&argc, &argv);
+  MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+  do {
+    printf("rank %d line %d\n", rank, ++line);
+    fflush(stdout);
+    if (signalled) fprintf(stderr, "rank %d got signal %d\n", rank, signalled);
+    signalled = 0;
+  } while (!any_rank(access("stop", F_OK) == 0));
+  printf("rank %d end %d\n", rank, line);
+  MPI_Finalize();
+  return rank == 0 && argc > 1 ? atoi(argv[1]) : 0;
+}

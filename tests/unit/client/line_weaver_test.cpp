@@ -1,0 +1,54 @@
+#include "lib/client/line_weaver.h"
+
+#include <gtest/gtest.h>
+
+namespace beo::client {
+namespace {
+
+struct Piece {
+  uint32_t rank;
+  std::string data;
+  bool is_stderr = false;
+};
+
+std::string weave(LineWeaver::Style style, bool whole, const std::vector<Piece>& pieces,
+                  bool flush = true) {
+  LineWeaver weaver(style);
+  weaver.keep_lines_whole(whole, whole);
+  for (const Piece& piece : pieces) {
+    wire::Chunk chunk;
+    chunk.set_rank(piece.rank);
+    chunk.set_is_stderr(piece.is_stderr);
+    chunk.set_data(piece.data);
+    weaver.add(chunk);
+  }
+  if (flush) weaver.flush();
+  std::string all;
+  for (const auto& text : weaver.take()) all += text.bytes;
+  return all;
+}
+
+TEST(LineWeaver, ATerminalSeesPiecesAtOnceButNeverTwoRanksOnALine) {
+  EXPECT_EQ(weave({}, false, {{0, "a"}, {0, "b"}, {1, "x\n"}, {0, "c\n"}}), "ab\nx\nc\n");
+}
+
+TEST(LineWeaver, APipeSeesWholeLines) {
+  EXPECT_EQ(weave({}, true, {{0, "a"}, {1, "x\ny"}, {0, "b\r"}, {1, "z\n"}, {0, "\n"}}),
+            "x\nyz\nab\r\n");
+}
+
+TEST(LineWeaver, AProgressBarIsNotHeldBack) {
+  EXPECT_EQ(weave({}, true, {{0, "\r1%"}}, false), "\r1%");
+}
+
+TEST(LineWeaver, LabelsEachLineOnce) {
+  EXPECT_EQ(weave({.label = true}, false, {{3, "a"}, {3, "b\n\nc"}}), "[3] ab\n[3] \n[3] c");
+}
+
+TEST(LineWeaver, StreamsThatShareAFileShareItsLines) {
+  EXPECT_EQ(weave({.one_file = true}, false, {{0, "a"}, {1, "x\n", true}}), "a\nx\n");
+  EXPECT_EQ(weave({.one_file = false}, false, {{0, "a"}, {1, "x\n", true}}), "ax\n");
+}
+
+}  // namespace
+}  // namespace beo::client
