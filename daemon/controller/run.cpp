@@ -154,6 +154,7 @@ void Run::on_event(Part& part, const wire::StepEvent& event, Time time) {
       break;
     case wire::StepEvent::kDone:
       part.done = true;
+      doomed_ = true;  // if we did not stop it, a controller before us did
       part.stuck = event.done().stuck();
       break;
     case wire::StepEvent::EVENT_NOT_SET:

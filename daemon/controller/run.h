@@ -79,7 +79,7 @@ class Run {
   std::map<uint32_t, wire::Proxy> proxies_;
   Evidence evidence_;
   std::set<uint32_t> exited_;
-  bool doomed_ = false;  // by a rank or a breakdown
+  bool doomed_ = false;  // it cannot go on
   std::optional<wire::Stop> stop_;
   Time launch_deadline_;
 };
