@@ -20,16 +20,22 @@ const wire::NodeInfo* find(const wire::NodeList& list, const std::string& name) 
 }
 
 // Gives a known machine the name that it has in the cluster, and the login that worked before.
-void recognise(wire::NodeRecord& wanted, const wire::NodeList& known) {
+std::optional<Error> recognise(wire::NodeRecord& wanted, const wire::NodeList& known) {
   const wire::NodeInfo* node = find(known, wanted.name());
   if (wanted.name() == "localhost" || is_loopback(wanted.name())) {
     if (node == nullptr && wanted.ssh_port() == 0) node = &known.nodes(0);
   }
-  if (node == nullptr) return;
+  if (node == nullptr) return std::nullopt;
   wanted.set_name(node->record().name());
   wanted.set_kind(node->record().kind());
+  const std::string& user = node->record().revival().user();
+  if (!wanted.ssh_user().empty() && !user.empty() && wanted.ssh_user() != user) {
+    return Error("it is in the cluster already, for the user " + user,
+                 "beoctl node rm {host} && beoctl node add " + wanted.ssh_user() + "@{host}");
+  }
   if (wanted.ssh_user().empty()) wanted.set_ssh_user(node->record().ssh_user());
   if (wanted.ssh_port() == 0) wanted.set_ssh_port(node->record().ssh_port());
+  return std::nullopt;
 }
 
 std::vector<EnrolOutcome> enrol(client::Connection& controller, const wire::NodeRecords& remote) {
@@ -54,18 +60,20 @@ std::vector<AddResult> add_nodes(client::Connection& controller,
   request.mutable_list_nodes();
   const wire::NodeList known = controller.call(request).nodes();
   wire::NodeRecords remote;
+  std::vector<AddResult> results;
   for (wire::NodeRecord& record : wanted) {
-    recognise(record, known);
-    if (record.kind() == wire::REMOTE) *remote.add_nodes() = record;
+    const auto conflict = recognise(record, known);
+    results.push_back({record.name(), conflict});
+    if (!conflict && record.kind() == wire::REMOTE) *remote.add_nodes() = record;
   }
   const auto outcomes = enrol(controller, remote);
 
-  std::vector<AddResult> results;
   wire::Admit& admit = *request.mutable_admit();
   auto outcome = outcomes.begin();
-  for (wire::NodeRecord& record : wanted) {
-    AddResult& result = results.emplace_back(AddResult{record.name()});
-    if (record.kind() == wire::REMOTE) {
+  for (size_t i = 0; i < wanted.size(); ++i) {
+    wire::NodeRecord& record = wanted[i];
+    AddResult& result = results[i];
+    if (!result.error && record.kind() == wire::REMOTE) {
       result = {record.name(), outcome->error, outcome->started, outcome->notes};
       if (outcome->error || outcome->is_this_machine) admit.add_failed(record.name());
       if (outcome->is_this_machine) {

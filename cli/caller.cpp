@@ -48,7 +48,7 @@ wire::Command callers_command(const std::vector<std::string>& argv,
   for (const std::string& entry : variables) {
     const auto carried = own.get(entry);
     if (entry.starts_with('=') || (entry.find('=') == std::string::npos && !carried)) {
-      throw usage_error("-e takes NAME=value, not " + printable(entry));
+      throw usage_error("-e takes NAME=value as one word, not " + printable(entry));
     }
     environment.put(carried ? entry + "=" + *carried : entry);
   }

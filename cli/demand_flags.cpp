@@ -6,6 +6,7 @@
 
 #include "cli/host_flags.h"
 #include "cli/print.h"
+#include "lib/base/process.h"
 #include "lib/base/text.h"
 #include "lib/schedule/place.h"
 #include "lib/state/account.h"
@@ -87,7 +88,7 @@ wire::Demand demand_from(const Arguments& arguments, client::Head& head) {
   demand.set_unbound(bind == "none");
 
   for (const std::string& list : arguments.all("-x")) {
-    if (list.find('=') == std::string::npos) continue;
+    if (list.find('=') == std::string::npos && !variable(list.c_str())) continue;
     throw usage_error("-x leaves nodes out; it does not set a variable",
                       "write -e " + shell_quote(list));
   }

@@ -5,9 +5,9 @@
 #include <unistd.h>
 
 #include "cli/print.h"
-#include "cli/words.h"
+#include "cli/report.h"
 #include "lib/base/files.h"
-#include "lib/base/units.h"
+#include "lib/base/random.h"
 #include "lib/client/background.h"
 #include "lib/client/signals.h"
 #include "lib/client/stdin_source.h"
@@ -44,34 +44,60 @@ void check_writable(const std::string& path) {
   }
 }
 
-wire::Job submit(client::Connection& controller, wire::JobSpec spec) {
+wire::Job submit(client::Head& head, client::Connection& controller, const wire::JobSpec& spec) {
   wire::Request request;
-  *request.mutable_submit() = std::move(spec);
+  *request.mutable_submit() = spec;
+  request.mutable_submit()->set_token(random_number() | 1);
   try {
-    return controller.call(request).job();
+    return head.insist(controller, request).job();
+  } catch (const client::ControllerGone&) {
+    throw;
   } catch (const Error& error) {
     throw Error(fmt::format("job not started: {}", error.what()), error.fix());
   }
 }
 
-Fd start_copy(client::Head& head, const wire::Job& job, const std::string& path, bool label) {
+Fd start_copy(client::Head& head, const wire::Job& job, const Arguments& arguments) {
+  if (!arguments.has("-o")) return {};
   try {
-    const Fd file = open_file(path, O_WRONLY | O_CREAT | O_TRUNC, 0666);
-    return client::copy_in_background(head, job.id(), file, {.label = label});
+    const Fd file =
+        open_file(with_id(*arguments.text("-o"), job.id()), O_WRONLY | O_CREAT | O_TRUNC, 0666);
+    return client::copy_in_background(head, job.id(), file, arguments.has("-l"));
   } catch (const Error& error) {
     say(fmt::format("warning: {}; the output is in: beoctl logs {}", error.what(), job.id()));
     return {};
   }
 }
 
-int leave_detached(client::Head& head, const wire::Job& job, bool has_input) {
-  // A terminal's input is for whoever attaches later.
-  if (has_input && isatty(STDIN_FILENO) != 1) client::feed_in_background(head, job.id());
+// A file is always fed from the background, so that a detach does not cut it short. A pipe is only
+// with -d: its writer dies with the login. A terminal's input is for whoever attaches.
+bool needs_feeder(const wire::Stdio& stdio, bool detached) {
+  if (stdio.no_input() || stdio.interactive()) return false;
+  return client::StdinSource::is_a_file() || (detached && isatty(STDIN_FILENO) != 1);
+}
+
+void await_helper(const Fd& report, const std::string& work) {
+  const std::string trouble = report ? read_all(report.get(), "a pipe", default_file_limit) : "";
+  if (!trouble.empty()) say(fmt::format("warning: {} is not complete: {}", work, trouble));
+}
+
+int leave_detached(const wire::Job& job) {
   for (const auto& warning : job.placement().warnings()) say("warning: " + warning);
   if (job.state() == wire::QUEUED)
     say(fmt::format("job {} is queued: {}", job.id(), job.wait_reason()));
   print(fmt::format("{}\n", job.id()));
   return 0;
+}
+
+int exit_code_of(const client::ViewEnd& end, const wire::JobSpec& spec, const wire::Watch& watch) {
+  if (spec.kill_on_detach() && !wire::has_ended(end.job)) {
+    say(fmt::format("job {} is cancelled, as --kill-on-detach asked", end.job.id()));
+    return exit_code::cancelled;
+  }
+  const int code = conclude(end);
+  if (code != 0 || !watch.owed() || !end.missed_output) return code;
+  say(fmt::format("job {} succeeded, but not all of its output could be delivered", end.job.id()));
+  return exit_code::refused;
 }
 
 }  // namespace
@@ -84,23 +110,26 @@ std::vector<Flag> launch_flags() {
 }
 
 int launch(client::Head& head, wire::JobSpec spec, const Arguments& arguments) {
+  const bool detached = arguments.has("-d");
   spec.set_kill_on_detach(arguments.has("--kill-on-detach"));
-  if (spec.kill_on_detach() && arguments.has("-d"))
+  if (spec.kill_on_detach() && detached)
     throw usage_error("-d with --kill-on-detach would cancel the job at once");
   describe_stdio(*spec.mutable_stdio(), arguments);
-  const auto copy_path = arguments.text("-o");
-  if (copy_path) check_writable(*copy_path);
+  if (arguments.has("-o")) check_writable(*arguments.text("-o"));
+  const bool is_fed = needs_feeder(spec.stdio(), detached);
+  spec.set_has_helper(is_fed || arguments.has("-o"));
 
   client::Connection controller = head.connect();
   client::catch_signals();  // from here on, Ctrl-C must not leave a job that nobody knows of
-  const wire::Job job = submit(controller, spec);
-  const Fd copy =
-      copy_path ? start_copy(head, job, with_id(*copy_path, job.id()), arguments.has("-l")) : Fd();
-  if (arguments.has("-d"))
-    return leave_detached(head, job, !spec.stdio().no_input() && !job.interactive());
+  const wire::Job job = submit(head, controller, spec);
+  const Fd copy = start_copy(head, job, arguments);
+  const Fd feeder = is_fed ? client::feed_in_background(head, job.id(), detached) : Fd();
+  if (detached) return leave_detached(job);
 
-  client::ViewOptions options{
-      .role = client::Role::launcher, .tells_progress = true, .full_screen = true};
+  client::ViewOptions options{.role = client::Role::launcher,
+                              .leaves_stdin = is_fed,
+                              .tells_progress = true,
+                              .full_screen = true};
   options.print.label = arguments.has("-l");
   options.watch.set_job(std::to_string(job.id()));
   options.watch.set_follow(true);
@@ -108,60 +137,11 @@ int launch(client::Head& head, wire::JobSpec spec, const Arguments& arguments) {
   options.watch.set_owner(spec.kill_on_detach());
   client::ViewEnd end = client::view(head, std::move(controller), options);
   if (end.job.id() == 0) end.job = job;
-  if (copy && end.how == client::ViewEnd::How::finished) {
-    const std::string trouble = read_all(copy.get(), "a pipe", default_file_limit);
-    if (!trouble.empty())
-      say(fmt::format("warning: {} is not complete: {}", with_id(*copy_path, job.id()), trouble));
+  if (end.how == client::ViewEnd::How::finished) {
+    await_helper(copy, "the file of -o");
+    await_helper(feeder, "its input");
   }
-  if (spec.kill_on_detach() && !wire::has_ended(end.job)) {
-    say(fmt::format("job {} is cancelled, as --kill-on-detach asked", job.id()));
-    return exit_code::cancelled;
-  }
-  return conclude(end);
-}
-
-Error report_of(const wire::Job& job) {
-  const wire::Outcome& outcome = job.outcome();
-  std::string text = fmt::format("job {} ", job.id());
-  if (job.state() == wire::CANCELLED) {
-    text += "was cancelled" + std::string(outcome.reason().starts_with("by ") ? " " : ": ");
-  } else if (job.state() == wire::SUCCEEDED) {
-    text += "succeeded";
-  } else {
-    text += job.state() == wire::TIMEOUT ? "was ended: "
-            : job.launched()             ? "failed: "
-                                         : "not started: ";
-  }
-  text += outcome.reason();
-  if (!outcome.detail().empty()) text += "\n" + outcome.detail();
-  if (job.lost_output_bytes() != 0) {
-    text += fmt::format("\nits log lacks {} of output, for which there was no room",
-                        format_size(job.lost_output_bytes()));
-  }
-  return Error(text, outcome.fix(), outcome.exit_code());
-}
-
-int conclude(const client::ViewEnd& end) {
-  using How = client::ViewEnd::How;
-  const wire::Job& job = end.job;
-  if (end.how == How::finished) {
-    if (job.state() != wire::SUCCEEDED || !job.outcome().detail().empty() ||
-        job.lost_output_bytes() != 0) {
-      complain(report_of(job));
-    }
-    return job.outcome().exit_code();
-  }
-  if (end.how == How::unwritable && end.write_error != EPIPE)
-    say("cannot write the output: " + errno_text(end.write_error));
-  if (end.how == How::stopped) {
-    say(fmt::format("the cluster was stopped; job {} is still {}", job.id(), state_of(job)));
-  } else if (wire::has_ended(job)) {
-    say(fmt::format("job {0} has ended; all of its output: beoctl logs {0}", job.id()));
-  } else if (job.id() != 0) {
-    say(fmt::format("detached; job {0} goes on. To come back: beoctl attach {0}", job.id()));
-  }
-  return end.how == How::interrupted && job.state() == wire::CANCELLED ? exit_code::cancelled
-                                                                       : exit_code::detached;
+  return exit_code_of(end, spec, options.watch);
 }
 
 }  // namespace beo::cli

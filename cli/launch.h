@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/command.h"
-#include "lib/client/viewer.h"
+#include "lib/client/head.h"
 
 namespace beo::cli {
 
@@ -11,11 +11,5 @@ namespace beo::cli {
 
 // Fills in how the caller's stdio is connected. Returns beoctl's exit code.
 [[nodiscard]] int launch(client::Head& head, wire::JobSpec spec, const Arguments& arguments);
-
-// Says how the job ended, or that it goes on. Returns beoctl's exit code.
-[[nodiscard]] int conclude(const client::ViewEnd& end);
-
-// How a job ended, for its owner to read.
-[[nodiscard]] Error report_of(const wire::Job& job);
 
 }  // namespace beo::cli

@@ -30,6 +30,9 @@ Error wrong_call(const Command& command, const std::string& cause) {
 }
 
 Error unknown_flag(const Command& command, const std::string& word) {
+  if (command.takes_a_program() && word.starts_with("-genv"))
+    return usage_error("ranks get your whole environment, so there is no " + word,
+                       "to add to it: -e NAME=value");
   std::vector<std::string> names;
   for (const Flag& flag : command.flags)
     names.insert(names.end(), flag.names.begin(), flag.names.end());

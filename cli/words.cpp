@@ -19,7 +19,7 @@ std::string state_of(const wire::Job& job) {
 }
 
 std::string reason_of(const wire::Job& job) {
-  return job.state() == wire::QUEUED ? job.wait_reason() : job.outcome().reason();
+  return job.has_outcome() ? job.outcome().reason() : job.wait_reason();
 }
 
 std::string command_line(const wire::Job& job) {

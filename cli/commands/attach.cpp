@@ -1,4 +1,5 @@
-#include "cli/launch.h"
+#include "cli/command.h"
+#include "cli/report.h"
 
 namespace beo::cli {
 namespace {

@@ -1,8 +1,11 @@
 #include <fmt/core.h>
 
+#include <csignal>
+
+#include "cli/command.h"
 #include "cli/json.h"
-#include "cli/launch.h"
 #include "cli/print.h"
+#include "cli/report.h"
 #include "cli/words.h"
 #include "lib/base/signal_names.h"
 #include "lib/wire/job_facts.h"
@@ -10,17 +13,25 @@
 namespace beo::cli {
 namespace {
 
+int signal_from(const Arguments& arguments) {
+  const auto name = arguments.text("-s");
+  if (!name) return arguments.has("-9") ? SIGKILL : SIGTERM;
+  const auto signal = parse_signal(*name);
+  if (!signal)
+    throw usage_error("there is no signal " + *name, "give a name such as USR1, or a number");
+  return *signal;
+}
+
 int kill(const Arguments& arguments) {
+  const int signal = signal_from(arguments);
   wire::Request request;
   request.mutable_kill()->set_job(arguments.job());
-  if (const auto name = arguments.text("-s")) {
-    const auto signal = parse_signal(*name);
-    if (!signal)
-      throw usage_error("there is no signal " + *name, "give a name such as USR1, or a number");
-    request.mutable_kill()->set_signal(*signal);
-  }
+  request.mutable_kill()->set_signal(signal);
   client::Head head;
-  const wire::Job job = head.connect(client::Head::Settings::ignored).call(request).job();
+  client::Connection controller = head.connect(client::Head::Settings::ignored);
+  const bool cancels = signal == SIGTERM || signal == SIGKILL;
+  const wire::Job job =
+      (cancels ? head.insist(controller, request) : controller.call(request)).job();
   if (arguments.has("--json")) print(to_json(job));
   if (wire::has_ended(job) && job.state() != wire::CANCELLED) {
     say(fmt::format("job {} had ended already: {}", job.id(), state_of(job)));
@@ -39,6 +50,7 @@ Command kill_command() {
           "SIGTERM, and SIGKILL five seconds later.",
           "beoctl kill last -s USR1",
           {{{"-s", "--signal"}, "SIGNAL", "send this to every rank; TERM and KILL cancel"},
+           {{"-9"}, "", "the same as -s KILL"},
            json_flag()},
           kill};
 }

@@ -50,8 +50,10 @@ int logs(const Arguments& arguments) {
   const client::ViewEnd end = client::view(head, std::move(controller), options);
   if (end.write_error != 0 && end.write_error != EPIPE)
     throw Error("cannot write the output: " + errno_text(end.write_error));
-  if (end.how == client::ViewEnd::How::stopped) throw Error("the cluster was stopped");
-  return 0;
+  using How = client::ViewEnd::How;
+  if (end.how == How::stopped) throw Error("the cluster was stopped");
+  if (end.how == How::finished || end.write_error == EPIPE) return 0;
+  return end.how == How::interrupted ? exit_code::cancelled : exit_code::failure;
 }
 
 }  // namespace

@@ -33,6 +33,11 @@ std::vector<wire::NodeRecord> wanted_nodes(const Arguments& arguments, client::H
       add(entry.host, entry.user, entry.port.value_or(0), entry.counted ? entry.slots : 0);
     }
   }
+  for (const std::string& list : arguments.operands) {
+    if (std::ranges::count(list, ':') != 1) continue;
+    throw usage_error(list + " is not a host list",
+                      "give a count with --slots N, and an SSH port in ~/.ssh/config");
+  }
   for (const std::string& target : hosts_in(arguments.operands, head)) {
     const size_t at = target.rfind('@');
     const std::string host = target.substr(at + 1);
@@ -61,8 +66,10 @@ int add(const Arguments& arguments) {
   if (arguments.has("--json")) {
     print(to_json(results));
   } else {
-    if (!started.empty()) print(fold_hosts(started) + ": up\n");
-    if (!unchanged.empty()) print(fold_hosts(unchanged) + ": up already\n");
+    const auto slots = arguments.text("--slots");
+    const std::string end = slots ? ", with " + *slots + " slots\n" : "\n";
+    if (!started.empty()) print(fold_hosts(started) + ": up" + end);
+    if (!unchanged.empty()) print(fold_hosts(unchanged) + ": up already" + end);
   }
   return tell_troubles(results, "not added") ? 0 : exit_code::failure;
 }

@@ -1,4 +1,6 @@
 #include "cli/launch.h"
+#include "cli/print.h"
+#include "lib/client/stdin_source.h"
 
 namespace beo::cli {
 namespace {
@@ -7,7 +9,10 @@ int rerun(const Arguments& arguments) {
   client::Head head;
   wire::Request request;
   request.set_spec_of(arguments.job());
-  return launch(head, head.connect().call(request).spec(), arguments);
+  wire::JobSpec spec = head.connect().call(request).spec();
+  if (spec.has_helper() && !arguments.has("-o") && !client::StdinSource::is_a_file())
+    say("note: its redirected stdin or its -o is not repeated unless given again");
+  return launch(head, std::move(spec), arguments);
 }
 
 }  // namespace

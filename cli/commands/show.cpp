@@ -1,12 +1,14 @@
 #include <fmt/core.h>
 
+#include "cli/command.h"
 #include "cli/json.h"
-#include "cli/launch.h"
 #include "cli/print.h"
 #include "cli/words.h"
 #include "lib/base/signal_names.h"
 #include "lib/base/text.h"
 #include "lib/base/units.h"
+#include "lib/client/head.h"
+#include "lib/client/line_folder.h"
 #include "lib/wire/job_facts.h"
 
 namespace beo::cli {
@@ -24,8 +26,8 @@ std::string moment(int64_t unix_ms) { return unix_ms == 0 ? "" : format_time(uni
 
 std::string end_of(const wire::RankExit& exit) {
   std::string text = exit.signal() != 0 ? describe_signal(exit.signal())
-                                        : fmt::format("code {}", exit.exit_code());
-  if (exit.phase() == wire::ABORTED) text += " from MPI_Abort";
+                                        : fmt::format("code {}", exit.exit_code() & 0xff);
+  if (exit.phase() == wire::ABORTED) text += ", aborted";
   if (exit.out_of_memory()) text += ", out of memory";
   return exit.victim() ? text + ", ended by beoctl" : text;
 }

@@ -1,6 +1,7 @@
+#include "cli/command.h"
 #include "cli/json.h"
-#include "cli/launch.h"
 #include "cli/print.h"
+#include "cli/report.h"
 
 namespace beo::cli {
 namespace {

@@ -10,7 +10,6 @@
 #include "lib/base/files.h"
 #include "lib/base/log.h"
 #include "lib/base/process.h"
-#include "lib/base/text.h"
 #include "lib/base/version.h"
 #include "lib/net/tls.h"
 #include "lib/state/agent_folder.h"
@@ -78,7 +77,7 @@ class Agent {
     if (failures_logged_++ < enrolment_.controller_addresses_size() + 1) log_line(why);
     link_.reset();
     steps_.disconnect();
-    if (leaving_) return loop_.stop();
+    if (leaving_ || is_homeless()) return loop_.stop();
     timer_.start(retry_, [this] { dial(); });
     retry_ = std::min(retry_ * 2, longest_retry);
   }
@@ -91,19 +90,23 @@ class Agent {
     wire::Hello& hello = *message.mutable_hello();
     hello.set_protocol(wire::protocol_version);
     hello.set_version(std::string(version()));
-    const auto boot_id = try_read_file("/proc/sys/kernel/random/boot_id").value_or("");
-    hello.set_boot_id(std::string(trim(boot_id)));
+    hello.set_boot_id(boot_id());
     hello.set_address(link.local_address);
     hello.set_log_path(folder_ + "/agent.log");
     *hello.mutable_topology() = topology_;
     *hello.mutable_sample() = sampler_.sample(Clock::now());
-    for (const auto& id : steps_.connect()) *hello.add_steps() = id;
+    try {
+      for (const auto& id : steps_.connect()) *hello.add_steps() = id;
+    } catch (const Error& error) {
+      return redial(error.what());
+    }
     link_->send(message.SerializeAsString());
   }
 
   void obey(std::string_view frame) {
     const auto order = wire::parse<wire::ToAgent>(frame);
     if (!order) throw Error("the controller sent a message that cannot be read");
+    if (leaving_) return;
     if (order->has_step()) steps_.deliver(order->step());
     if (order->has_heartbeat_ms()) {
       if (std::exchange(failures_logged_, 0) != 0) log("linked");
@@ -111,16 +114,24 @@ class Agent {
       beat(Millis(order->heartbeat_ms()));
     }
     if (order->has_shutdown()) {
-      // The steps have been released. Let them go first, so that nothing is left when the link
-      // ends.
-      leaving_ = true;
       removed_ = order->shutdown().remove_files();
-      timer_.start(Millis(steps_.empty() ? 0 : 2000), [this] { loop_.stop(); });
+      leave(removed_ || order->shutdown().replaced());
     }
   }
 
+  // Steps that have been released go first, so that nothing is left when the link ends.
+  void leave(bool for_good) {
+    leaving_ = true;
+    if (for_good) steps_.release_all();
+    timer_.start(Millis(steps_.empty() ? 0 : 2000), [this] { loop_.stop(); });
+  }
+
+  // Without its folder it can start no step, and nothing would stop a second agent.
+  [[nodiscard]] bool is_homeless() const { return !file_exists(folder_); }
+
   void beat(Millis interval) {
     timer_.start(interval, [this, interval] {
+      if (is_homeless()) return leave(true);
       wire::FromAgent message;
       *message.mutable_sample() = sampler_.sample(Clock::now());
       link_->send(message.SerializeAsString());

@@ -1,5 +1,7 @@
 #include "daemon/agent/steps.h"
 
+#include <cerrno>
+
 #include "lib/base/files.h"
 #include "lib/base/log.h"
 #include "lib/base/process.h"
@@ -34,8 +36,10 @@ std::vector<wire::StepId> Steps::connect() {
     if (Fd socket = connect_unix(wire::step_socket(folder_of(*id)))) {
       attach(*id, std::move(socket));
       alive.push_back(*id);
-    } else {
+    } else if (errno == ECONNREFUSED || errno == ENOENT) {
       clear_away(*id);
+    } else {
+      throw_errno("cannot connect to step " + name);
     }
   }
   return alive;
@@ -57,9 +61,17 @@ void Steps::deliver(const wire::ToStep& order) {
   }
 }
 
+void Steps::release_all() {
+  wire::ToStep order;
+  order.set_release(true);
+  for (const auto& [name, channel] : channels_) channel->send(order.SerializeAsString());
+}
+
 // Listening before the step exists spares a wait for it.
 void Steps::start(const wire::StepId& id) {
   const std::string folder = folder_of(id);
+  if (!file_exists(program_))
+    throw Error("beoctl's files there have been deleted", "beoctl node add {host}");
   make_folders(folder);
   if (free_bytes(folder) < room_for_a_step) {
     throw Error("its disk is full", "free some space; see ssh {host} df -h " + parent_of(folder_));

@@ -18,11 +18,12 @@ class Steps {
   Steps(net::Loop& loop, const std::string& agent_folder,
         std::function<void(wire::FromStep&)> on_news);
 
-  // Connects to the steps that are alive, and clears away the rest.
+  // Connects to the steps that are alive, and clears away the dead. Throws if it cannot tell.
   std::vector<wire::StepId> connect();
   void disconnect() { channels_.clear(); }
 
   void deliver(const wire::ToStep& order);
+  void release_all();
 
   [[nodiscard]] bool empty() const { return channels_.empty(); }
 

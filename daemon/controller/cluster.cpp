@@ -6,6 +6,7 @@
 
 #include "lib/base/files.h"
 #include "lib/base/log.h"
+#include "lib/base/process.h"
 #include "lib/base/units.h"
 #include "lib/wire/frame.h"
 #include "lib/wire/job_facts.h"
@@ -54,6 +55,13 @@ void Cluster::restore_jobs() {
     dispatcher.add(std::move(job), std::move(spec), started);
     return true;
   });
+  if (roster.head().record.boot_id() == boot_id()) return;
+  std::vector<uint64_t> helpless;
+  std::ranges::transform(dispatcher.queued_with_helpers(), std::back_inserter(helpless),
+                         &wire::Job::id);
+  for (const uint64_t job : helpless)
+    dispatcher.cancel(job, "the head rebooted, which cut off its stdin or its -o file", false,
+                      started);
 }
 
 void Cluster::warm_up() {
@@ -125,6 +133,7 @@ void Cluster::stamp(wire::Job& job) {
   job.set_ended_ms(unix_millis());
   if (const Session* const session = sessions.find(job.id())) {
     job.set_output_bytes(session->log().printed_bytes());
+    job.set_log_bytes(session->log().disk_bytes());
     job.set_lost_output_bytes(session->log().lost_bytes());
   }
 }
@@ -218,6 +227,7 @@ void Cluster::check_silence(Time now) {
 void Cluster::tick() {
   ticker_.start(tick_interval, [this] { tick(); });
   const Time now = Clock::now();
+  if (!file_exists(folder.path())) return loop.stop();  // no client could reach it again
   check_silence(now);
   dispatcher.tick(now);
   reviver.tick(now);

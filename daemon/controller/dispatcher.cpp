@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <ranges>
 
 #include "lib/mpi/hydra.h"
 #include "lib/wire/job_facts.h"
@@ -24,6 +25,8 @@ std::vector<float> core_load(const Node& node) {
   }
   return load;
 }
+
+std::string behind(uint64_t job) { return fmt::format("waiting for slots behind job {}", job); }
 
 void take_slots(std::vector<NodeView>& nodes, const wire::Placement& placement) {
   for (const auto& place : placement.nodes()) {
@@ -51,7 +54,7 @@ std::map<std::string, Dispatcher::Use> Dispatcher::use() const {
   return by_node;
 }
 
-std::vector<NodeView> Dispatcher::views() const {
+std::vector<NodeView> Dispatcher::views(Time now) const {
   auto used = use();
   std::vector<NodeView> views;
   for (const Node* node : roster_.all()) {
@@ -63,6 +66,8 @@ std::vector<NodeView> Dispatcher::views() const {
                   {},
                   &node->record.topology(),
                   core_load(*node)};
+    view.expected_back =
+        !node->linked && !view.drained && now - node->heard < Millis(settings_.lost_after_ms());
     const auto& taken = used[node->name()].slots;
     for (uint32_t slot = 0; slot < static_cast<uint32_t>(view.slots); ++slot) {
       if (!taken.contains(slot)) view.free_slots.push_back(slot);
@@ -72,7 +77,13 @@ std::vector<NodeView> Dispatcher::views() const {
   return views;
 }
 
-Decision Dispatcher::plan(const wire::Demand& demand) const { return place(demand, views()); }
+Decision Dispatcher::plan(const wire::Demand& demand, Time now) const {
+  std::vector<NodeView> nodes = views(now);
+  for (NodeView& node : nodes) {
+    if (wanted_by_.contains(node.name)) node.free_slots.clear();
+  }
+  return place(demand, nodes);
+}
 
 void Dispatcher::add(wire::Job job, wire::JobSpec spec, Time now) {
   const uint64_t id = job.id();
@@ -92,33 +103,46 @@ void Dispatcher::set_paused(bool paused, Time now) {
 
 // First come, first served on each node: a waiting job keeps later ones off the nodes it wants.
 void Dispatcher::schedule(Time now) {
+  wanted_by_.clear();
   if (paused_ || queue_.empty()) return;
-  std::vector<NodeView> nodes = views();
-  std::map<std::string, uint64_t> wanted_by;
+  std::vector<NodeView> nodes = views(now);
+  const auto usable = std::ranges::count_if(
+      nodes, [](const NodeView& node) { return node.linked && !node.drained; });
+  std::string behind_the_first;
   for (auto next = queue_.begin(); next != queue_.end();) {
     const auto queued = next++;
-    Decision decision;
+    const wire::Demand& demand = queued->second.spec.demand();
+    // With every node spoken for, the rest of a long queue need not be placed to know its fate.
+    if (usable > 0 && std::ssize(wanted_by_) == usable && queued->second.wants_slots &&
+        demand.include().empty() && demand.exclude().empty() && demand.layout().empty()) {
+      if (behind_the_first.empty())
+        behind_the_first = behind(std::ranges::min(wanted_by_ | std::views::values));
+      keep_waiting(queued->second, behind_the_first);
+      continue;
+    }
     try {
-      decision = place(queued->second.spec.demand(), nodes);
+      const Decision decision = place(demand, nodes, !queued->second.job.wait_reason().empty());
+      if (const auto* const wait = std::get_if<Wait>(&decision)) {
+        wait_in_line(queued->second, *wait, nodes);
+      } else if (start(queued, std::get<wire::Placement>(decision), now)) {
+        take_slots(nodes, std::get<wire::Placement>(decision));
+      }
     } catch (const Error& error) {  // its nodes have been removed since
       end_queued(queued, failed_to_run(error));
-      continue;
     }
-    if (const auto* const placement = std::get_if<wire::Placement>(&decision)) {
-      if (start(queued, *placement, now)) take_slots(nodes, *placement);
-      continue;
-    }
-    const Wait& wait = std::get<Wait>(decision);
-    uint64_t ahead = queued->first;
-    for (const std::string& name : wait.wanted) {
-      const auto [entry, is_first] = wanted_by.try_emplace(name, queued->first);
-      if (is_first) std::ranges::find(nodes, name, &NodeView::name)->free_slots.clear();
-      ahead = std::min(ahead, entry->second);
-    }
-    keep_waiting(queued->second, ahead == queued->first
-                                     ? wait.reason
-                                     : fmt::format("waiting for slots behind job {}", ahead));
   }
+}
+
+void Dispatcher::wait_in_line(Queued& queued, const Wait& wait, std::vector<NodeView>& nodes) {
+  const uint64_t id = queued.job.id();
+  uint64_t ahead = id;
+  for (const std::string& name : wait.wanted) {
+    const auto [entry, is_first] = wanted_by_.try_emplace(name, id);
+    if (is_first) std::ranges::find(nodes, name, &NodeView::name)->free_slots.clear();
+    ahead = std::min(ahead, entry->second);
+  }
+  queued.wants_slots = !wait.wanted.empty();
+  keep_waiting(queued, ahead == id ? wait.reason : behind(ahead));
 }
 
 bool Dispatcher::start(Queue::iterator queued, const wire::Placement& placement, Time now) {
@@ -262,6 +286,14 @@ const wire::Job* Dispatcher::find(uint64_t id) const {
   if (const auto run = runs_.find(id); run != runs_.end()) return &run->second.job();
   const auto queued = queue_.find(id);
   return queued == queue_.end() ? nullptr : &queued->second.job;
+}
+
+std::vector<const wire::Job*> Dispatcher::queued_with_helpers() const {
+  std::vector<const wire::Job*> jobs;
+  for (const auto& [id, queued] : queue_) {
+    if (queued.spec.has_helper()) jobs.push_back(&queued.job);
+  }
+  return jobs;
 }
 
 std::vector<const wire::Job*> Dispatcher::running() const {

@@ -18,8 +18,8 @@ class Dispatcher {
   Dispatcher(const Roster& roster, const wire::Settings& settings, Outbox& outbox)
       : roster_(roster), settings_(settings), outbox_(outbox) {}
 
-  // What would become of this demand now, the queue aside. Throws if it can never run.
-  [[nodiscard]] Decision plan(const wire::Demand& demand) const;
+  // What would become of this demand now, at the end of the queue. Throws if it can never run.
+  [[nodiscard]] Decision plan(const wire::Demand& demand, Time now) const;
 
   // Takes a job that is on record as queued or running, new or from before a restart.
   void add(wire::Job job, wire::JobSpec spec, Time now);
@@ -42,6 +42,9 @@ class Dispatcher {
   [[nodiscard]] std::vector<const wire::Job*> running() const;
   [[nodiscard]] size_t queued() const { return queue_.size(); }
 
+  // These cannot wait through a `down` or a reboot, which end their background clients.
+  [[nodiscard]] std::vector<const wire::Job*> queued_with_helpers() const;
+
   struct Use {
     std::set<uint32_t> slots;
     std::vector<uint64_t> jobs;
@@ -53,6 +56,7 @@ class Dispatcher {
   struct Queued {
     wire::Job job;
     wire::JobSpec spec;
+    bool wants_slots = false;
   };
   using Queue = std::map<uint64_t, Queued>;
 
@@ -63,7 +67,8 @@ class Dispatcher {
     std::string stuck;
   };
 
-  [[nodiscard]] std::vector<NodeView> views() const;
+  [[nodiscard]] std::vector<NodeView> views(Time now) const;
+  void wait_in_line(Queued& queued, const Wait& wait, std::vector<NodeView>& nodes);
   bool start(Queue::iterator queued, const wire::Placement& placement, Time now);
   void keep_waiting(Queued& queued, const std::string& reason);
   bool end_queued(Queue::iterator queued, const wire::Outcome& outcome);
@@ -76,6 +81,7 @@ class Dispatcher {
   Outbox& outbox_;
   bool paused_ = true;
   Queue queue_;
+  std::map<std::string, uint64_t> wanted_by_;  // the first job that waits for each node
   std::map<uint64_t, Run> runs_;
   std::map<std::string, std::map<std::string, Leftover>> leftovers_;  // by node, then step
 };

@@ -3,6 +3,7 @@
 #include "daemon/controller/requests.h"
 #include "lib/base/log.h"
 #include "lib/base/text.h"
+#include "lib/joblog/tail.h"
 #include "lib/mpi/hydra.h"
 #include "lib/wire/job_facts.h"
 
@@ -10,6 +11,7 @@ namespace beo::controller {
 namespace {
 
 constexpr uint64_t room_for_a_job = 1 << 20;
+constexpr uint64_t slice_bytes = 4 << 20;
 constexpr size_t page_bytes = 1 << 20;
 
 uint64_t id_of(const Cluster& cluster, const std::string& job) {
@@ -22,6 +24,19 @@ uint64_t id_of(const Cluster& cluster, const std::string& job) {
   return cluster.store.job_named(job);
 }
 
+// Names collide all the time, since a job is named after its program.
+void refuse_if_ambiguous(const Cluster& cluster, const std::string& name) {
+  if (name == "last" || parse_integer(name)) return;
+  std::vector<std::string> ids;
+  cluster.store.each_job(true, 0, [&](const wire::Job& job) {
+    if (job.name() == name) ids.push_back(std::to_string(job.id()));
+    return ids.size() < 20;
+  });
+  if (ids.size() > 1)
+    throw Error(fmt::format("several jobs are named {}: {}", printable(name), join(ids, ", ")),
+                "give its id");
+}
+
 wire::Job new_job(const wire::JobSpec& spec) {
   if (spec.command().argv().empty()) throw Error("there is no program to run");
   wire::Job job;
@@ -32,6 +47,25 @@ wire::Job new_job(const wire::JobSpec& spec) {
   job.set_submitted_ms(unix_millis());
   job.set_interactive(spec.stdio().interactive());
   return job;
+}
+
+// A long search for the tail goes in slices, between which the controller does its other work.
+void start_watching(Cluster& cluster, Client& client, const wire::Watch& request, uint64_t job,
+                    TailSearch tail) {
+  Session& session = cluster.sessions.open(find_job(cluster, std::to_string(job)));
+  const bool is_bounded = request.tail_bytes() != 0;
+  if (!tail.go_back(session.log(), is_bounded ? request.tail_bytes() : slice_bytes) &&
+      !is_bounded) {
+    return cluster.loop.post([&cluster, weak = client.weak_from_this(), request, job, tail] {
+      if (const auto asker = weak.lock())
+        answer(*asker, [&] { start_watching(cluster, *asker, request, job, tail); });
+    });
+  }
+  wire::Watching start;
+  start.set_offset(request.has_tail_lines() ? tail.offset() : request.offset());
+  start.set_surplus_lines(tail.surplus_lines());
+  start.set_log_removed(cluster.store.is_log_removed(job));
+  session.watch(client, request, std::move(start));
 }
 
 }  // namespace
@@ -53,7 +87,7 @@ wire::Reply job_reply(wire::Job job) {
 wire::Reply plan(const Cluster& cluster, wire::JobSpec spec) {
   cluster.roster.resolve_names(*spec.mutable_demand());
   wire::Job job = new_job(spec);
-  const Decision decision = cluster.dispatcher.plan(spec.demand());
+  const Decision decision = cluster.dispatcher.plan(spec.demand(), Clock::now());
   if (const auto* const placement = std::get_if<wire::Placement>(&decision)) {
     *job.mutable_placement() = *placement;
     job.set_machinefile(hydra::machinefile(*placement));
@@ -64,12 +98,14 @@ wire::Reply plan(const Cluster& cluster, wire::JobSpec spec) {
 }
 
 wire::Reply submit(Cluster& cluster, wire::JobSpec spec) {
+  if (const uint64_t id = cluster.store.job_with_token(spec.token()))
+    return job_reply(find_job(cluster, std::to_string(id)));
   if (!cluster.shelf.has_room(room_for_a_job)) {
     throw Error("the head's disk is full, so a job and its output cannot be recorded",
                 "free some space on the disk that holds " + cluster.folder.root);
   }
   cluster.roster.resolve_names(*spec.mutable_demand());
-  const Decision decision = cluster.dispatcher.plan(spec.demand());
+  const Decision decision = cluster.dispatcher.plan(spec.demand(), Clock::now());
   if (const auto* const wait = std::get_if<Wait>(&decision);
       wait != nullptr && spec.demand().takes_no_slot()) {
     throw Error(wait->reason, "beoctl nodes");
@@ -101,6 +137,7 @@ wire::Reply list_jobs(const Cluster& cluster, const wire::ListJobs& request) {
 
 void kill(Cluster& cluster, Client& client, const wire::Kill& request) {
   const uint64_t id = find_job(cluster, request.job()).id();
+  refuse_if_ambiguous(cluster, request.job());
   const auto current = [&cluster, id] { return job_reply(find_job(cluster, std::to_string(id))); };
   if (request.signal() != 0 && request.signal() != SIGTERM && request.signal() != SIGKILL) {
     cluster.dispatcher.signal(id, request.signal());
@@ -117,7 +154,10 @@ void kill(Cluster& cluster, Client& client, const wire::Kill& request) {
 void watch(Cluster& cluster, Client& client, const wire::Watch& request) {
   const wire::Job job = find_job(cluster, request.job());
   cluster.sessions.leave(client);
-  cluster.sessions.open(job).watch(client, request, cluster.store.is_log_removed(job.id()));
+  const JobLog& log = cluster.sessions.open(job).log();
+  start_watching(
+      cluster, client, request, job.id(),
+      TailSearch(log, request.tail_lines(), {request.ranks().begin(), request.ranks().end()}));
 }
 
 void steer(Cluster& cluster, Client& client, const wire::Request& request) {

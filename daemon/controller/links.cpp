@@ -35,7 +35,15 @@ void Links::accept(Fd socket) {
 
 void Links::adopt(net::TlsLink link) {
   const std::string node = link.identity;
-  if (links_.erase(node) != 0) handlers_.on_closed(node, "it connected again");
+  if (const auto older = links_.find(node); older != links_.end()) {
+    // An agent closes its link before it dials again. If anyone hears this, it is a second agent,
+    // and the two would take the link from each other for ever.
+    wire::ToAgent order;
+    order.mutable_shutdown()->set_replaced(true);
+    net::say_and_close(loop_, std::move(older->second), order.SerializeAsString());
+    links_.erase(older);
+    handlers_.on_closed(node, "it connected again");
+  }
   const auto receive = [this, node, head_address = link.local_address,
                         greeted = false](std::string_view frame) mutable {
     const auto message = wire::parse<wire::FromAgent>(frame);

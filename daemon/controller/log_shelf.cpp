@@ -16,42 +16,42 @@ constexpr int removed_at_a_time = 64;
 }  // namespace
 
 LogShelf::LogShelf(std::string folder, Store& store, const wire::Settings& settings)
-    : folder_(std::move(folder)),
-      store_(store),
-      settings_(settings),
-      total_(store.total_log_bytes()) {
+    : folder_(std::move(folder)), store_(store), settings_(settings) {
   make_folders(folder_);
 }
 
 std::string LogShelf::folder_of(uint64_t job) const { return folder_ + "/" + std::to_string(job); }
 
-uint64_t LogShelf::limit_for(size_t running_jobs) const {
-  return std::min(settings_.log_job_bytes(),
-                  settings_.log_total_bytes() / std::max<size_t>(1, running_jobs));
+uint64_t LogShelf::limit_among(std::vector<uint64_t> sizes) const {
+  std::ranges::sort(sizes, std::greater());
+  uint64_t room = settings_.log_total_bytes();
+  for (; sizes.size() > 1 && sizes.back() < room / sizes.size(); sizes.pop_back())
+    room -= sizes.back();
+  return std::min(settings_.log_job_bytes(), room / std::max<size_t>(1, sizes.size()));
 }
 
 bool LogShelf::has_room(uint64_t bytes) const {
   return free_bytes(folder_) >= database_reserve + bytes;
 }
 
-void LogShelf::shelve(uint64_t job, uint64_t bytes, uint64_t counted_bytes) {
-  if (bytes == counted_bytes) return;
+void LogShelf::shelve(const wire::Job& job, uint64_t bytes) {
+  total_.reset();
   try {
-    store_.set_log_bytes(job, bytes);
-    total_ += bytes - std::min(counted_bytes, total_);
-  } catch (const Error& error) {
-    log("job {}: {}", job, error.what());
+    if (bytes != job.log_bytes()) store_.set_log_bytes(job.id(), bytes);
+  } catch (const Error& error) {  // it counts with its earlier size
+    log("job {}: {}", job.id(), error.what());
   }
 }
 
 void LogShelf::prune(uint64_t running_bytes, const std::function<bool(uint64_t)>& is_open) {
+  if (!total_) total_ = store_.total_log_bytes();
   const int64_t too_old = unix_millis() - static_cast<int64_t>(settings_.log_max_age_ms());
   for (const auto& kept : store_.oldest_logs(removed_at_a_time)) {
-    if (total_ + running_bytes <= settings_.log_total_bytes() && kept.ended_ms >= too_old) return;
+    if (*total_ + running_bytes <= settings_.log_total_bytes() && kept.ended_ms >= too_old) return;
     if (is_open(kept.job)) continue;
     remove_tree(folder_of(kept.job));
     store_.mark_log_removed(kept.job);
-    total_ -= std::min(total_, kept.bytes);
+    *total_ -= std::min(*total_, kept.bytes);
   }
 }
 

@@ -1,7 +1,9 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 #include <string>
+#include <vector>
 
 #include "daemon/controller/store.h"
 
@@ -14,14 +16,15 @@ class LogShelf {
 
   [[nodiscard]] std::string folder_of(uint64_t job) const;
 
-  // The limit for each of this many running jobs, so that they too stay within the total.
-  [[nodiscard]] uint64_t limit_for(size_t running_jobs) const;
+  // The limit for each running job, given the sizes of their logs. It is below the configured one
+  // only as far as the total demands, so the largest logs are cut first.
+  [[nodiscard]] uint64_t limit_among(std::vector<uint64_t> sizes) const;
 
   // Whether the disk can take that much more, and still have room for the database.
   [[nodiscard]] bool has_room(uint64_t bytes) const;
 
-  // `counted_bytes` is what an earlier call said of this log.
-  void shelve(uint64_t job, uint64_t bytes, uint64_t counted_bytes);
+  // A job has ended, or its log has shrunk since.
+  void shelve(const wire::Job& job, uint64_t bytes);
 
   // Removes the oldest logs first, but none that `is_open`.
   void prune(uint64_t running_bytes, const std::function<bool(uint64_t)>& is_open);
@@ -30,7 +33,7 @@ class LogShelf {
   std::string folder_;
   Store& store_;
   const wire::Settings& settings_;
-  uint64_t total_;
+  std::optional<uint64_t> total_;
 };
 
 }  // namespace beo::controller

@@ -21,8 +21,8 @@ void serve(const ControllerFolder& folder, const std::string& node_programs) {
   prepare_daemon();
   const auto lock = claim_folder(folder.path());
   if (!lock) return;
-  const Fd own_kit = hold_programs(own_folder());
-  const Fd node_kit = hold_programs(node_programs);
+  [[maybe_unused]] const Fd own_kit = hold_programs(own_folder());
+  [[maybe_unused]] const Fd node_kit = hold_programs(node_programs);
   open_log(folder.log());
 
   net::Loop loop;

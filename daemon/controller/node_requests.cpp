@@ -42,12 +42,12 @@ Names exact_names(const Roster& roster, const Aliases& aliases) {
   return names;
 }
 
-std::string describe_jobs(const std::vector<const wire::Job*>& jobs) {
+std::string describe_jobs(const std::vector<const wire::Job*>& jobs, std::string_view state) {
   Names parts;
   for (const wire::Job* job : jobs)
     parts.push_back(fmt::format("{} ({})", job->id(), printable(job->name())));
-  return fmt::format("{} {} {}", jobs.size() == 1 ? "job" : "jobs", join(parts, ", "),
-                     jobs.size() == 1 ? "is running" : "are running");
+  return fmt::format("{} {} {} {}", jobs.size() == 1 ? "job" : "jobs", join(parts, ", "),
+                     jobs.size() == 1 ? "is" : "are", state);
 }
 
 bool is_settled(const Cluster& cluster, const std::string& name) {
@@ -142,11 +142,18 @@ void up(Cluster& cluster, Client& client, const wire::Up& request) {
 }
 
 void down(Cluster& cluster, Client& client, const wire::Down& request) {
-  const auto running = cluster.dispatcher.running();
-  if (!running.empty() && !request.force()) {
-    throw Error("not stopped: " + describe_jobs(running),
-                "wait, or cancel and stop with: beoctl down --force");
+  auto running = cluster.dispatcher.running();
+  const auto helped = cluster.dispatcher.queued_with_helpers();
+  if (!request.force() && !(running.empty() && helped.empty())) {
+    throw Error(
+        "not stopped: " +
+            (running.empty()
+                 ? describe_jobs(helped,
+                                 "queued with a redirected stdin or -o, which a stop would cut off")
+                 : describe_jobs(running, "running")),
+        "wait, or cancel and stop with: beoctl down --force");
   }
+  running.insert(running.end(), helped.begin(), helped.end());
   log("going down");
   const Time now = Clock::now();
   cluster.is_going_down = true;
@@ -192,7 +199,7 @@ void remove_nodes(Cluster& cluster, Client& client, const wire::Remove& request)
     if (use[name].jobs.empty() || request.force()) continue;
     std::vector<const wire::Job*> jobs;
     for (const uint64_t id : use[name].jobs) jobs.push_back(cluster.dispatcher.find(id));
-    throw Error(fmt::format("nothing removed: {} on {}", describe_jobs(jobs), name),
+    throw Error(fmt::format("nothing removed: {} on {}", describe_jobs(jobs, "running"), name),
                 "drain it and wait, or end its jobs with --force");
   }
   const wire::Reply last_state = list_nodes(cluster, names);

@@ -50,7 +50,12 @@ void Reviver::begin(const Node& node, Patient& patient) {
     }
     loop_.post([this, name, error] { finish(name, error); });
   };
-  std::thread(work).detach();
+  try {
+    std::thread(work).detach();
+  } catch (const std::system_error&) {  // at the limit of processes
+    patient.next_try = Clock::now() + longest_pause;
+    return;
+  }
   patient.busy = true;
   ++threads_;
 }

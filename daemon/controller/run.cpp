@@ -65,7 +65,9 @@ void Run::start() {
 void Run::brief(const Part& part) {
   wire::ToStep order;
   if (stop_) {
-    *order.mutable_stop() = *stop_;
+    if (part.place == nullptr && !stop_->success() && !ranks_are_over_) return;
+    *order.mutable_stop() =
+        part.place == nullptr && !stop_->success() ? wire::stop_at_once() : *stop_;
     return send(part, order);
   }
   if (job_.launched()) {
@@ -208,15 +210,17 @@ void Run::lose_node(const std::string& node, const Error& why) {
 void Run::tick(Time now) {
   std::vector<HostError> silent;
   std::vector<HostError> slow;
+  std::vector<std::string> down;
   const Millis allowed(job_.has_outcome() ? settings_.down_after_ms() : settings_.lost_after_ms());
   for (Part& part : parts_) {
     if (part.done || part.lost) continue;
     const Node* const node = roster_.find(part.node);
     if (node == nullptr || (!node->linked && now - node->heard >= allowed)) {
-      part.lost = true;
+      part.lost = part.out_of_reach = true;
       silent.push_back({part.node, Error("{host} was lost: silent for " + format_duration(allowed),
                                          "check its power and its cable")});
     } else if (!node->linked) {
+      if (now - node->heard >= Millis(settings_.down_after_ms())) down.push_back(part.node);
       launch_deadline_ = now + time_to_launch;
     } else if (!part.answered) {
       slow.push_back({part.node, Error("the launch did not get ready on {host}")});
@@ -224,7 +228,19 @@ void Run::tick(Time now) {
   }
   if (!silent.empty()) decide(refused(silent));
   if (!slow.empty() && !job_.launched() && now >= launch_deadline_) decide(refused(slow));
+  tell_of_absence(down);
   advance();
+}
+
+void Run::tell_of_absence(const std::vector<std::string>& nodes) {
+  const std::string reason =
+      nodes.empty()
+          ? ""
+          : fmt::format("no word from {}; the job fails after {} of silence", fold_hosts(nodes),
+                        format_duration(Millis(settings_.lost_after_ms())));
+  if (reason == job_.wait_reason() || wire::has_ended(job_)) return;
+  job_.set_wait_reason(reason);
+  outbox_.announce(job_);
 }
 
 void Run::cancel(const std::string& reason, bool at_once) {
@@ -233,6 +249,7 @@ void Run::cancel(const std::string& reason, bool at_once) {
     advance();
   }
   if (at_once) stop(wire::stop_at_once());
+  mark_as_ending();
 }
 
 void Run::signal(int number) {
@@ -252,12 +269,22 @@ void Run::signal(int number) {
 void Run::decide(const wire::Outcome& outcome) {
   if (job_.has_outcome()) return;
   *job_.mutable_outcome() = outcome;
+  mark_as_ending();
   outbox_.save(job_, true);
-  outbox_.announce(job_);
 }
 
 void Run::advance() {
-  if (stop_) return;
+  if (!stop_) steer();
+  // mpirun goes last: a rank that is saving its work needs it to get through MPI_Finalize.
+  const auto is_busy = [](const Part& part) {
+    return part.place != nullptr && !part.done && !part.lost;
+  };
+  if (!stop_ || ranks_are_over_ || std::ranges::any_of(parts_, is_busy)) return;
+  ranks_are_over_ = true;
+  if (parts_[0].place == nullptr) brief(parts_[0]);
+}
+
+void Run::steer() {
   if (job_.has_outcome()) return stop(wire::stop_on_request());
   if (doomed_) return stop(wire::stop_after_failure());
   if (exited_.size() == job_.placement().ranks()) return stop(wire::stop_after_success());
@@ -282,6 +309,13 @@ void Run::advance() {
 void Run::stop(const wire::Stop& how) {
   stop_ = how;
   for (const Part& part : parts_) brief(part);
+  if (!how.success()) mark_as_ending();
+}
+
+void Run::mark_as_ending() {
+  if (job_.ending()) return;
+  job_.set_ending(true);
+  outbox_.announce(job_);
 }
 
 bool Run::is_over() const {
@@ -292,11 +326,16 @@ void Run::conclude() {
   if (wire::has_ended(job_)) return;
   if (!job_.has_outcome()) *job_.mutable_outcome() = judge(job_.placement(), evidence_);
   std::string& detail = *job_.mutable_outcome()->mutable_detail();
+  const auto add = [&](const std::string& line) { detail += (detail.empty() ? "" : "\n") + line; };
+  std::vector<std::string> absent;
   for (const Part& part : parts_) {
-    if (part.stuck.empty()) continue;
-    if (!detail.empty()) detail += '\n';
-    detail += fmt::format("on {}, {}; its slots stay taken until it ends", part.node, part.stuck);
+    if (part.out_of_reach) absent.push_back(part.node);
+    if (!part.stuck.empty())
+      add(fmt::format("on {}, {}; its slots stay taken until it ends", part.node, part.stuck));
   }
+  if (!absent.empty())
+    add("any rank still running on " + fold_hosts(absent) + " will be ended when it is back");
+  job_.clear_wait_reason();
   job_.set_state(job_.outcome().state());
   outbox_.stamp(job_);
 }

@@ -24,6 +24,7 @@ class Run {
     bool answered = false;                   // ready, or refused
     bool done = false;
     bool lost = false;
+    bool out_of_reach = false;  // lost, but perhaps still running
     std::string stuck;
 
     [[nodiscard]] wire::Role role() const { return place != nullptr ? wire::RANKS : wire::MPIRUN; }
@@ -53,7 +54,6 @@ class Run {
   [[nodiscard]] wire::StepId id_of(const Part& part) const;
   [[nodiscard]] const std::vector<Part>& parts() const { return parts_; }
   [[nodiscard]] const wire::Job& job() const { return job_; }
-  [[nodiscard]] const wire::JobSpec& spec() const { return spec_; }
 
  private:
   [[nodiscard]] Part* find(const std::string& node, wire::Role role);
@@ -64,6 +64,9 @@ class Run {
   void lose(Part& part, const Error& why);
   void decide(const wire::Outcome& outcome);
   void advance();
+  void steer();
+  void tell_of_absence(const std::vector<std::string>& nodes);
+  void mark_as_ending();
   void stop(const wire::Stop& how);
   void brief(const Part& part);
   void send_proxy(const Part& part, const wire::Proxy& proxy);
@@ -81,6 +84,7 @@ class Run {
   std::set<uint32_t> exited_;
   bool doomed_ = false;  // it cannot go on
   std::optional<wire::Stop> stop_;
+  bool ranks_are_over_ = false;
   Time launch_deadline_;
 };
 

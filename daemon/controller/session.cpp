@@ -92,7 +92,7 @@ void Session::show_unlogged(const wire::LogRecord& record) {
 }
 
 bool Session::holds_back() const {
-  if (job_.has_outcome()) return false;  // a stalled reader must not keep a job from being killed
+  if (job_.ending()) return false;  // a stalled reader must not keep a job from being killed
   if (awaited_until_ && log_.disk_bytes() > limit_) return true;
   return std::ranges::any_of(viewers_, [&](const auto& entry) {
     const auto& [client, viewer] = entry;
@@ -131,21 +131,14 @@ void Session::tick(Time now) {
   acknowledge(true);
 }
 
-void Session::watch(Client& client, const wire::Watch& request, bool log_removed) {
-  Viewer& viewer = viewers_[&client] = {request, std::min(request.offset(), log_.end())};
+void Session::watch(Client& client, const wire::Watch& request, wire::Watching start) {
+  Viewer& viewer = viewers_[&client] = {request, std::min(start.offset(), log_.end())};
   client.watched_job = job_.id();
   wire::Reply reply;
-  wire::Watching& watching = *reply.mutable_watching();
-  if (request.has_tail_lines()) {
-    const TailStart start = find_tail(log_, request.tail_lines(), request.tail_bytes(),
-                                      {request.ranks().begin(), request.ranks().end()});
-    viewer.cursor = start.offset;
-    watching.set_surplus_lines(start.surplus_lines);
-  }
+  wire::Watching& watching = *reply.mutable_watching() = std::move(start);
   if (!request.follow()) viewer.stop_at = log_.end();
   *watching.mutable_job() = job_;
   watching.set_offset(viewer.cursor);
-  watching.set_log_removed(log_removed);
   client.send(reply);
   open_input(client, viewer);
   feed(client);
@@ -153,6 +146,9 @@ void Session::watch(Client& client, const wire::Watch& request, bool log_removed
 
 void Session::leave(Client& client) {
   viewers_.erase(&client);
+  if (wire::has_ended(job_)) {
+    for (const auto& [other, viewer] : viewers_) feed(*other);
+  }
   acknowledge(false);
 }
 
@@ -172,7 +168,8 @@ void Session::feed(Client& client) {
   Viewer& viewer = viewers_.at(&client);
   if (viewer.finished) return;
   send_backlog(client, viewer, feed_bytes);
-  if (viewer.cursor >= viewer.stop_at || (wire::has_ended(job_) && viewer.cursor >= log_.end())) {
+  if (viewer.cursor >= viewer.stop_at || (wire::has_ended(job_) && viewer.cursor >= log_.end() &&
+                                          (viewer.request.copies() || !is_being_copied()))) {
     viewer.finished = true;
     wire::Reply reply;
     *reply.mutable_end() = job_;
@@ -184,7 +181,9 @@ void Session::feed(Client& client) {
 void Session::skip_ahead(Client& client) {
   Viewer& viewer = viewers_.at(&client);
   if (viewer.request.owed() || log_.end() - viewer.cursor < feed_bytes) return;
-  viewer.cursor = std::max(viewer.cursor, find_tail(log_, recent_lines, feed_bytes, {}).offset);
+  TailSearch recent(log_, recent_lines, {});
+  recent.go_back(log_, feed_bytes);
+  viewer.cursor = std::max(viewer.cursor, recent.offset());
 }
 
 void Session::send_input(Client& client, wire::ToStep order) {
@@ -204,6 +203,12 @@ void Session::input_taken(const wire::InputTaken& taken) {
   for (const auto& [client, viewer] : viewers_) {
     if (viewer.request.writer() == taken.writer()) client->send(reply);
   }
+}
+
+bool Session::is_being_copied() const {
+  return job_.state() != wire::CANCELLED && std::ranges::any_of(viewers_, [](const auto& entry) {
+           return entry.second.request.copies();
+         });
 }
 
 bool Session::has_owner() const {

@@ -30,7 +30,7 @@ class Session {
   void set_limit(uint64_t bytes) { limit_ = bytes; }
   void trim();
 
-  void watch(Client& client, const wire::Watch& request, bool log_removed);
+  void watch(Client& client, const wire::Watch& request, wire::Watching start);
   void leave(Client& client);
   void feed(Client& client);
 
@@ -59,6 +59,7 @@ class Session {
   void open_input(const Client& client, const Viewer& viewer) const;
   void acknowledge(bool also_when_holding);
   [[nodiscard]] bool holds_back() const;
+  [[nodiscard]] bool is_being_copied() const;
   [[nodiscard]] wire::StepId ranks_step() const;
 
   wire::Job job_;

@@ -1,12 +1,14 @@
 #include "daemon/controller/sessions.h"
 
+#include <numeric>
+
 #include "lib/wire/job_facts.h"
 
 namespace beo::controller {
 namespace {
 
 // For a client to connect after it has submitted, or after the controller has restarted.
-constexpr std::chrono::seconds time_for_a_reader{2};
+constexpr std::chrono::seconds time_for_a_reader{3};
 constexpr std::chrono::seconds time_for_an_owner{5};
 
 }  // namespace
@@ -18,7 +20,7 @@ Session& Sessions::open(const wire::Job& job) {
   if (wire::has_ended(job)) {
     entry.shelved_bytes = entry.session.log().disk_bytes();
   } else {
-    entry.session.set_limit(shelf_.limit_for(running_ + 1));
+    entry.session.set_limit(shelf_.limit_among({}));
   }
   return entry.session;
 }
@@ -45,7 +47,7 @@ void Sessions::shelve_if_ended(uint64_t job) {
   Entry& entry = found->second;
   entry.session.trim();
   const uint64_t bytes = entry.session.log().disk_bytes();
-  shelf_.shelve(job, bytes, std::exchange(entry.shelved_bytes, bytes));
+  if (std::exchange(entry.shelved_bytes, bytes) != bytes) shelf_.shelve(entry.session.job(), bytes);
   if (!entry.session.is_watched() && !entry.session.awaits_viewer()) open_.erase(found);
 }
 
@@ -77,20 +79,20 @@ void Sessions::leave(Client& client) {
 }
 
 void Sessions::tick(Time now) {
+  std::vector<uint64_t> sizes;
+  for (const auto& [id, entry] : open_) {
+    if (entry.session.job().state() == wire::RUNNING)
+      sizes.push_back(entry.session.log().disk_bytes());
+  }
+  const uint64_t limit = shelf_.limit_among(sizes);
   std::vector<uint64_t> ended;
-  uint64_t running_bytes = 0;
-  const uint64_t limit = shelf_.limit_for(std::exchange(running_, 0));
   for (auto& [id, entry] : open_) {
-    if (entry.session.job().state() == wire::RUNNING) {
-      ++running_;
-      running_bytes += entry.session.log().disk_bytes();
-      entry.session.set_limit(limit);
-    }
+    wire::has_ended(entry.session.job()) ? ended.push_back(id) : entry.session.set_limit(limit);
     entry.session.tick(now);
-    if (wire::has_ended(entry.session.job())) ended.push_back(id);
   }
   for (const uint64_t id : ended) shelve_if_ended(id);
-  shelf_.prune(running_bytes, [this](uint64_t job) { return open_.contains(job); });
+  shelf_.prune(std::reduce(sizes.begin(), sizes.end()),
+               [this](uint64_t job) { return open_.contains(job); });
 }
 
 std::vector<uint64_t> Sessions::forsaken(Time now) const {
@@ -98,7 +100,7 @@ std::vector<uint64_t> Sessions::forsaken(Time now) const {
   for (const auto& [id, entry] : open_) {
     const wire::Job& job = entry.session.job();
     if (entry.needs_owner_from && now >= *entry.needs_owner_from && !entry.session.has_owner() &&
-        !job.has_outcome()) {
+        !job.ending() && !wire::has_ended(job)) {
       jobs.push_back(id);
     }
   }

@@ -38,7 +38,6 @@ class Sessions {
   LogShelf& shelf_;
   Session::SendToStep send_;
   std::map<uint64_t, Entry> open_;
-  size_t running_ = 0;
 };
 
 }  // namespace beo::controller

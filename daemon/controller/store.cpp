@@ -18,12 +18,14 @@ constexpr const char* schema = R"(
   CREATE TABLE jobs (
     id INTEGER PRIMARY KEY AUTOINCREMENT,
     name BLOB NOT NULL,
+    token INTEGER NOT NULL,
     active INTEGER NOT NULL DEFAULT 1,
     ended_ms INTEGER NOT NULL DEFAULT 0,
     log_bytes INTEGER NOT NULL DEFAULT 0,
     record BLOB NOT NULL);
   CREATE TABLE specs (id INTEGER PRIMARY KEY, spec BLOB NOT NULL);
   CREATE INDEX jobs_by_name ON jobs (name, active);
+  CREATE INDEX jobs_by_token ON jobs (token);
   CREATE INDEX active_jobs ON jobs (id) WHERE active = 1;
   CREATE INDEX kept_logs ON jobs (ended_ms, log_bytes) WHERE log_bytes > 0;
   PRAGMA user_version = 1;
@@ -105,8 +107,8 @@ void Store::remove_node(const std::string& name) {
 
 void Store::add_job(wire::Job& job, const wire::JobSpec& spec) {
   write(false, [&] {
-    database_.execute("INSERT INTO jobs (name, record) VALUES (?, ?)",
-                      {job.name(), job.SerializeAsString()});
+    database_.execute("INSERT INTO jobs (name, token, record) VALUES (?, ?, ?)",
+                      {job.name(), key(spec.token()), job.SerializeAsString()});
     job.set_id(database_.last_row());
     database_.execute("INSERT INTO specs VALUES (?, ?)", {key(job.id()), spec.SerializeAsString()});
   });
@@ -114,9 +116,10 @@ void Store::add_job(wire::Job& job, const wire::JobSpec& spec) {
 
 void Store::save_job(const wire::Job& job, bool durable) {
   write(durable, [&] {
-    database_.execute("UPDATE jobs SET active = ?, ended_ms = ?, record = ? WHERE id = ?",
-                      {int64_t{wire::has_ended(job) ? 0 : 1}, job.ended_ms(),
-                       job.SerializeAsString(), key(job.id())});
+    database_.execute(
+        "UPDATE jobs SET active = ?, ended_ms = ?, log_bytes = ?, record = ? WHERE id = ?",
+        {int64_t{wire::has_ended(job) ? 0 : 1}, job.ended_ms(), key(job.log_bytes()),
+         job.SerializeAsString(), key(job.id())});
   });
 }
 
@@ -145,6 +148,10 @@ uint64_t Store::last_job() const { return number("SELECT max(id) FROM jobs"); }
 
 uint64_t Store::job_named(const std::string& name) const {
   return number("SELECT id FROM jobs WHERE name = ? ORDER BY active DESC, id DESC LIMIT 1", {name});
+}
+
+uint64_t Store::job_with_token(uint64_t token) const {
+  return token == 0 ? 0 : number("SELECT id FROM jobs WHERE token = ?", {key(token)});
 }
 
 void Store::set_log_bytes(uint64_t id, uint64_t bytes) {

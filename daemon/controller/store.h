@@ -41,6 +41,8 @@ class Store {
   [[nodiscard]] uint64_t last_job() const;
   [[nodiscard]] uint64_t job_named(const std::string& name) const;
 
+  [[nodiscard]] uint64_t job_with_token(uint64_t token) const;
+
   struct KeptLog {
     uint64_t job;
     int64_t ended_ms;

@@ -19,7 +19,6 @@ namespace {
 
 struct Stat {
   std::string name;
-  char state = '?';
   pid_t parent = 0;
 };
 
@@ -30,7 +29,7 @@ Stat stat_of(pid_t pid) {
   if (close == std::string::npos) return {};
   const auto fields = split_words(std::string_view(text).substr(close + 1));
   if (fields.size() < 2) return {};
-  return {text.substr(open + 1, close - open - 1), fields[0][0],
+  return {text.substr(open + 1, close - open - 1),
           static_cast<pid_t>(parse_integer(fields[1]).value_or(0))};
 }
 
@@ -50,15 +49,40 @@ bool kill_if_marked(pid_t pid, const std::string& mark) {
          syscall(SYS_pidfd_send_signal, process.get(), SIGKILL, nullptr, 0) == 0;
 }
 
+bool handles(pid_t pid, int signal) {
+  constexpr std::string_view key = "\nSigCgt:\t";
+  const std::string status = try_read_file(fmt::format("/proc/{}/status", pid)).value_or("");
+  const size_t at = status.find(key);
+  return at != std::string::npos &&
+         ((strtoull(&status[at + key.size()], nullptr, 16) >> (signal - 1)) & 1) != 0;
+}
+
+std::vector<pid_t> children_of(pid_t parent) {
+  if (const auto list = try_read_file(fmt::format("/proc/{0}/task/{0}/children", parent)))
+    return pids_among(split_words(*list));
+  auto pids = pids_among(list_folder("/proc"));  // a kernel without CONFIG_PROC_CHILDREN
+  std::erase_if(pids, [&](pid_t pid) { return stat_of(pid).parent != parent; });
+  return pids;
+}
+
+bool signal_handlers_below(pid_t parent, int signal) {
+  bool found = false;
+  for (const pid_t pid : children_of(parent)) {
+    const Fd process(static_cast<int>(syscall(SYS_pidfd_open, pid, 0)));
+    if (stat_of(pid).parent != parent) continue;  // its id has been reused
+    found |= handles(pid, signal)
+                 ? syscall(SYS_pidfd_send_signal, process.get(), signal, nullptr, 0) == 0
+                 : signal_handlers_below(pid, signal);
+  }
+  return found;
+}
+
 }  // namespace
 
-std::vector<pid_t> children() {
-  if (const auto list = try_read_file(fmt::format("/proc/self/task/{}/children", getpid()))) {
-    return pids_among(split_words(*list));
-  }
-  auto pids = pids_among(list_folder("/proc"));  // a kernel without CONFIG_PROC_CHILDREN
-  std::erase_if(pids, [](pid_t pid) { return stat_of(pid).parent != getpid(); });
-  return pids;
+std::vector<pid_t> children() { return children_of(getpid()); }
+
+void signal_handlers(pid_t child, int signal) {
+  if (handles(child, signal) || !signal_handlers_below(child, signal)) kill(child, signal);
 }
 
 void signal_child(pid_t child, int signal) {

@@ -15,6 +15,10 @@ namespace beo::step {
 // Signals the child's whole process group, if it leads one.
 void signal_child(pid_t child, int signal);
 
+// Signals the child if it handles that signal, or else the nearest of its descendants that do: a
+// wrapper script must not die of a signal meant for its program. With none, it signals the child.
+void signal_handlers(pid_t child, int signal);
+
 // "process 812 (python) is stuck in the kernel", for the children that outlived SIGKILL.
 [[nodiscard]] std::string describe_children();
 

@@ -78,7 +78,8 @@ void InputStream::acknowledge() {
     const uint64_t count = std::min(span.bytes, in_pipe_ - unread);
     writers_[writer].taken += count;
     in_pipe_ -= count;
-    if ((span.bytes -= count) == 0) spans_.pop_front();
+    span.bytes -= count;
+    if (span.bytes == 0) spans_.pop_front();
     report(writer);
   }
   next_look_ = in_pipe_ > 0 ? std::optional(Clock::now() + look_interval_) : std::nullopt;

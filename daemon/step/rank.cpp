@@ -102,7 +102,7 @@ void Rank::tick(Time now) {
 void Rank::signal(int number) const {
   if (!is_running()) return;
   if (is_for_the_group(number)) return signal_child(pid_, number);
-  kill(pid_, number);
+  signal_handlers(pid_, number);
 }
 
 void Rank::resize(const wire::WindowSize& window) const {

@@ -154,11 +154,16 @@ void RanksWorkload::watch_ranks(Time now) {
 void RanksWorkload::wind_down(Time now) {
   Shutdown& shutdown = context_.shutdown;
   if (!shutdown.is_orderly() && !any_running()) {
-    if (proxies_) proxies_->kill();  // they ignore SIGTERM
+    // Proxies ignore SIGTERM. One whose ranks have run ends by itself, and killing it would make
+    // Hydra cut off the ranks on other nodes that are still in MPI_Finalize.
+    if (proxies_ && stage_ != Stage::started) proxies_->kill();
     shutdown.end_settling(now);
   }
   if (!shutdown.is_signalling(now)) return;
-  for (Rank& rank : ranks_) rank.mark_as_victim();
+  for (Rank& rank : ranks_) {
+    rank.mark_as_victim();
+    if (!rank.is_running()) rank.release_stub();
+  }
 }
 
 bool RanksWorkload::any_running() const { return std::ranges::any_of(ranks_, &Rank::is_running); }

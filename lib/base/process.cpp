@@ -14,7 +14,8 @@
 #include <cstdlib>
 
 #include "lib/base/error.h"
-#include "lib/base/fd.h"
+#include "lib/base/files.h"
+#include "lib/base/text.h"
 
 namespace beo {
 namespace {
@@ -109,6 +110,10 @@ std::string host_name() {
   std::array<char, HOST_NAME_MAX + 1> name{};
   gethostname(name.data(), name.size() - 1);
   return name.data();
+}
+
+std::string boot_id() {
+  return std::string(trim(try_read_file("/proc/sys/kernel/random/boot_id").value_or("")));
 }
 
 void prepare_daemon() {

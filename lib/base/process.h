@@ -40,6 +40,9 @@ void reset_signals();
 
 [[nodiscard]] std::string host_name();
 
+// Changes whenever this machine starts.
+[[nodiscard]] std::string boot_id();
+
 // Sheds what a daemon inherits from the shell that happened to start it: the umask, the soft
 // limits that would stop it, and death by SIGPIPE or SIGXFSZ.
 void prepare_daemon();

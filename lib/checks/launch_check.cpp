@@ -16,7 +16,7 @@ namespace beo {
 namespace {
 
 constexpr const char* put_on_share =
-    "build and run in a folder that all nodes share, such as /mirror";
+    "check the name, and that it lies in a folder that all nodes share";
 
 bool is_runnable(const std::string& path) {
   struct stat file{};
@@ -31,7 +31,7 @@ std::optional<std::string> search(const std::string& name, const std::string& pa
   return std::nullopt;
 }
 
-std::optional<Error> check_interpreter(const std::string& script) {
+std::optional<Error> check_interpreter(const std::string& script, const std::string& path) {
   const Fd file(open(script.c_str(), O_RDONLY | O_CLOEXEC));
   std::array<char, 256> block{};
   const ssize_t count = read(file.get(), block.data(), block.size());
@@ -43,12 +43,16 @@ std::optional<Error> check_interpreter(const std::string& script) {
                  "sed -i 's/\\r$//' " + shell_quote(script), exit_code::not_executable);
   }
   const auto words = split_words(line);
-  if (words.empty() || is_runnable(std::string(words[0]))) return std::nullopt;
-  return Error(fmt::format("{} needs {}, which is not on {{host}}", script, words[0]),
+  if (words.empty()) return std::nullopt;
+  const bool through_env = words[0].ends_with("/env") && words.size() == 2 &&
+                           words[1].find_first_of("-=/") == std::string_view::npos;
+  const std::string needed(words[through_env ? 1 : 0]);
+  if (through_env ? search(needed, path).has_value() : is_runnable(needed)) return std::nullopt;
+  return Error(fmt::format("{} needs {}, which is not on {{host}}", script, needed),
                "install it there, or change the script's #! line", exit_code::not_found);
 }
 
-std::optional<Error> check_file(const std::string& path) {
+std::optional<Error> check_file(const std::string& path, const std::string& search_path) {
   struct stat file{};
   if (stat(path.c_str(), &file) != 0) {
     if (errno == ENOENT) {
@@ -67,14 +71,14 @@ std::optional<Error> check_file(const std::string& path) {
                          : "chmod +x " + shell_quote(path),
                  exit_code::not_executable);
   }
-  return check_interpreter(path);
+  return check_interpreter(path, search_path);
 }
 
 std::optional<Error> check_program(const wire::Command& command) {
   const std::string& name = command.argv(0);
-  if (name.find('/') != std::string::npos) return check_file(name);
-  const auto path = Environment(command.environment()).get("PATH");
-  if (const auto found = search(name, path.value_or("/bin:/usr/bin"))) return check_file(*found);
+  const std::string path = Environment(command.environment()).get("PATH").value_or("/bin:/usr/bin");
+  if (name.find('/') != std::string::npos) return check_file(name, path);
+  if (const auto found = search(name, path)) return check_file(*found, path);
   return Error(shell_quote(name) + ": command not found on {host}",
                is_runnable(name) ? "it is in this directory: write ./" + shell_quote(name)
                                  : "check the name, or install it there",
@@ -90,7 +94,8 @@ std::optional<Error> check_launch(const wire::JobSpec& job) {
                                  ? "does not exist"
                                  : fmt::format("cannot be entered ({})", errno_text(errno));
     return Error(fmt::format("the directory {} {} on {{host}}", directory, what),
-                 fmt::format("{}, or name one with -D", put_on_share), exit_code::refused);
+                 "work in a folder that all nodes share, such as /mirror, or name one with -D",
+                 exit_code::refused);
   }
   return check_program(job.command());
 }

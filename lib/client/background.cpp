@@ -1,22 +1,29 @@
 #include "lib/client/background.h"
 
 #include <fcntl.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "lib/base/error.h"
 #include "lib/base/process.h"
 #include "lib/client/signals.h"
+#include "lib/client/stdin_source.h"
 #include "lib/client/viewer.h"
 
 namespace beo::client {
 namespace {
 
-// The child's stderr gets the text of any error.
-void view_in_child(Head& head, const ViewOptions& options, std::vector<int> descriptors) {
+Fd view_in_child(Head& head, ViewOptions options, int in, int out) {
+  Pipe report = make_pipe();
+  Pipe watching = make_pipe();
+  std::vector<int> descriptors{in, out, report.write.get(), watching.write.get()};
+  options.on_watching = [] { close(3); };
   const pid_t pid = fork();
   if (pid < 0) throw_errno("cannot start a process");
-  if (pid > 0) return;
+  if (pid > 0) {
+    watching.write.reset();
+    std::ignore = read_all(watching.read.get(), "a pipe", 1);  // until the controller knows of it
+    return std::move(report.read);
+  }
   setsid();
   forget_signals();
   arrange_descriptors(descriptors);
@@ -35,33 +42,30 @@ ViewOptions following(uint64_t job) {
   ViewOptions options;
   options.watch.set_job(std::to_string(job));
   options.watch.set_follow(true);
+  options.print.err = STDOUT_FILENO;  // stderr is the report
   return options;
 }
 
 }  // namespace
 
-void feed_in_background(Head& head, uint64_t job) {
+Fd feed_in_background(Head& head, uint64_t job, bool own_position) {
   ViewOptions options = following(job);
   options.role = Role::feeder;
   options.watch.set_no_output(true);
-  // A file gets a position of its own, since the caller's shell may read on.
-  struct stat input{};
   Fd own;
-  if (fstat(STDIN_FILENO, &input) == 0 && S_ISREG(input.st_mode)) {
+  if (own_position && StdinSource::is_a_file()) {
     own.reset(open("/proc/self/fd/0", O_RDONLY | O_CLOEXEC));
     lseek(own.get(), lseek(STDIN_FILENO, 0, SEEK_CUR), SEEK_SET);
   }
-  view_in_child(head, options, {own ? own.get() : STDIN_FILENO, -1, -1});
+  return view_in_child(head, options, own ? own.get() : STDIN_FILENO, -1);
 }
 
-Fd copy_in_background(Head& head, uint64_t job, const Fd& file, PrintOptions print) {
+Fd copy_in_background(Head& head, uint64_t job, const Fd& file, bool label) {
   ViewOptions options = following(job);
   options.watch.set_owed(true);
-  print.out = print.err = STDOUT_FILENO;
-  options.print = print;
-  Pipe report = make_pipe();
-  view_in_child(head, options, {-1, file.get(), report.write.get()});
-  return std::move(report.read);
+  options.watch.set_copies(true);
+  options.print.label = label;
+  return view_in_child(head, options, -1, file.get());
 }
 
 }  // namespace beo::client

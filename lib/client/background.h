@@ -6,13 +6,14 @@
 
 #include "lib/base/fd.h"
 #include "lib/client/head.h"
-#include "lib/client/printer.h"
 
 namespace beo::client {
 
-void feed_in_background(Head& head, uint64_t job);
+// Both return a pipe that ends when the work is done. Before that, it carries any error's text.
 
-// Returns a pipe that ends when the file is complete. Before that, it carries any error's text.
-[[nodiscard]] Fd copy_in_background(Head& head, uint64_t job, const Fd& file, PrintOptions print);
+// With `own_position`, a file is read without moving the caller's place in it.
+[[nodiscard]] Fd feed_in_background(Head& head, uint64_t job, bool own_position);
+
+[[nodiscard]] Fd copy_in_background(Head& head, uint64_t job, const Fd& file, bool label);
 
 }  // namespace beo::client

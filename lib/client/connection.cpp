@@ -25,10 +25,7 @@ wire::Reply Connection::call(wire::Request request) {
   send(std::move(request));
   for (;;) {
     if (auto reply = next()) return std::move(*reply);
-    if (!socket_.is_open()) {
-      throw Error("the controller went away before it answered",
-                  "see whether the command took effect, and repeat it if not");
-    }
+    if (!socket_.is_open()) throw ControllerGone();
     Poller poller;
     poller.on(socket_.fd(), socket_.wanted_events(), [this] { socket_.transfer(); });
     poller.wait();

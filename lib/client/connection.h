@@ -2,10 +2,18 @@
 
 #include <optional>
 
+#include "lib/base/error.h"
 #include "lib/wire/control.pb.h"
 #include "lib/wire/frame_socket.h"
 
 namespace beo::client {
+
+class ControllerGone : public Error {
+ public:
+  ControllerGone()
+      : Error("the controller went away before it answered",
+              "see whether the command took effect, and repeat it if not") {}
+};
 
 // One connection to the controller.
 class Connection {
@@ -14,7 +22,7 @@ class Connection {
   Connection(Fd socket, std::optional<wire::Settings> settings)
       : socket_(std::move(socket)), settings_(std::move(settings)) {}
 
-  // Waits for the reply. Throws the controller's error, or if it goes away.
+  // Waits for the reply. Throws the controller's error, or ControllerGone.
   wire::Reply call(wire::Request request);
 
   // For a caller with a poll loop of its own.

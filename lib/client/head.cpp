@@ -8,6 +8,7 @@
 #include "lib/base/environment.h"
 #include "lib/base/files.h"
 #include "lib/base/unix_socket.h"
+#include "lib/mpi/rank_environment.h"
 #include "lib/state/controller_folder.h"
 #include "lib/state/folder.h"
 #include "lib/state/head_pointer.h"
@@ -20,6 +21,7 @@ namespace {
 
 constexpr std::chrono::seconds time_to_start{20};
 constexpr Millis time_to_claim{500};
+constexpr int most_tries = 5;
 
 std::string installed(const std::string& part) {
   std::string folder = parent_of(own_folder()) + "/libexec/beoctl/" + part;
@@ -106,6 +108,17 @@ Connection Head::connect(Settings settings) {
   return {socket ? std::move(socket) : start_controller(settings), std::move(sent)};
 }
 
+wire::Reply Head::insist(Connection& connection, const wire::Request& request) {
+  for (int tries = 1;; ++tries) {
+    try {
+      return connection.call(request);
+    } catch (const ControllerGone&) {
+      if (tries == most_tries || was_stopped()) throw;
+    }
+    connection = connect(Settings::ignored);
+  }
+}
+
 Fd Head::start_controller(Settings settings) {
   if (!root()) {
     if (const auto head = variable("BEO_STATE_DIR") ? std::nullopt : other_head()) {
@@ -114,6 +127,11 @@ Fd Head::start_controller(Settings settings) {
           "ssh " + *head + ", or remove " + head_pointer_path() + " to found a cluster here");
     }
     root_ = make_state_root(config().share_paths);
+  }
+  // Whatever a job starts ends with it, and would take the other jobs' steps along.
+  if (variable(step_variable).value_or("").starts_with(*root_ + "/")) {
+    throw Error("the controller is not running, and a job cannot start it",
+                "outside any job, run: beoctl up");
   }
   const ControllerFolder folder{*root_};
   make_folders(folder.path());

@@ -19,6 +19,9 @@ class Head {
 
   [[nodiscard]] Connection connect(Settings settings = Settings::if_in_a_file);
 
+  // For a request that is harmless when repeated: asks again if the controller dies meanwhile.
+  [[nodiscard]] wire::Reply insist(Connection& connection, const wire::Request& request);
+
   // Reads the configuration on first use.
   [[nodiscard]] const Config& config();
 

@@ -15,7 +15,10 @@ namespace beo::client {
 class LineFolder {
  public:
   void add(const wire::Chunk& chunk);
-  [[nodiscard]] std::vector<LineWeaver::Text> finish();
+  void finish();
+
+  // Whatever is ready: at the finish, or earlier in stretches, to keep memory bounded.
+  [[nodiscard]] std::vector<LineWeaver::Text> take();
 
  private:
   struct Repeats {
@@ -26,12 +29,18 @@ class LineFolder {
     bool is_stderr;
     const std::string* text;
     std::set<uint32_t> ranks;
+    std::vector<size_t> next;  // what some rank printed right after it
+    int waits_for = 0;         // lines that must come before it
   };
 
+  [[nodiscard]] std::vector<size_t> in_order();
   void add_line(uint32_t rank, bool is_stderr, std::string text);
 
   std::array<std::unordered_map<std::string, Repeats>, 2> seen_;
   std::vector<Line> lines_;
+  std::map<uint32_t, size_t> last_of_rank_;
+  size_t held_bytes_ = 0;
+  bool finished_ = false;
   std::map<std::pair<uint32_t, bool>, std::string> unfinished_;
 };
 

@@ -64,7 +64,7 @@ void Printer::reach(uint64_t position) {
   if (position_ && position > *position_) {
     weaver_.flush();
     say(fmt::format("[{} of output is missing here]", format_size(position - *position_)));
-    needs_modes_ = true;
+    needs_modes_ = marked_a_gap_ = true;
   }
   position_ = position;
 }
@@ -103,8 +103,8 @@ void Printer::finish(const wire::Job& job) {
   if (silent_) return;
   if (wire::has_ended(job)) reach(job.output_bytes());
   weaver_.flush();
+  folder_.finish();
   collect();
-  for (auto& text : folder_.finish()) unwritten_.push_back(std::move(text));
 }
 
 // The \r is for a terminal in raw mode.
@@ -115,6 +115,7 @@ void Printer::say(const std::string& words) {
 
 void Printer::collect() {
   for (auto& text : weaver_.take()) unwritten_.push_back(std::move(text));
+  for (auto& text : folder_.take()) unwritten_.push_back(std::move(text));
 }
 
 void Printer::silence() {

@@ -37,6 +37,7 @@ class Printer {
 
   void say(const std::string& words);
 
+  [[nodiscard]] bool has_marked_a_gap() const { return marked_a_gap_; }
   [[nodiscard]] bool has_unwritten() const { return !unwritten_.empty(); }
 
   // Blocks until all is written or a signal comes. Returns errno, and drops the text, on a failure.
@@ -72,6 +73,7 @@ class Printer {
   bool interactive_ = false;
   bool needs_modes_ = true;
   bool silent_ = false;
+  bool marked_a_gap_ = false;
 };
 
 }  // namespace beo::client

@@ -19,7 +19,6 @@ void on_signal(int number) {
   const int saved = errno;
   const auto byte = static_cast<char>(number);
   [[maybe_unused]] const ssize_t ignored = write(queue_in, &byte, 1);
-  alarm(1);  // in case it came just before a write that blocks
   errno = saved;
 }
 

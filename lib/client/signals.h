@@ -5,7 +5,8 @@
 namespace beo::client {
 
 // From now on, the signals that steer a viewer are queued instead of killing the process, and they
-// interrupt a blocked write. Returns a descriptor that is readable while one is queued.
+// interrupt a blocked write, as alarm() does. Returns a descriptor that is readable while one is
+// queued.
 int catch_signals();
 
 // For a forked child, which must not share its parent's queue.

@@ -33,9 +33,9 @@ class Viewer {
         connection_(std::move(connection)),
         options_(std::move(options)),
         printer_(options_.print, options_.watch) {
-    if (options_.role == Role::onlooker) return;
+    if (is_onlooker()) return;
     options_.watch.set_writer(random_number() | 1);
-    stdin_.emplace(options_.role != Role::attacher);
+    if (!options_.leaves_stdin) stdin_.emplace(options_.role != Role::attacher);
   }
 
   ViewEnd run() {
@@ -47,6 +47,7 @@ class Viewer {
       throw;
     }
     raw_.reset();
+    end_.missed_output = printer_.has_marked_a_gap();
     const bool quiet =
         !leaving_ && (!options_.tells_progress || end_.job.state() == wire::SUCCEEDED);
     printer_.leave(!quiet);
@@ -58,7 +59,7 @@ class Viewer {
     while (const auto signal = next_signal()) on_signal(*signal);
     if (leaving_) return;
     if (printer_.has_unwritten()) {
-      if (const auto failure = printer_.write()) on_write_failure(*failure);
+      write();
     } else if (const auto reply = connection_.next()) {
       on_reply(*reply);
     } else if (!connection_.socket().is_open()) {
@@ -66,6 +67,18 @@ class Viewer {
     } else {
       wait();
     }
+  }
+
+  // While the reader stalls, a new controller must still learn that this viewer is here.
+  void write() {
+    alarm(1);
+    const auto failure = printer_.write();
+    alarm(0);
+    if (failure) return on_write_failure(*failure);
+    const wire::FrameSocket& socket = connection_.socket();
+    if (printer_.has_unwritten() && !finished_ &&
+        (!socket.is_open() || is_broken(socket.fd(), 0)) && !head_.was_stopped())
+      reconnect();
   }
 
   void wait() {
@@ -131,7 +144,15 @@ class Viewer {
   }
 
   void on_watching(const wire::Watching& watching) {
-    if (end_.job.id() == 0) printer_.start(watching);
+    if (end_.job.id() == 0) {
+      if (options_.on_watching) options_.on_watching();
+      if (options_.tells_progress && options_.watch.job().empty()) {
+        printer_.say(fmt::format("job {} ({}){}", watching.job().id(),
+                                 printable(watching.job().name()),
+                                 wire::has_ended(watching.job()) ? " has ended" : ""));
+      }
+      printer_.start(watching);
+    }
     options_.watch.set_job(std::to_string(watching.job().id()));
     options_.watch.set_offset(watching.offset());
     options_.watch.clear_tail_lines();
@@ -142,9 +163,9 @@ class Viewer {
     const wire::Job before = std::exchange(end_.job, job);
     printer_.set_rank_count(job.placement().ranks());
     if (!options_.tells_progress) return;
-    if (job.state() == wire::QUEUED && job.wait_reason() != before.wait_reason() &&
-        !job.wait_reason().empty()) {
-      printer_.say(fmt::format("job {} is queued: {}", job.id(), job.wait_reason()));
+    if (job.wait_reason() != before.wait_reason() && !job.wait_reason().empty()) {
+      printer_.say(fmt::format("job {}{}: {}", job.id(),
+                               job.state() == wire::QUEUED ? " is queued" : "", job.wait_reason()));
     }
     if (options_.role == Role::launcher && !before.has_placement()) {
       for (const auto& warning : job.placement().warnings()) printer_.say("warning: " + warning);
@@ -156,7 +177,7 @@ class Viewer {
         end_.job.state() != wire::RUNNING || isatty(options_.print.out) != 1) {
       return;
     }
-    raw_.emplace(options_.role == Role::onlooker);
+    raw_.emplace(is_onlooker());
     send_window(options_.role == Role::attacher);
   }
 
@@ -179,7 +200,7 @@ class Viewer {
 
   void send_window(bool redraw) {
     const auto window = window_size();
-    if (!window || !stdin_ || end_.job.state() != wire::RUNNING) return;
+    if (!window || is_onlooker() || end_.job.state() != wire::RUNNING) return;
     wire::Request request;
     *request.mutable_resize()->mutable_window() = *window;
     request.mutable_resize()->set_redraw(redraw);
@@ -189,7 +210,7 @@ class Viewer {
   void on_signal(int number) {
     if (number == SIGWINCH || number == SIGCONT) return send_window(false);
     if (number != SIGINT) return leave(How::detached);
-    if (!stdin_ || wire::has_ended(end_.job) || (cancel_ && cancel_->at_once()))
+    if (is_onlooker() || wire::has_ended(end_.job) || (cancel_ && cancel_->at_once()))
       return leave(How::interrupted);
     if (options_.role == Role::attacher && !cancel_ && Clock::now() > confirm_until_) {
       confirm_until_ = Clock::now() + 2s;
@@ -213,6 +234,7 @@ class Viewer {
   }
 
   void on_write_failure(const Printer::Failure& failure) {
+    if (!failure.is_stderr) end_.write_error = failure.cause;
     const int other = failure.is_stderr ? options_.print.out : options_.print.err;
     if (is_broken(other, failure.is_stderr && stderr_failed_ ? 0 : closing_ms))
       return leave(How::detached);
@@ -220,12 +242,13 @@ class Viewer {
       stderr_failed_ = true;
       return;
     }
-    end_.write_error = failure.cause;
     // A full disk is no reason to end a job whose log is whole.
     if (options_.role != Role::launcher || failure.cause != EPIPE) return leave(How::unwritable);
     printer_.silence();
     if (!cancel_) cancel("its output was closed");
   }
+
+  [[nodiscard]] bool is_onlooker() const { return options_.role == Role::onlooker; }
 
   void leave(How how) {
     end_.how = how;

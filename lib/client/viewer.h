@@ -2,6 +2,8 @@
 // after a break it reconnects and goes on where it was.
 #pragma once
 
+#include <functional>
+
 #include "lib/client/head.h"
 #include "lib/client/printer.h"
 
@@ -18,8 +20,10 @@ struct ViewOptions {
   Role role = Role::onlooker;
   wire::Watch watch;
   PrintOptions print;
-  bool tells_progress = false;  // why the job waits, and warnings about its placement
-  bool full_screen = false;     // for an interactive job, put the terminal in raw mode
+  std::function<void()> on_watching;  // called once
+  bool leaves_stdin = false;          // a feeder reads it
+  bool tells_progress = false;        // why the job waits, and warnings about its placement
+  bool full_screen = false;           // for an interactive job, put the terminal in raw mode
 };
 
 struct ViewEnd {
@@ -32,6 +36,7 @@ struct ViewEnd {
   };
   How how = How::finished;
   wire::Job job;
+  bool missed_output = false;
   int write_error = 0;  // the first errno from stdout
 };
 

@@ -23,7 +23,9 @@ void put_number(std::string& bytes, size_t offset, uint32_t number) {
   std::memcpy(bytes.data() + offset, &number, sizeof number);
 }
 
-uint32_t checksum(std::string_view payload) { return XXH32(payload.data(), payload.size(), 0); }
+uint32_t checksum(std::string_view payload) {
+  return XXH32(payload.empty() ? "" : &payload.front(), payload.size(), 0);
+}
 
 }  // namespace
 

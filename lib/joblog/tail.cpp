@@ -4,25 +4,22 @@
 
 namespace beo {
 
-TailStart find_tail(const JobLog& log, uint64_t lines, uint64_t max_bytes,
-                    const std::set<uint32_t>& ranks) {
-  TailStart start{log.end()};
-  uint64_t found = 0;
-  // One more than is wanted, to see where the first wanted line begins.
-  while (lines > 0 && found <= lines) {
-    if (max_bytes != 0 && log.end() - start.offset > max_bytes) break;
-    const auto earlier = log.before(start.offset);
+bool TailSearch::go_back(const JobLog& log, uint64_t bytes) {
+  // One line more than is wanted, to see where the first wanted one begins.
+  for (const uint64_t start = offset_; lines_ > 0 && found_ <= lines_;) {
+    if (start - offset_ > bytes) return false;
+    const auto earlier = log.before(offset_);
     if (!earlier) break;
-    start.offset = earlier->offset;
+    offset_ = earlier->offset;
     const auto& chunks = earlier->record.chunks();
-    for (auto chunk = chunks.rbegin(); chunk != chunks.rend(); ++chunk) {
-      if (chunk->data().empty() || !(ranks.empty() || ranks.contains(chunk->rank()))) continue;
-      if (found == 0 && !chunk->data().ends_with('\n')) ++found;
-      found += std::ranges::count(chunk->data(), '\n');
+    for (int i = chunks.size() - 1; i >= 0; --i) {
+      const std::string& data = chunks[i].data();
+      if (data.empty() || !(ranks_.empty() || ranks_.contains(chunks[i].rank()))) continue;
+      if (found_ == 0 && !data.ends_with('\n')) ++found_;
+      found_ += std::ranges::count(data, '\n');
     }
   }
-  start.surplus_lines = found > lines ? found - lines : 0;
-  return start;
+  return true;
 }
 
 }  // namespace beo

@@ -24,7 +24,9 @@ constexpr std::array peer_gone = {"Connection reset by remote peer",
                                   "Destination is unreachable",
                                   "No such process",
                                   "Connection refused",
-                                  "Process failed"};
+                                  "Process failed",
+                                  "Other MPI error",
+                                  "Failure during collective"};
 
 // The lower, the less likely it is that another rank was the cause.
 int doubt(const wire::RankExit& exit) {

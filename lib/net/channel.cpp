@@ -17,6 +17,13 @@ std::unique_ptr<Channel> unix_channel(Loop& loop, Fd socket) {
       std::make_shared<Protocol::socket>(loop.context(), Protocol(), socket.release()));
 }
 
+void say_and_close(Loop& loop, std::unique_ptr<Channel> channel, std::string_view payload) {
+  channel->start({[](std::string_view) {}, [](const std::string&) {}});
+  channel->send(payload);
+  const auto timer = std::make_shared<Timer>(loop);
+  timer->start(Millis(2000), [timer, kept = std::shared_ptr(std::move(channel))] {});
+}
+
 // Accepts by hand, because Asio's sockets do not close on exec.
 struct Acceptor::State : std::enable_shared_from_this<State> {
   State(Loop& loop, Fd socket, std::function<void(Fd)> handler)

@@ -21,6 +21,7 @@ class Channel {
   };
 
   virtual ~Channel() = default;
+  // A second call only replaces the handlers, and must not come from one of them.
   virtual void start(Handlers handlers) = 0;
 
   // Frames of one turn of the loop leave in one write. A peer that falls very far behind is cut.
@@ -29,6 +30,9 @@ class Channel {
 };
 
 [[nodiscard]] std::unique_ptr<Channel> unix_channel(Loop& loop, Fd socket);
+
+// Ignores the peer from now on, and closes the channel once the frame has had time to arrive.
+void say_and_close(Loop& loop, std::unique_ptr<Channel> channel, std::string_view payload);
 
 // Accepts connections on a listening socket until it is destroyed.
 class Acceptor {

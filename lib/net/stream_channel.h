@@ -20,8 +20,7 @@ class StreamChannel final : public Channel {
   ~StreamChannel() override { state_->close(); }
 
   void start(Handlers handlers) override {
-    state_->handlers = std::move(handlers);
-    state_->read();
+    if (!std::exchange(state_->handlers, std::move(handlers)).on_frame) state_->read();
   }
 
   void send(std::string_view payload) override {

@@ -19,6 +19,8 @@ struct NodeView {
   const wire::Topology* topology = nullptr;
   std::vector<float> core_busy;  // measured, from 0 to 1; may be short
 
+  bool expected_back = false;  // down, but not for long yet
+
   [[nodiscard]] int free() const { return static_cast<int>(free_slots.size()); }
   [[nodiscard]] float busy(uint32_t slot) const {
     return slot < core_busy.size() ? core_busy[slot] : 0;

@@ -24,7 +24,9 @@ struct Wait {
 
 using Decision = std::variant<wire::Placement, Wait>;
 
-// Throws if no amount of waiting would help.
-[[nodiscard]] Decision place(const wire::Demand& demand, std::span<const NodeView> nodes);
+// Throws if no amount of waiting would help. A job that `has_waited` does not settle for less
+// because a node is away for a moment.
+[[nodiscard]] Decision place(const wire::Demand& demand, std::span<const NodeView> nodes,
+                             bool has_waited = false);
 
 }  // namespace beo

@@ -105,6 +105,8 @@ TEST_F(Fault, ACableOutForAMomentCostsNothing) {
   ASSERT_NO_FATAL_FAILURE(start_counting());
   unplug("node2");
   ASSERT_TRUE(node_becomes(*this, "node2", "down"));
+  Process attach = start("beoctl attach");
+  EXPECT_TRUE(attach.await_output("no word from node2"));
   plug("node2");
   ASSERT_TRUE(node_becomes(*this, "node2", "up"));
   expect_it_finishes();
@@ -126,7 +128,8 @@ TEST_F(Fault, KillDoesNotWaitForANodeThatIsOff) {
   configure("1h");
   ASSERT_NO_FATAL_FAILURE(start_counting());
   power_off("node3");
-  EXPECT_THAT(sh("beoctl kill 1 && beoctl wait 1"), Exits(130));
+  EXPECT_THAT(sh("beoctl kill 1"), Fails(0, HasSubstr("on node3 will be ended when it is back")));
+  EXPECT_THAT(sh("beoctl wait 1"), Exits(130));
 }
 
 TEST_F(Fault, ARebootedNodeRejoinsByItselfAndFailsItsJobAtOnce) {
@@ -143,21 +146,79 @@ TEST_F(Fault, ARebootedNodeRejoinsByItselfAndFailsItsJobAtOnce) {
 
 TEST_F(Fault, AfterTheHeadRebootsAllIsBackAndTheRunningJobIsLost) {
   ASSERT_NO_FATAL_FAILURE(start_counting());
-  ASSERT_THAT(sh("beoctl run -np 1 echo history"), Succeeds());
+  ASSERT_THAT(sh("beoctl run -np 1 echo history; beoctl run -d -o out true"), Succeeds());
   power_off("head");
   power_on("head");
   EXPECT_THAT(sh("beoctl wait 1"), Fails(125, HasSubstr("head was lost: it rebooted")));
   EXPECT_THAT(sh("beoctl logs 2"), Prints("history\n"));
+  EXPECT_THAT(sh("beoctl wait 3"), Fails(130, HasSubstr("cut off its stdin or its -o file")));
   EXPECT_TRUE(nothing_remains());
-  EXPECT_THAT(sh("beoctl run -d -np 3 -ppn 1 ./ring && beoctl wait"), Prints("3\n"));
+  EXPECT_THAT(sh("beoctl run -d -np 3 -ppn 1 ./ring && beoctl wait"), Prints("4\n"));
 }
 
 TEST_F(Fault, ASignalReachesEveryRankAndEndsNothing) {
-  ASSERT_NO_FATAL_FAILURE(start_counting());
+  write("wrapper", "#!/bin/sh\nif [ $BEO_RANK = 0 ]; then exec ./count 9; fi\n./count\ntrue\n");
+  ASSERT_THAT(sh("beoctl run -d -np 3 -ppn 1 ./wrapper"), Succeeds());
+  ASSERT_TRUE(log_shows(*this, 1, "rank 2 line 3"));
   ASSERT_THAT(sh("beoctl kill 1 -s USR1"), Succeeds());
   for (const char* rank : {"0", "1", "2"})
     EXPECT_TRUE(log_shows(*this, 1, std::string("rank ") + rank + " got signal"));
   expect_it_finishes();
+}
+
+TEST_F(Fault, RanksThatSaveOnSigtermGetThroughMpiFinalize) {
+  ASSERT_THAT(sh("COUNT_SAVES=1 beoctl run -d -np 6 -ppn 2 ./count"), Succeeds());
+  ASSERT_TRUE(log_shows(*this, 1, "rank 5 line 3"));
+  const Result log = sh("beoctl kill 1 && beoctl logs");
+  EXPECT_TRUE(counts_in_full(log.out, 6));
+  EXPECT_THAT(lines(log.err), AllOf(SizeIs(6), Each(HasSubstr("saved"))));
+}
+
+TEST_F(Fault, AQueuedJobDoesNotSettleForLessWhileANodeIsAway) {
+  configure("1h");
+  ASSERT_THAT(sh("beoctl run -d -np 1 -w node3 sleep 1000; beoctl run -d -np 12 true"), Succeeds());
+  unplug("node3");
+  ASSERT_TRUE(
+      eventually([&] { return json("beoctl show --json 2")["reason"] == "node3 is down"; }));
+  plug("node3");
+  ASSERT_THAT(sh("beoctl kill 1; beoctl wait 2"), Succeeds());
+  EXPECT_EQ(json("beoctl show --json 2")["machinefile"], "node1:4\nnode2:4\nnode3:4\n");
+}
+
+TEST_F(Fault, AStalledPipeLosesNothingWhenTheControllerIsKilled) {
+  configure("60s", "[logs]\njob_limit = \"1M\"\n");
+  Process run = start(
+      "beoctl run --kill-on-detach -np 1 seq 8000000 | { until [ -e go ]; do sleep 0.02; done; cmp "
+      "- <(seq 8000000); }");
+  ASSERT_TRUE(eventually([&] {
+    return sh("test $(cat /var/tmp/beo-*/controller/jobs/1/* | wc -c) -gt 4000000").code == 0;
+  }));
+  ASSERT_EQ(kill_on("head", "beod controller"), 1);
+  ASSERT_TRUE(eventually([&] { return sh("pgrep -f '^beod controller'").code == 0; }));
+  write("go", "");
+  EXPECT_THAT(run.wait(), Succeeds());
+}
+
+TEST_F(Fault, ASubmitThatLosesItsControllerRunsOnce) {
+  const std::string controller = json("beoctl status --json")["pid"].dump();
+  ASSERT_THAT(sh("kill -STOP " + controller), Succeeds());
+  Process run = start("beoctl run -np 1 echo once");
+  ASSERT_TRUE(eventually(
+      [&] { return sh("ss -xlH | awk '/controller.socket/ && $3 > 0' | grep .").code == 0; }));
+  ASSERT_THAT(sh("kill -KILL " + controller), Succeeds());
+  EXPECT_THAT(run.wait(), Prints("once\n"));
+  EXPECT_EQ(json("beoctl jobs -a --json").size(), 1);
+}
+
+TEST_F(Fault, AJobCannotStartTheDaemonsThatWouldDieWithIt) {
+  write("asks",
+        "#!/bin/sh\necho ready; until [ -e go ]; do sleep 0.02; done; beoctl nodes 2>said; touch "
+        "done\n");
+  ASSERT_THAT(sh("beoctl node resume head; beoctl run -d -np 1 -w head ./asks"), Succeeds());
+  ASSERT_TRUE(log_shows(*this, 1, "ready"));
+  ASSERT_EQ(kill_on("head", "beod controller"), 1);
+  EXPECT_THAT(sh("touch go; until [ -e done ]; do sleep 0.02; done; cat said"),
+              Prints(HasSubstr("a job cannot start it")));
 }
 
 struct Ending {
@@ -180,9 +241,14 @@ TEST_P(CleanUp, NoProcessOfTheJobRemainsAndNoOtherIsTouched) {
   ASSERT_THAT(sh("beoctl run -d -np 3 -ppn 1 ./stubborn"), Succeeds());
   ASSERT_TRUE(log_shows(*this, 1, "rank 2 line 3"));
   const Ending& ending = GetParam();
-  ASSERT_THAT(sh_on(ending.host, ending.command), Succeeds());
+  const Process ender = start_on(ending.host, ending.command);
+  const auto only_the_bystander = [&] {
+    return job_processes_on("node1").size() + job_processes_on("node2").size() +
+               job_processes_on("node3").size() ==
+           1;
+  };
+  EXPECT_TRUE(eventually(only_the_bystander, 10s));
   EXPECT_THAT(sh("beoctl wait"), Fails(ending.code, HasSubstr(ending.words)));
-  EXPECT_TRUE(eventually([&] { return job_processes_on("node1").size() == 1; }));
   EXPECT_TRUE(bystander.running());
   EXPECT_EQ(kill_on("node1", "sleep 1000"), 1);
   EXPECT_TRUE(nothing_remains());

@@ -101,7 +101,7 @@ class FirstFailure : public Hosts, public ::testing::WithParamInterface<Failure>
 
 TEST_P(FirstFailure, IsNamedInPlaceOfHydrasBanner) {
   for (const auto& [rank, node] :
-       {std::pair("0", "node1"), std::pair("3", "node2"), std::pair("5", "node3")}) {
+       {std::pair("0", "node1"), std::pair("3", "node2"), std::pair("4", "node3")}) {
     const Result result =
         sh(std::string("beoctl run -np 6 -ppn 2 ./fail ") + GetParam().how + " " + rank);
     EXPECT_THAT(result,

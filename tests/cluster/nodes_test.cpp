@@ -149,6 +149,22 @@ TEST_F(Nodes, RemovingStopsTheAgentAndRevokesItsKey) {
   EXPECT_THAT(sh("cmp ../.ssh/id_ed25519.pub ../.ssh/authorized_keys"), Succeeds());
 }
 
+TEST_F(Nodes, ANodeNeverHasTwoAgents) {
+  const auto agents = [&] { return sh_on("node3", "pgrep -cx beod").out; };
+  EXPECT_THAT(sh("beoctl node add guest@node3"),
+              Fails(1, HasSubstr("already, for the user breca")));
+  ASSERT_THAT(sh("ssh node3 'rm -r /var/tmp/beo-*' && beoctl node add node3"), Succeeds());
+  EXPECT_TRUE(eventually([&] { return agents() == "1\n"; }));
+  EXPECT_TRUE(eventually([&] { return sh("beoctl run -np 1 -w node3 true").code == 0; }));
+
+  const std::string first = sh_on("node3", "pgrep -x beod").out;
+  Process second = start_on("node3",
+                            "cp -a /var/tmp/beo-* /var/tmp/copy; exec "
+                            "/var/tmp/copy/programs/*/beod agent /var/tmp/copy/agents/*");
+  EXPECT_TRUE(eventually([&] { return sh_on("node3", "kill -0 " + first).code != 0; }));
+  EXPECT_THAT(sh("beoctl run -np 1 -w node3 true"), Succeeds());
+}
+
 TEST_F(Nodes, AnotherUserIsRefusedEvenWithAccessToTheSocket) {
   const std::string socket =
       json("beoctl status --json")["state_dir"].get<std::string>() + "/controller/socket";

@@ -35,28 +35,28 @@ class Soak : public Hosts {
     ASSERT_TRUE(jobs_.emplace(std::stoi(result.out), &kind).second) << "an id was given twice";
   }
 
-  void disturb() {
+  // The first six cases must change no job's result.
+  void disturb(bool may_do_harm) {
     const std::string node = any_node();
-    switch (pick(12)) {
+    switch (pick(may_do_harm ? 12 : 6)) {
       case 0:
       case 1:
-      case 2:
         kill_on("head", "beod controller");
         break;
+      case 2:
       case 3:
-      case 4:
         kill_on(pick(4) == 0 ? "head" : node, "beod agent");
         break;
-      case 5:
-        kill_on(node, pick(2) == 0 ? "beo-step" : "hydra_pmi_proxy");
-        break;
-      case 6:
-        EXPECT_THAT(sh("beoctl kill " + std::to_string(jobs_.rbegin()->first)), Succeeds());
-        break;
-      case 7:
+      case 4:
         unplug(node);
         EXPECT_TRUE(node_becomes(*this, node, "down"));
         plug(node);
+        break;
+      case 6:
+        kill_on(node, pick(2) == 0 ? "beo-step" : "hydra_pmi_proxy");
+        break;
+      case 7:
+        EXPECT_THAT(sh("beoctl kill " + std::to_string(jobs_.rbegin()->first)), Succeeds());
         break;
       case 8: {
         const std::string host = pick(4) == 0 ? "head" : node;
@@ -70,11 +70,12 @@ class Soak : public Hosts {
   }
 
   // Whatever happened, a job either did what it should, in full, or says that it was ended.
-  void check(int id, const Kind& kind) {
+  void check(int id, const Kind& kind, bool may_be_harmed) {
     const Result result = sh("beoctl wait " + std::to_string(id), 120s);
-    ASSERT_THAT(result.code, ::testing::AnyOf(kind.code, 125, 130))
+    const bool was_ended = result.code == 125 || result.code == 130;
+    ASSERT_TRUE(result.code == kind.code || (may_be_harmed && was_ended))
         << "job " << id << ": " << result;
-    ++(result.code == kind.code ? undisturbed_ : disturbed_);
+    disturbed_ += was_ended ? 1 : 0;
     const auto job = json("beoctl show --json " + std::to_string(id));
     EXPECT_EQ(job["exit_code"], result.code);
     const auto log = lines(sh("beoctl logs " + std::to_string(id)).out);
@@ -87,19 +88,23 @@ class Soak : public Hosts {
   unsigned seed_ = std::stoul(variable("BEO_SOAK_SEED").value_or("1"));
   std::mt19937 random_{seed_};
   std::map<int, const Kind*> jobs_;
-  int undisturbed_ = 0;
   int disturbed_ = 0;
 };
 
 TEST_F(Soak, EveryJobEndsOnceAndNothingIsLeft) {
   SCOPED_TRACE("seed " + std::to_string(seed_));
-  configure("20s");
+  configure("60s");
   const int rounds = std::stoi(variable("BEO_SOAK_ROUNDS").value_or("20"));
-  for (int round = 0; round < rounds; ++round) {
-    for (int count = 1 + pick(2); count > 0; --count) ASSERT_NO_FATAL_FAILURE(submit());
-    disturb();
+  for (const bool may_do_harm : {false, true}) {
+    const int checked = static_cast<int>(jobs_.size());
+    for (int round = 0; round < rounds / 2; ++round) {
+      for (int count = 1 + pick(2); count > 0; --count) ASSERT_NO_FATAL_FAILURE(submit());
+      disturb(may_do_harm);
+    }
+    for (const auto& [id, kind] : jobs_) {
+      if (id > checked) check(id, *kind, may_do_harm);
+    }
   }
-  for (const auto& [id, kind] : jobs_) check(id, *kind);
   for (const char* node : {"node1", "node2", "node3"}) ASSERT_TRUE(node_becomes(*this, node, "up"));
   EXPECT_TRUE(nothing_remains());
 
@@ -107,7 +112,6 @@ TEST_F(Soak, EveryJobEndsOnceAndNothingIsLeft) {
   EXPECT_EQ(history.size(), jobs_.size());
   kill_on("head", "beod controller");
   EXPECT_EQ(json("beoctl jobs -a --json"), history);
-  EXPECT_GT(undisturbed_, 0);
   std::cout << jobs_.size() << " jobs, of which " << disturbed_ << " were cancelled or lost\n";
 }
 

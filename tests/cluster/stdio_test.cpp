@@ -1,5 +1,7 @@
 // A job's input and output, and its log.
 
+#include <csignal>
+
 #include "tests/cluster/harness/clusters.h"
 
 namespace beo::testing {
@@ -103,9 +105,43 @@ TEST_F(Stdio, OutputAlsoGoesToAFileAfterTheClientHasGone) {
   ASSERT_THAT(sh("beoctl run -d -np 2 -o out ./count"), Succeeds());
   ASSERT_TRUE(log_shows(*this, 2, "line 5"));
   ASSERT_THAT(sh("touch stop; beoctl wait"), Succeeds());
-  EXPECT_TRUE(eventually([&] { return static_cast<bool>(counts_in_full(sh("cat out").out, 2)); }));
+  EXPECT_TRUE(counts_in_full(sh("cat out").out, 2));
+  EXPECT_THAT(sh("beoctl wait $(beoctl run -d -np 1 -o out seq 3000000); wc -l <out"),
+              Prints("3000000\n"));
   EXPECT_THAT(sh("beoctl run -o nowhere/out true"),
               Fails(125, HasSubstr("cannot write nowhere/out")));
+}
+
+TEST_F(Stdio, AFileReachesRankZeroInFullAfterItsClientIsKilled) {
+  Process run =
+      start(std::string("seq 1000000 >list; exec beoctl run -np 1 sh -c 'read a; echo ready; ") +
+            until_stop + "; wc -l' <list");
+  ASSERT_TRUE(run.await_output("ready"));
+  run.signal(SIGKILL);
+  EXPECT_THAT(sh("touch stop; beoctl wait && beoctl logs"), Prints("ready\n999999\n"));
+}
+
+TEST_F(Stdio, AStalledReaderCannotKeepAFailedJobAlive) {
+  const Process run = start(std::string("beoctl run -np 2 sh -c '[ $BEO_RANK = 0 ] && exec yes; ") +
+                            until_stop + "; exit 3' | sleep 1000");
+  ASSERT_TRUE(eventually([&] {
+    return sh("test $(du -sk $BEO_STATE_DIR/controller/jobs | cut -f1) -gt 4000").code == 0;
+  }));
+  EXPECT_THAT(sh("touch stop; beoctl wait"), Exits(3));
+}
+
+TEST_F(Stdio, DownDoesNotCutOffAQueuedJobsFile) {
+  ASSERT_THAT(sh("beoctl run -d -w localhost -o out true"), Succeeds());
+  EXPECT_THAT(sh("beoctl down"), Fails(1, HasSubstr("job 1 (true) is queued with")));
+}
+
+TEST_F(Logs, QuietJobsDoNotShrinkAnothersLog) {
+  write("../.config/beo/beo.toml", "[logs]\njob_limit = \"10M\"\ntotal_limit = \"20M\"\n");
+  ASSERT_THAT(sh("for i in $(seq 7); do beoctl run -d -np 1 sleep 1000; done"), Succeeds());
+  EXPECT_THAT(sh("beoctl run -d -np 1 -t 1s sh -c 'seq 1000000; sleep 1000' >&2; beoctl wait 8; "
+                 "beoctl logs 8 | wc -l"),
+              Prints("1000000\n"));
+  EXPECT_THAT(sh("beoctl kill sleep"), Fails(1, HasSubstr("several jobs are named sleep")));
 }
 
 TEST_F(Logs, PicksRanksAndLastLines) {
@@ -126,7 +162,8 @@ TEST_F(Logs, FoldsWhatRanksPrintedAlike) {
   ASSERT_THAT(sh("beoctl run -np 5 sh -c 'echo hello; echo $((BEO_RANK == 2)); echo hello'"),
               Succeeds());
   EXPECT_THAT(lines(sh("beoctl logs --fold").out),
-              UnorderedElementsAre("[0-4] hello", "[0-4] hello", "[0-1,3-4] 0", "[2] 1"));
+              AllOf(UnorderedElementsAre("[0-4] hello", "[0-4] hello", "[0-1,3-4] 0", "[2] 1"),
+                    ElementsAre("[0-4] hello", ::testing::_, ::testing::_, "[0-4] hello")));
 }
 
 TEST_F(Logs, FollowsToTheEnd) {

@@ -1,15 +1,16 @@
 /* count [CODE]: every rank prints "rank R line N" in step with the others, so that a lost or
  * repeated line shows, until a file named "stop" exists. Then each prints "rank R end N", and
- * rank 0 exits with CODE. SIGUSR1 is acknowledged on stderr. */
+ * rank 0 exits with CODE. SIGUSR1 is acknowledged on stderr. With COUNT_SAVES set, SIGTERM stops
+ * it in the same orderly way. */
 #include <mpi.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
-static volatile sig_atomic_t signalled;
+static volatile sig_atomic_t signalled, terminated;
 
-static void on_signal(int number) { signalled = number; }
+static void on_signal(int number) { *(number == SIGTERM ? &terminated : &signalled) = number; }
 
 /* MPICH's own waiting spins, and the tests share two cores. */
 static int any_rank(int flag) {
@@ -26,6 +27,7 @@ static int any_rank(int flag) {
 int main(int argc, char** argv) {
   int rank, line = 0;
   signal(SIGUSR1, on_signal);
+  if (getenv("COUNT_SAVES")) signal(SIGTERM, on_signal);
   MPI_Init(&argc, &argv);
   MPI_Comm_rank(MPI_COMM_WORLD, &rank);
   do {
@@ -33,8 +35,9 @@ int main(int argc, char** argv) {
     fflush(stdout);
     if (signalled) fprintf(stderr, "rank %d got signal %d\n", rank, signalled);
     signalled = 0;
-  } while (!any_rank(access("stop", F_OK) == 0));
+  } while (!any_rank(terminated || access("stop", F_OK) == 0));
   printf("rank %d end %d\n", rank, line);
   MPI_Finalize();
+  if (terminated) fprintf(stderr, "rank %d saved\n", rank);
   return rank == 0 && argc > 1 ? atoi(argv[1]) : 0;
 }

@@ -40,6 +40,8 @@ int main(int argc, char** argv) {
   }
   for (int round = 0;; ++round) {
     if (culprit && round == 2) fail(how);
-    MPI_Allreduce(MPI_IN_PLACE, data, 20000, MPI_INT, MPI_SUM, MPI_COMM_WORLD);
+    /* Peers fail differently over small messages and large ones. */
+    MPI_Allreduce(MPI_IN_PLACE, data, atoi(argv[2]) % 2 ? 20000 : 1, MPI_INT, MPI_SUM,
+                  MPI_COMM_WORLD);
   }
 }

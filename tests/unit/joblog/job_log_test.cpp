@@ -106,8 +106,9 @@ TEST(Tail, CountsTheLinesOfTheChosenRanks) {
   const uint64_t third = log.end();
   add(log, 0, 2, "c\nd");
   const auto tail = [&](uint64_t lines, const std::set<uint32_t>& ranks) {
-    const TailStart start = find_tail(log, lines, 0, ranks);
-    return std::pair(start.offset, start.surplus_lines);
+    TailSearch search(log, lines, ranks);
+    while (!search.go_back(log, 1)) continue;
+    return std::pair(search.offset(), search.surplus_lines());
   };
   EXPECT_EQ(tail(1, {}), std::pair(third, 1UL));
   EXPECT_EQ(tail(2, {0}), std::pair(0UL, 2UL));  // "cc" began in the first record

@@ -1,0 +1,59 @@
+#include "cli/report.h"
+
+#include <fmt/core.h>
+
+#include <cerrno>
+
+#include "cli/print.h"
+#include "cli/words.h"
+#include "lib/base/units.h"
+#include "lib/wire/job_facts.h"
+
+namespace beo::cli {
+
+Error report_of(const wire::Job& job) {
+  const wire::Outcome& outcome = job.outcome();
+  std::string text = fmt::format("job {} ", job.id());
+  if (job.state() == wire::CANCELLED) {
+    text += "was cancelled" + std::string(outcome.reason().starts_with("by ") ? " " : ": ");
+  } else if (job.state() == wire::SUCCEEDED) {
+    text += "succeeded";
+  } else {
+    text += job.state() == wire::TIMEOUT ? "was ended: "
+            : job.launched()             ? "failed: "
+                                         : "not started: ";
+  }
+  text += outcome.reason();
+  if (!outcome.detail().empty()) text += "\n" + outcome.detail();
+  if (job.lost_output_bytes() != 0) {
+    text += fmt::format("\nits log lacks {} of output, for which there was no room",
+                        format_size(job.lost_output_bytes()));
+  }
+  return Error(text, outcome.fix(), outcome.exit_code());
+}
+
+int conclude(const client::ViewEnd& end) {
+  using How = client::ViewEnd::How;
+  const wire::Job& job = end.job;
+  if (end.how == How::finished) {
+    if (job.state() != wire::SUCCEEDED || !job.outcome().detail().empty() ||
+        job.lost_output_bytes() != 0) {
+      complain(report_of(job));
+    }
+    return job.outcome().exit_code();
+  }
+  if (end.how == How::unwritable && end.write_error != EPIPE)
+    say("cannot write the output: " + errno_text(end.write_error));
+  if (end.how == How::stopped) {
+    say(fmt::format("the cluster was stopped; job {} is still {}", job.id(), state_of(job)));
+  } else if (wire::has_ended(job)) {
+    say(fmt::format("job {0} has ended; all of its output: beoctl logs {0}", job.id()));
+  } else if (job.id() != 0) {
+    say(fmt::format("detached; job {0} goes on. To come back: beoctl attach {0}", job.id()));
+  }
+  return end.how == How::interrupted && job.outcome().state() == wire::CANCELLED
+             ? exit_code::cancelled
+             : exit_code::detached;
+}
+
+}  // namespace beo::cli

@@ -1,0 +1,14 @@
+#pragma once
+
+#include "lib/base/error.h"
+#include "lib/client/viewer.h"
+
+namespace beo::cli {
+
+// How a job ended, for its owner to read.
+[[nodiscard]] Error report_of(const wire::Job& job);
+
+// Says how the job ended, or that it goes on. Returns beoctl's exit code.
+[[nodiscard]] int conclude(const client::ViewEnd& end);
+
+}  // namespace beo::cli
