@@ -161,7 +161,9 @@ Decision place(const wire::Demand& demand, std::span<const NodeView> nodes, bool
 
   NodeViews usable = large_enough(candidates_for(demand, nodes), demand);
   const std::string absent = why_unusable(usable, demand);
-  const bool is_patient = has_waited && std::ranges::any_of(usable, &NodeView::expected_back);
+  NodeViews awaited;
+  if (has_waited)
+    std::ranges::copy_if(usable, std::back_inserter(awaited), &NodeView::expected_back);
   std::erase_if(usable, [&](const NodeView* node) { return !is_usable(*node, demand); });
   if (usable.empty() || std::cmp_greater(nodes_needed(demand), usable.size())) return Wait{absent};
 
@@ -171,8 +173,8 @@ Decision place(const wire::Demand& demand, std::span<const NodeView> nodes, bool
     throw Error(fmt::format("a job can have at most {} ranks", max_ranks));
   }
   const auto counts = fit(shape, rooms);
-  if (is_patient && (!counts || demand.ranks() == 0 || !demand.include().empty()))
-    return Wait{absent, names_of(usable)};
+  if (!awaited.empty() && (!counts || demand.ranks() == 0 || !demand.include().empty()))
+    return Wait{why_unusable(awaited, demand), names_of(usable)};
   Decision decision =
       counts ? build(demand, usable, *counts) : place_without_room(demand, shape, usable, rooms);
   auto* const placement = std::get_if<wire::Placement>(&decision);
