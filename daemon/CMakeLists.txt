@@ -7,8 +7,11 @@ beo_library(step step beo_mpi beo_checks beo_joblog beo_state)
 beo_program(beod_controller controller ${BEO_HEAD_PROGRAMS}/beod beo_controller)
 beo_program(beod_agent agent ${BEO_NODE_PROGRAMS}/beod beo_agent)
 
-# These start once a node or rank, and loading libstdc++ would be most of their time.
-beo_program(beo-step step ${BEO_NODE_PROGRAMS}/beo-step beo_step -static-libstdc++ -static-libgcc)
-beo_program(beo-stub stub ${BEO_NODE_PROGRAMS}/beo-stub beo_mpi -static-libstdc++ -static-libgcc)
+# These start once a node or rank, and the dynamic loader would take most of their time.
+include(CheckLinkerFlag)
+check_linker_flag(CXX -static BEO_CAN_LINK_STATICALLY)
+set(static_linking $<$<BOOL:${BEO_CAN_LINK_STATICALLY}>:-static>)
+beo_program(beo-step step ${BEO_NODE_PROGRAMS}/beo-step beo_step ${static_linking})
+beo_program(beo-stub stub ${BEO_NODE_PROGRAMS}/beo-stub beo_mpi ${static_linking})
 
 add_subdirectory(finalize)

@@ -102,10 +102,10 @@ std::string describe_children() {
 
 void kill_descendants() {
   for (Millis pause{1};; pause = std::min(pause + Millis(1), Millis(1000))) {
-    for (const pid_t child : children()) signal_child(child, SIGKILL);
     pid_t reaped = 0;
     while ((reaped = waitpid(-1, nullptr, WNOHANG)) > 0) continue;
     if (reaped < 0) return;
+    for (const pid_t child : children()) signal_child(child, SIGKILL);
     std::this_thread::sleep_for(pause);
   }
 }

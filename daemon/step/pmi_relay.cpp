@@ -60,7 +60,8 @@ void PmiRelay::transfer() {
 void PmiRelay::close() {
   transfer();
   rank_.reset();
-  proxy_.reset();
+  // A proxy spins on the closed socket of a rank that never used it.
+  if (watch_.phase() != wire::BEFORE_INIT) proxy_.reset();
 }
 
 }  // namespace beo::step

@@ -15,6 +15,8 @@ void StubDoor::arm(Poller& poller) {
   for (Fd& connection : silent_) {
     poller.on(connection.get(), POLLIN, [this, &connection] { receive(connection); });
   }
+  living_.remove_if([](const Living& stub) { return !stub.process; });
+  for (Living& stub : living_) poller.on(stub.process.get(), POLLIN, [&stub] { stub = {}; });
   poller.on(listener_.get(), POLLIN, [this] {
     while (Fd connection = accept_owner(listener_.get())) silent_.push_back(std::move(connection));
   });
@@ -22,8 +24,10 @@ void StubDoor::arm(Poller& poller) {
 
 void StubDoor::receive(Fd& connection) {
   Packet packet = receive_packet(connection.get());
-  Stub stub{std::move(connection), {}, std::move(packet.passed)};
+  packet.passed.resize(3);  // a pidfd, stdout, and a rank stub's PMI socket
+  Stub stub{std::move(connection), {}, std::move(packet.passed[2])};
   if (packet.data.empty()) return;
+  living_.push_back({std::move(packet.passed[0]), std::move(packet.passed[1])});
   packet.data.pop_back();  // each word ends with a NUL
   for (const auto word : split(packet.data, '\0')) stub.words.emplace_back(word);
   on_stub_(std::move(stub));

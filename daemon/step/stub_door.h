@@ -26,11 +26,19 @@ class StubDoor {
   [[nodiscard]] const std::string& path() const { return path_; }
 
  private:
+  // mpirun spins from when a child's stdout closes until it can be reaped, which on a busy node is
+  // a whole time slice. So a stub's stdout is held open here until it has exited.
+  struct Living {
+    Fd process;
+    Fd stdout_copy;
+  };
+
   void receive(Fd& connection);
 
   std::string path_;
   Fd listener_;
   std::list<Fd> silent_;
+  std::list<Living> living_;
   std::function<void(Stub)> on_stub_;
 };
 

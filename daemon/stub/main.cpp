@@ -2,6 +2,7 @@
 // nodes. It hands what Hydra gave it to the job's step, which does the real work, and lives until
 // the step lets go, so that Hydra sees what it expects.
 #include <poll.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <array>
@@ -22,13 +23,16 @@ std::string packed(char** words) {
 }
 
 // Returns when the step hangs up, or when `also` ends.
-int hand_over(const char* socket_path, const std::string& words, beo::Fd passed, int also) {
+int hand_over(const char* socket_path, const std::string& words, beo::Fd pmi, int also) {
+  const beo::Fd self(static_cast<int>(syscall(SYS_pidfd_open, getpid(), 0)));
+  std::vector<int> passed{self.get(), STDOUT_FILENO};
+  if (pmi) passed.push_back(pmi.get());
   const beo::Fd step = beo::connect_unix(socket_path, SOCK_SEQPACKET);
-  if (!step || !beo::send_packet(step.get(), words, passed.get())) {
+  if (!step || !beo::send_packet(step.get(), words, passed)) {
     perror("beo-stub: cannot reach the job's step");
     return EXIT_FAILURE;
   }
-  passed.reset();
+  pmi.reset();
   std::array<pollfd, 2> ends{{{step.get(), POLLIN, 0}, {also, POLLIN, 0}}};
   while (poll(ends.data(), ends.size(), -1) < 0 && errno == EINTR) continue;
   return EXIT_SUCCESS;

@@ -1,6 +1,7 @@
 #include "lib/base/process.h"
 
 #include <fcntl.h>
+#include <spawn.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
@@ -12,6 +13,8 @@
 #include <climits>
 #include <csignal>
 #include <cstdlib>
+#include <cstring>
+#include <utility>
 
 #include "lib/base/error.h"
 #include "lib/base/files.h"
@@ -20,51 +23,63 @@
 namespace beo {
 namespace {
 
-[[noreturn]] void report_errno(int fd) {
-  const int cause = errno;
-  [[maybe_unused]] const ssize_t ignored = write(fd, &cause, sizeof cause);
-  _exit(exit_code::not_found);
+// posix_spawn does not copy the caller's memory, as fork would. Returns an errno.
+int start(const Spawn& request, pid_t& pid) {
+  const int count = std::max(3, static_cast<int>(request.descriptors.size()));
+  posix_spawn_file_actions_t actions;
+  posix_spawn_file_actions_init(&actions);
+  std::vector<Fd> moved;  // out of the way, since one may hold the number that another is to get
+  for (int target = 0; target < count; ++target) {
+    const int source =
+        std::cmp_less(target, request.descriptors.size()) ? request.descriptors[target] : -1;
+    if (source < 0) {
+      posix_spawn_file_actions_addopen(&actions, target, "/dev/null", O_RDWR, 0);
+    } else if (moved.emplace_back(fcntl(source, F_DUPFD_CLOEXEC, count))) {
+      posix_spawn_file_actions_adddup2(&actions, moved.back().get(), target);
+    } else {
+      posix_spawn_file_actions_destroy(&actions);
+      return EMFILE;
+    }
+  }
+  posix_spawn_file_actions_addclosefrom_np(&actions, count);
+  posix_spawn_file_actions_addchdir_np(&actions, request.directory.c_str());
+
+  posix_spawnattr_t attributes;
+  posix_spawnattr_init(&attributes);
+  sigset_t signals;
+  sigemptyset(&signals);
+  posix_spawnattr_setsigmask(&attributes, &signals);
+  // sigfillset leaves out glibc's own two, which the child would then ignore.
+  std::memset(&signals, 0xff, sizeof signals);
+  posix_spawnattr_setsigdefault(&attributes, &signals);
+  posix_spawnattr_setflags(&attributes,
+                           POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
+
+  const int cause =
+      posix_spawn(&pid, request.program.c_str(), &actions, &attributes,
+                  exec_array(request.argv).data(), exec_array(request.environment).data());
+  posix_spawnattr_destroy(&attributes);
+  posix_spawn_file_actions_destroy(&actions);
+  return cause;
 }
 
-pid_t start(const Spawn& request, bool orphan) {
-  const auto argv = exec_array(request.argv);
-  const auto environment = exec_array(request.environment);
-  Pipe verdict = make_pipe();
-  std::vector<int> descriptors = request.descriptors;
-  descriptors.resize(std::max<size_t>(descriptors.size(), 3), -1);
-  const int verdict_fd = static_cast<int>(descriptors.size());
-  descriptors.push_back(verdict.write.get());
-
-  const pid_t pid = fork();
-  if (pid < 0) throw_errno("cannot start " + request.program);
-  if (pid == 0) {
-    if (const pid_t grandchild = orphan ? fork() : 0; grandchild != 0) {
-      if (grandchild < 0) report_errno(verdict.write.get());
-      _exit(0);
-    }
-    setsid();
-    reset_signals();
-    arrange_descriptors(descriptors);
-    fcntl(verdict_fd, F_SETFD, FD_CLOEXEC);
-    if (chdir(request.directory.c_str()) == 0) {
-      execve(request.program.c_str(), argv.data(), environment.data());
-    }
-    report_errno(verdict_fd);
-  }
-
-  verdict.write.reset();
-  int cause = 0;
-  while (read(verdict.read.get(), &cause, sizeof cause) < 0 && errno == EINTR) continue;
-  if (orphan || cause != 0) wait_for(pid);
+void check_start(const Spawn& request, int cause) {
   if (cause != 0) throw Error("cannot start " + request.program + ": " + errno_text(cause));
-  return pid;
 }
 
 }  // namespace
 
-pid_t spawn(const Spawn& request) { return start(request, false); }
+pid_t spawn(const Spawn& request) {
+  pid_t pid = 0;
+  check_start(request, start(request, pid));
+  return pid;
+}
 
-void spawn_daemon(const Spawn& request) { start(request, true); }
+void spawn_daemon(const Spawn& request) {
+  pid_t pid = fork();
+  if (pid == 0) _exit(start(request, pid));
+  check_start(request, pid < 0 ? errno : WEXITSTATUS(wait_for(pid)));
+}
 
 int wait_for(pid_t pid) {
   int status = 0;

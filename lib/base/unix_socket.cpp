@@ -13,7 +13,8 @@
 namespace beo {
 namespace {
 
-using ControlBuffer = std::array<char, CMSG_SPACE(sizeof(int))>;
+constexpr size_t most_passed = 4;
+using ControlBuffer = std::array<char, CMSG_SPACE(most_passed * sizeof(int))>;
 
 // Calls bind or connect, through the folder's descriptor if the path is too long.
 template <typename Call>
@@ -60,18 +61,19 @@ bool peer_is_owner(int socket) {
   return getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0 && peer.uid == geteuid();
 }
 
-bool send_packet(int socket, std::string_view data, int passed) {
+bool send_packet(int socket, std::string_view data, const std::vector<int>& passed) {
+  if (passed.size() > most_passed) return false;
   iovec body{const_cast<char*>(data.data()), data.size()};
   msghdr message{.msg_iov = &body, .msg_iovlen = 1};
   alignas(cmsghdr) ControlBuffer control{};
-  if (passed >= 0) {
+  if (const size_t bytes = passed.size() * sizeof(int); bytes != 0) {
     message.msg_control = control.data();
-    message.msg_controllen = control.size();
+    message.msg_controllen = CMSG_SPACE(bytes);
     auto* const header = reinterpret_cast<cmsghdr*>(control.data());
-    header->cmsg_len = CMSG_LEN(sizeof passed);
+    header->cmsg_len = CMSG_LEN(bytes);
     header->cmsg_level = SOL_SOCKET;
     header->cmsg_type = SCM_RIGHTS;
-    std::memcpy(CMSG_DATA(header), &passed, sizeof passed);
+    std::memcpy(CMSG_DATA(header), passed.data(), bytes);
   }
   return sendmsg(socket, &message, MSG_NOSIGNAL) == static_cast<ssize_t>(data.size());
 }
@@ -90,9 +92,9 @@ Packet receive_packet(int socket) {
   if (recvmsg(socket, &message, MSG_CMSG_CLOEXEC) != size) return {};
   const cmsghdr* const header = CMSG_FIRSTHDR(&message);
   if (header != nullptr && header->cmsg_type == SCM_RIGHTS) {
-    int passed = -1;
-    std::memcpy(&passed, CMSG_DATA(header), sizeof passed);
-    packet.passed.reset(passed);
+    std::vector<int> passed((header->cmsg_len - CMSG_LEN(0)) / sizeof(int));
+    std::memcpy(passed.data(), CMSG_DATA(header), passed.size() * sizeof(int));
+    for (const int fd : passed) packet.passed.emplace_back(fd);
   }
   return packet;
 }

@@ -5,6 +5,7 @@
 
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "lib/base/fd.h"
 
@@ -21,12 +22,12 @@ namespace beo {
 
 [[nodiscard]] bool peer_is_owner(int socket);
 
-// One packet, and with it the descriptor `passed` unless that is negative.
-[[nodiscard]] bool send_packet(int socket, std::string_view data, int passed);
+// One packet, and with it up to four descriptors.
+[[nodiscard]] bool send_packet(int socket, std::string_view data, const std::vector<int>& passed);
 
 struct Packet {
   std::string data;  // empty at the end of the connection
-  Fd passed;
+  std::vector<Fd> passed;
 };
 [[nodiscard]] Packet receive_packet(int socket);
 

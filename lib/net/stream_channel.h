@@ -14,9 +14,8 @@ namespace beo::net {
 template <typename Stream, size_t read_bytes>
 class StreamChannel final : public Channel {
  public:
-  explicit StreamChannel(std::shared_ptr<Stream> stream) : state_(std::make_shared<State>()) {
-    state_->stream = std::move(stream);
-  }
+  explicit StreamChannel(std::shared_ptr<Stream> stream)
+      : state_(std::make_shared<State>(std::move(stream))) {}
   ~StreamChannel() override { state_->close(); }
 
   void start(Handlers handlers) override {
@@ -42,6 +41,8 @@ class StreamChannel final : public Channel {
 
   // Pending operations keep this alive after the channel is gone.
   struct State : std::enable_shared_from_this<State> {
+    explicit State(std::shared_ptr<Stream> opened) : stream(std::move(opened)) {}
+
     std::shared_ptr<Stream> stream;
     Handlers handlers;
     wire::FrameReader reader;

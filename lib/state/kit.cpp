@@ -105,13 +105,6 @@ std::string install_programs(const std::string& source_folder, const std::string
   return folder;
 }
 
-Fd hold_programs(const std::string& folder) {
-  Fd kit = open_file(folder, O_RDONLY | O_DIRECTORY);
-  while (flock(kit.get(), LOCK_SH) != 0 && errno == EINTR) continue;
-  if (!file_exists(folder)) throw Error("the programs in " + folder + " were removed");
-  return kit;
-}
-
 void prune_programs(const std::string& root) {
   const std::string programs = root + "/programs";
   if (!file_exists(programs)) return;
