@@ -142,6 +142,18 @@ TEST_F(LocalLaunch, AFailureAfterFinalizeLetsTheOthersSaveTheirResults) {
   EXPECT_THAT(sh("beoctl logs 1"), Prints("rank 0 saved its results\n"));
 }
 
+TEST_F(LocalLaunch, ARankThatEndsEarlyDoesNotSetHydraSpinning) {
+  ASSERT_THAT(sh("beoctl run -d -np 2 sh -c '[ $BEO_RANK = 0 ] || exec sleep 1000'"), Succeeds());
+  ASSERT_TRUE(eventually([&] { return json("beoctl show --json")["ranks"][0]["exit_code"] == 0; }));
+  const auto all = job_processes();
+  const auto proxy = std::ranges::find_if(all, [](const ProcessEntry& it) {
+    return it.command.starts_with("/usr/bin/hydra_pmi_proxy");
+  });
+  ASSERT_NE(proxy, all.end());
+  EXPECT_TRUE(
+      eventually([&] { return sh("ps -o state= -p " + std::to_string(proxy->pid)).out == "S\n"; }));
+}
+
 TEST_F(LocalLaunch, ArgumentsArriveByteForByte) {
   EXPECT_THAT(
       sh(R"(beoctl run -np 1 printf '<%s>' : '' ' a  b' '$HOME' '"' -np -- '[1,2]' $'\xff\n' --help)"),
@@ -193,6 +205,9 @@ TEST_F(LocalLaunch, AProgramThatCannotRunExitsAsInAShell) {
   EXPECT_THAT(sh("beoctl run ring"), Fails(127, HasSubstr("write ./ring")));
   EXPECT_THAT(sh("beoctl run ./plain"), Fails(126, HasSubstr("chmod +x")));
   EXPECT_THAT(sh("beoctl run ./windows"), Fails(126, HasSubstr("Windows line endings")));
+  write("indirect", "#!/usr/bin/env nosuch\n");
+  EXPECT_THAT(sh("beoctl run ./indirect"),
+              Fails(127, HasSubstr("not started: ./indirect needs nosuch")));
   EXPECT_THAT(sh("beoctl run --no-check -np 1 ./absent"),
               Fails(127, HasSubstr("cannot run ./absent")));
 }

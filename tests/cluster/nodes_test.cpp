@@ -82,6 +82,23 @@ TEST_F(Adding, NamesAMissingLibraryAFirewallAndAnotherArchitecture) {
               Fails(1, HasSubstr("node3 not added: another CPU architecture")));
 }
 
+// The hosts have no systemd: these are the files by which logind shows, and a stand-in loginctl.
+TEST_F(Adding, TurnsOnLingeringOrSaysHow) {
+  write("loginctl", "#!/bin/sh\n[ $(hostname) = node1 ] && echo \"$@\" >/tmp/asked\n");
+  for (const char* host : {"head", "node1", "node2"}) {
+    ASSERT_THAT(root_on(host, R"(mkdir -p /run/systemd/{system,seats} /tmp/upper /tmp/work &&
+        cp /mirror/breca/work/loginctl /tmp/upper && chmod 755 /tmp/upper/loginctl &&
+        mount -t overlay -o lowerdir=/usr/bin,upperdir=/tmp/upper,workdir=/tmp/work overlay /usr/bin)"),
+                Succeeds());
+  }
+  EXPECT_THAT(sh("beoctl up"), Fails(0, HasSubstr("sudo loginctl enable-linger breca")));
+  const auto results = json("beoctl node add --json 'node[1-3]'");
+  EXPECT_THAT(sh_on("node1", "cat /tmp/asked"), Prints(HasSubstr("enable-linger breca")));
+  EXPECT_THAT(results[0]["notes"].dump(), AllOf(HasSubstr("lingering"), Not(HasSubstr("sudo"))));
+  EXPECT_THAT(results[1]["notes"].dump(), HasSubstr("sudo loginctl enable-linger breca"));
+  EXPECT_EQ(results[2]["notes"].size(), 0);
+}
+
 TEST_F(Adding, ReadsAMachinefileAndSshConfig) {
   write("../.ssh/config", "Host big\n  HostName node3\n");
   write("hosts",
