@@ -88,7 +88,10 @@ wire::Demand demand_from(const Arguments& arguments, client::Head& head) {
   demand.set_unbound(bind == "none");
 
   for (const std::string& list : arguments.all("-x")) {
-    if (list.find('=') == std::string::npos && !variable(list.c_str())) continue;
+    const bool is_variable =
+        variable(list.c_str()) &&
+        std::ranges::none_of(list, [](unsigned char it) { return std::islower(it) != 0; });
+    if (list.find('=') == std::string::npos && !is_variable) continue;
     throw usage_error("-x leaves nodes out; it does not set a variable",
                       "write -e " + shell_quote(list));
   }

@@ -57,15 +57,14 @@ wire::Job submit(client::Head& head, client::Connection& controller, const wire:
   }
 }
 
-Fd start_copy(client::Head& head, const wire::Job& job, const Arguments& arguments) {
-  if (!arguments.has("-o")) return {};
+void start_copy(client::Head& head, const wire::Job& job, const Arguments& arguments) {
+  if (!arguments.has("-o")) return;
   try {
     const Fd file =
         open_file(with_id(*arguments.text("-o"), job.id()), O_WRONLY | O_CREAT | O_TRUNC, 0666);
-    return client::copy_in_background(head, job.id(), file, arguments.has("-l"));
+    client::copy_in_background(head, job.id(), file, arguments.has("-l"));
   } catch (const Error& error) {
     say(fmt::format("warning: {}; the output is in: beoctl logs {}", error.what(), job.id()));
-    return {};
   }
 }
 
@@ -74,11 +73,6 @@ Fd start_copy(client::Head& head, const wire::Job& job, const Arguments& argumen
 bool needs_feeder(const wire::Stdio& stdio, bool detached) {
   if (stdio.no_input() || stdio.interactive()) return false;
   return client::StdinSource::is_a_file() || (detached && isatty(STDIN_FILENO) != 1);
-}
-
-void await_helper(const Fd& report, const std::string& work) {
-  const std::string trouble = report ? read_all(report.get(), "a pipe", default_file_limit) : "";
-  if (!trouble.empty()) say(fmt::format("warning: {} is not complete: {}", work, trouble));
 }
 
 int leave_detached(const wire::Job& job) {
@@ -117,12 +111,13 @@ int launch(client::Head& head, wire::JobSpec spec, const Arguments& arguments) {
   describe_stdio(*spec.mutable_stdio(), arguments);
   if (arguments.has("-o")) check_writable(*arguments.text("-o"));
   const bool is_fed = needs_feeder(spec.stdio(), detached);
-  spec.set_has_helper(is_fed || arguments.has("-o"));
+  // `ssh head beoctl run -d` has a pipe for stdin too, with nothing in it.
+  spec.set_has_helper((is_fed && client::StdinSource::has_data()) || arguments.has("-o"));
 
   client::Connection controller = head.connect();
   client::catch_signals();  // from here on, Ctrl-C must not leave a job that nobody knows of
   const wire::Job job = submit(head, controller, spec);
-  const Fd copy = start_copy(head, job, arguments);
+  start_copy(head, job, arguments);
   const Fd feeder = is_fed ? client::feed_in_background(head, job.id(), detached) : Fd();
   if (detached) return leave_detached(job);
 
@@ -137,10 +132,8 @@ int launch(client::Head& head, wire::JobSpec spec, const Arguments& arguments) {
   options.watch.set_owner(spec.kill_on_detach());
   client::ViewEnd end = client::view(head, std::move(controller), options);
   if (end.job.id() == 0) end.job = job;
-  if (end.how == client::ViewEnd::How::finished) {
-    await_helper(copy, "the file of -o");
-    await_helper(feeder, "its input");
-  }
+  // The caller's next command may read on in the same file.
+  if (feeder && end.how == client::ViewEnd::How::finished) client::await_end(feeder);
   return exit_code_of(end, spec, options.watch);
 }
 

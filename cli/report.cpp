@@ -29,6 +29,9 @@ Error report_of(const wire::Job& job) {
     text += fmt::format("\nits log lacks {} of output, for which there was no room",
                         format_size(job.lost_output_bytes()));
   }
+  if (!job.copy_failure().empty())
+    text += fmt::format("\nthe file of -o is not complete ({}); see: beoctl logs {}",
+                        job.copy_failure(), job.id());
   return Error(text, outcome.fix(), outcome.exit_code());
 }
 
@@ -37,10 +40,11 @@ int conclude(const client::ViewEnd& end) {
   const wire::Job& job = end.job;
   if (end.how == How::finished) {
     if (job.state() != wire::SUCCEEDED || !job.outcome().detail().empty() ||
-        job.lost_output_bytes() != 0) {
+        job.lost_output_bytes() != 0 || !job.copy_failure().empty()) {
       complain(report_of(job));
     }
-    return job.outcome().exit_code();
+    const int code = job.outcome().exit_code();
+    return code == 0 && !job.copy_failure().empty() ? exit_code::refused : code;
   }
   if (end.how == How::unwritable && end.write_error != EPIPE)
     say("cannot write the output: " + errno_text(end.write_error));

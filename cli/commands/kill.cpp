@@ -22,16 +22,26 @@ int signal_from(const Arguments& arguments) {
   return *signal;
 }
 
-int kill(const Arguments& arguments) {
-  const int signal = signal_from(arguments);
-  wire::Request request;
-  request.mutable_kill()->set_job(arguments.job());
-  request.mutable_kill()->set_signal(signal);
+// A cancellation is repeated if the controller dies, by id: "last" may be another job by then.
+wire::Job send_signal(const std::string& job, int signal) {
   client::Head head;
   client::Connection controller = head.connect(client::Head::Settings::ignored);
-  const bool cancels = signal == SIGTERM || signal == SIGKILL;
-  const wire::Job job =
-      (cancels ? head.insist(controller, request) : controller.call(request)).job();
+  wire::Request request;
+  request.set_show(job);
+  const uint64_t id = head.insist(controller, request).job().id();
+  request.mutable_kill()->set_job(job);
+  request.mutable_kill()->set_signal(signal);
+  try {
+    return controller.call(request).job();
+  } catch (const client::ControllerGone&) {
+    if (signal != SIGTERM && signal != SIGKILL) throw;
+  }
+  request.mutable_kill()->set_job(std::to_string(id));
+  return head.insist(controller, request).job();
+}
+
+int kill(const Arguments& arguments) {
+  const wire::Job job = send_signal(arguments.job(), signal_from(arguments));
   if (arguments.has("--json")) print(to_json(job));
   if (wire::has_ended(job) && job.state() != wire::CANCELLED) {
     say(fmt::format("job {} had ended already: {}", job.id(), state_of(job)));

@@ -282,6 +282,16 @@ void Dispatcher::signal(uint64_t id, int number) {
   run->second.signal(number);
 }
 
+void Dispatcher::note_copy_failure(uint64_t id, const std::string& cause) {
+  const auto run = runs_.find(id);
+  if (run != runs_.end()) run->second.note_copy_failure(cause);
+  auto job = run != runs_.end() ? run->second.job() : outbox_.load(id);
+  if (!job) return;
+  job->set_copy_failure(cause);
+  outbox_.save(*job, true);
+  outbox_.announce(*job);
+}
+
 const wire::Job* Dispatcher::find(uint64_t id) const {
   if (const auto run = runs_.find(id); run != runs_.end()) return &run->second.job();
   const auto queued = queue_.find(id);

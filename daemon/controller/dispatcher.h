@@ -36,6 +36,7 @@ class Dispatcher {
 
   void cancel(uint64_t id, const std::string& reason, bool at_once, Time now);
   void signal(uint64_t id, int number);
+  void note_copy_failure(uint64_t id, const std::string& cause);
 
   // Null once the job has ended and its result is on disk.
   [[nodiscard]] const wire::Job* find(uint64_t id) const;

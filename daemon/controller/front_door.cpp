@@ -15,8 +15,8 @@ using Request = wire::Request;
 // These are true whichever nodes have connected so far.
 bool is_about_a_job(const Request& request) {
   return request.has_watch() || request.has_input() || request.has_resize() ||
-         request.has_cancel() || request.has_show() || request.has_spec_of() ||
-         request.has_list_jobs();
+         request.has_cancel() || request.has_copy_failure() || request.has_show() ||
+         request.has_spec_of() || request.has_list_jobs();
 }
 
 Error other_version() {
@@ -125,6 +125,7 @@ void FrontDoor::serve(Client& client, const Request& request) {
     case Request::kInput:
     case Request::kResize:
     case Request::kCancel:
+    case Request::kCopyFailure:
       return steer(cluster_, client, request);
     case Request::BODY_NOT_SET:
       throw other_version();

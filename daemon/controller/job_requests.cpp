@@ -168,6 +168,10 @@ void steer(Cluster& cluster, Client& client, const wire::Request& request) {
     return cluster.dispatcher.cancel(client.watched_job, request.cancel().reason(),
                                      request.cancel().at_once(), Clock::now());
   }
+  if (request.has_copy_failure()) {
+    cluster.dispatcher.note_copy_failure(client.watched_job, request.copy_failure());
+    return;
+  }
   wire::ToStep order;
   if (request.has_input()) *order.mutable_input() = request.input();
   if (request.has_resize()) *order.mutable_resize() = request.resize();

@@ -46,6 +46,8 @@ class Run {
   // Throws if a node cannot be reached now.
   void signal(int number);
 
+  void note_copy_failure(const std::string& cause) { job_.set_copy_failure(cause); }
+
   [[nodiscard]] bool is_over() const;
   void conclude();
   void release();

@@ -53,8 +53,11 @@ bool handles(pid_t pid, int signal) {
   constexpr std::string_view key = "\nSigCgt:\t";
   const std::string status = try_read_file(fmt::format("/proc/{}/status", pid)).value_or("");
   const size_t at = status.find(key);
-  return at != std::string::npos &&
-         ((strtoull(&status[at + key.size()], nullptr, 16) >> (signal - 1)) & 1) != 0;
+  if (at == std::string::npos) return false;
+  const uint64_t caught = strtoull(&status[at + key.size()], nullptr, 16);
+  const auto catches = [&](int number) { return ((caught >> (number - 1)) & 1) != 0; };
+  // With an EXIT trap, bash catches every fatal signal, only to clean up and die of it.
+  return catches(signal) && !(catches(SIGSYS) && catches(SIGVTALRM) && catches(SIGXFSZ));
 }
 
 std::vector<pid_t> children_of(pid_t parent) {

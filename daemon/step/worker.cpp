@@ -6,6 +6,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <cerrno>
 #include <memory>
 
 #include "daemon/step/descendants.h"
@@ -66,12 +67,18 @@ class Worker {
     if (workload_) workload_->arm(poller);
     if (has_children_) context_.shutdown.arm(poller);
     context_.uplink.arm(poller);
-    const bool forsaken = done_ && !context_.uplink.is_connected();
-    if (forsaken) poller.wake_at(Clock::now() + std::chrono::seconds(5));
+    if (!context_.uplink.is_connected() && !leaving_) poller.wake_at(next_look_);
     poller.wait();
-    // The result is kept for as long as anyone could come for it.
-    if (forsaken && !file_exists(wire::step_socket(context_.folder))) leaving_ = true;
+    if (!context_.uplink.is_connected() && Clock::now() >= next_look_) leave_if_forsaken();
     advance();
+  }
+
+  // With its folder deleted, nobody could ever come for the result, or stop the job.
+  void leave_if_forsaken() {
+    next_look_ = Clock::now() + std::chrono::seconds(2);
+    if (access(wire::step_socket(context_.folder).c_str(), F_OK) == 0 || errno != ENOENT) return;
+    leaving_ = true;
+    context_.shutdown.begin(wire::stop_on_request(), Clock::now());
   }
 
   // Reaps first: a rank that is dead already must not be taken for a victim.
@@ -146,6 +153,7 @@ class Worker {
   Fd keeper_;
   Context context_;
   std::unique_ptr<Workload> workload_;
+  Time next_look_;
   bool started_ = false;
   bool has_children_ = false;
   bool done_ = false;

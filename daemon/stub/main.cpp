@@ -1,6 +1,7 @@
 // Stands in where Hydra expects to start something: for rsh on the head, and for each rank on the
 // nodes. It hands what Hydra gave it to the job's step, which does the real work, and lives until
 // the step lets go, so that Hydra sees what it expects.
+#include <fcntl.h>
 #include <poll.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -24,7 +25,8 @@ std::string packed(char** words) {
 
 // Returns when the step hangs up, or when `also` ends.
 int hand_over(const char* socket_path, const std::string& words, beo::Fd pmi, int also) {
-  const beo::Fd self(static_cast<int>(syscall(SYS_pidfd_open, getpid(), 0)));
+  beo::Fd self(static_cast<int>(syscall(SYS_pidfd_open, getpid(), 0)));
+  if (!self) self.reset(open("/dev/null", O_RDONLY));  // an old kernel: it reads as having exited
   std::vector<int> passed{self.get(), STDOUT_FILENO};
   if (pmi) passed.push_back(pmi.get());
   const beo::Fd step = beo::connect_unix(socket_path, SOCK_SEQPACKET);

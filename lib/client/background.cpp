@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "lib/base/error.h"
+#include "lib/base/poller.h"
 #include "lib/base/process.h"
 #include "lib/client/signals.h"
 #include "lib/client/stdin_source.h"
@@ -13,36 +14,34 @@ namespace beo::client {
 namespace {
 
 Fd view_in_child(Head& head, ViewOptions options, int in, int out) {
-  Pipe report = make_pipe();
+  Pipe alive = make_pipe();
   Pipe watching = make_pipe();
-  std::vector<int> descriptors{in, out, report.write.get(), watching.write.get()};
+  std::vector<int> descriptors{in, out, alive.write.get(), watching.write.get()};
   options.on_watching = [] { close(3); };
   const pid_t pid = fork();
   if (pid < 0) throw_errno("cannot start a process");
   if (pid > 0) {
     watching.write.reset();
-    std::ignore = read_all(watching.read.get(), "a pipe", 1);  // until the controller knows of it
-    return std::move(report.read);
+    await_end(watching.read);  // until the controller knows of it
+    return std::move(alive.read);
   }
   setsid();
   forget_signals();
   arrange_descriptors(descriptors);
-  std::string trouble;
   try {
     std::ignore = chdir("/");
-    const ViewEnd end = view(head, head.connect(Head::Settings::ignored), options);
-    if (end.write_error != 0) trouble = errno_text(end.write_error);
-  } catch (const std::exception& error) {
-    trouble = error.what();
+    std::ignore = view(head, head.connect(Head::Settings::ignored), options);
+  } catch (const std::exception&) {
+    _exit(exit_code::failure);
   }
-  _exit(write_all(STDERR_FILENO, trouble) ? 0 : 1);
+  _exit(0);
 }
 
 ViewOptions following(uint64_t job) {
   ViewOptions options;
   options.watch.set_job(std::to_string(job));
   options.watch.set_follow(true);
-  options.print.err = STDOUT_FILENO;  // stderr is the report
+  options.print.err = STDOUT_FILENO;
   return options;
 }
 
@@ -60,12 +59,19 @@ Fd feed_in_background(Head& head, uint64_t job, bool own_position) {
   return view_in_child(head, options, own ? own.get() : STDIN_FILENO, -1);
 }
 
-Fd copy_in_background(Head& head, uint64_t job, const Fd& file, bool label) {
+void copy_in_background(Head& head, uint64_t job, const Fd& file, bool label) {
   ViewOptions options = following(job);
   options.watch.set_owed(true);
   options.watch.set_copies(true);
   options.print.label = label;
-  return view_in_child(head, options, -1, file.get());
+  view_in_child(head, options, -1, file.get());
+}
+
+void await_end(const Fd& pipe) {
+  Poller poller;
+  poller.on(pipe.get(), POLLIN, [] {});
+  poller.on(catch_signals(), POLLIN, [] {});
+  poller.wait();
 }
 
 }  // namespace beo::client

@@ -42,6 +42,11 @@ bool StdinSource::is_exhausted() {
   return poll(&readable, 1, 0) > 0 && source.peek(byte) == 0;
 }
 
+bool StdinSource::has_data() {
+  pollfd readable{STDIN_FILENO, POLLIN, 0};
+  return poll(&readable, 1, 0) > 0 && !is_exhausted();
+}
+
 bool StdinSource::is_in_background() const {
   if (kind_ != Kind::terminal) return false;
   const pid_t foreground = tcgetpgrp(STDIN_FILENO);

@@ -17,6 +17,7 @@ class StdinSource {
 
   // Whether stdin is at its end already, as /dev/null is.
   [[nodiscard]] static bool is_exhausted();
+  [[nodiscard]] static bool has_data();
   [[nodiscard]] static bool is_a_file() { return kind_of_stdin() == Kind::file; }
 
   [[nodiscard]] bool wants_to_read() const;

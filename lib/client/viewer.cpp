@@ -235,6 +235,12 @@ class Viewer {
 
   void on_write_failure(const Printer::Failure& failure) {
     if (!failure.is_stderr) end_.write_error = failure.cause;
+    if (options_.watch.copies()) {
+      wire::Request request;
+      request.set_copy_failure(errno_text(failure.cause));
+      connection_.send(request);
+      return leave(How::unwritable);
+    }
     const int other = failure.is_stderr ? options_.print.out : options_.print.err;
     if (is_broken(other, failure.is_stderr && stderr_failed_ ? 0 : closing_ms))
       return leave(How::detached);

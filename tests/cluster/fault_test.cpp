@@ -157,7 +157,9 @@ TEST_F(Fault, AfterTheHeadRebootsAllIsBackAndTheRunningJobIsLost) {
 }
 
 TEST_F(Fault, ASignalReachesEveryRankAndEndsNothing) {
-  write("wrapper", "#!/bin/sh\nif [ $BEO_RANK = 0 ]; then exec ./count 9; fi\n./count\ntrue\n");
+  write("wrapper",
+        "#!/bin/bash\ncase $BEO_RANK in 0) exec ./count 9;; 1) trap true EXIT;; "
+        "esac\n./count\ntrue\n");
   ASSERT_THAT(sh("beoctl run -d -np 3 -ppn 1 ./wrapper"), Succeeds());
   ASSERT_TRUE(log_shows(*this, 1, "rank 2 line 3"));
   ASSERT_THAT(sh("beoctl kill 1 -s USR1"), Succeeds());

@@ -253,6 +253,14 @@ TEST_F(OneMachine, AMistakeInTheConfigurationDoesNotLockAnyoneOut) {
   EXPECT_THAT(sh("beoctl kill 1"), Succeeds());
 }
 
+TEST_F(OneMachine, DeletingTheStateLeavesNoProcess) {
+  ASSERT_THAT(sh("beoctl run -d -np 2 sh -c 'echo ready; exec sleep 1000'"), Succeeds());
+  ASSERT_TRUE(log_shows(*this, 1, "ready\nready"));
+  ASSERT_THAT(sh("mv $BEO_STATE_DIR deleted && rm -r deleted"), Succeeds());
+  EXPECT_TRUE(eventually([&] { return processes().empty(); }))
+      << ::testing::PrintToString(processes());
+}
+
 TEST_F(OneMachine, WorksFromAFolderWithAnAwkwardName) {
   const std::string in_it =
       "export BEO_STATE_DIR=\"$BEO_STATE_DIR/a b:c/" + std::string(100, 'x') + "\"; ";

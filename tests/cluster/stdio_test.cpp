@@ -108,6 +108,8 @@ TEST_F(Stdio, OutputAlsoGoesToAFileAfterTheClientHasGone) {
   EXPECT_TRUE(counts_in_full(sh("cat out").out, 2));
   EXPECT_THAT(sh("beoctl wait $(beoctl run -d -np 1 -o out seq 3000000); wc -l <out"),
               Prints("3000000\n"));
+  EXPECT_THAT(sh("beoctl wait $(beoctl run -d -np 1 -o /dev/full echo hi)"),
+              Fails(125, HasSubstr("not complete (No space left")));
   EXPECT_THAT(sh("beoctl run -o nowhere/out true"),
               Fails(125, HasSubstr("cannot write nowhere/out")));
 }
@@ -132,6 +134,8 @@ TEST_F(Stdio, AStalledReaderCannotKeepAFailedJobAlive) {
 
 TEST_F(Stdio, DownDoesNotCutOffAQueuedJobsFile) {
   ASSERT_THAT(sh("beoctl run -d -w localhost -o out true"), Succeeds());
+  Process silent_pipe = start("beoctl run -d -w localhost true");
+  ASSERT_THAT(silent_pipe.wait(), Succeeds());
   EXPECT_THAT(sh("beoctl down"), Fails(1, HasSubstr("job 1 (true) is queued with")));
 }
 
