@@ -2,13 +2,16 @@
 
 #include <algorithm>
 
+#include <fmt/core.h>
 #include "cli/print.h"
 #include "lib/base/ipv4.h"
 #include "lib/base/process.h"
+#include "lib/base/text.h"
 #include "lib/client/head.h"
 #include "lib/enrol/enrol.h"
 #include "lib/hosts/by_cause.h"
 #include "lib/state/head_pointer.h"
+#include "lib/wire/share_facts.h"
 
 namespace beo::cli {
 namespace {
@@ -36,6 +39,14 @@ std::optional<Error> recognise(wire::NodeRecord& wanted, const wire::NodeList& k
   if (wanted.ssh_user().empty()) wanted.set_ssh_user(node->record().ssh_user());
   if (wanted.ssh_port() == 0) wanted.set_ssh_port(node->record().ssh_port());
   return std::nullopt;
+}
+
+void note_bad_shares(const wire::NodeInfo& node, AddResult& result) {
+  for (const wire::ShareVerdict& share : node.shares()) {
+    if (!wire::is_bad(share.state())) continue;
+    result.notes.push_back(fmt::format("the state of {} is {}; see: beoctl mirror check",
+                                       share.path(), wire::word_for(share.state())));
+  }
 }
 
 std::vector<EnrolOutcome> enrol(client::Connection& controller, const wire::NodeRecords& remote) {
@@ -89,6 +100,7 @@ std::vector<AddResult> add_nodes(client::Connection& controller,
   const wire::NodeList now = controller.call(request).nodes();
   for (AddResult& result : results) {
     const wire::NodeInfo* const node = find(now, result.name);
+    if (!result.error && node != nullptr) note_bad_shares(*node, result);
     if (result.error || (node != nullptr && node->linked())) continue;
     result.error =
         Error(node != nullptr && !node->note().empty() ? node->note()

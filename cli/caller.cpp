@@ -6,8 +6,10 @@
 #include <filesystem>
 
 #include "lib/base/error.h"
+#include "lib/base/files.h"
 #include "lib/base/process.h"
 #include "lib/base/text.h"
+#include "lib/mpi/hydra.h"
 #include "lib/mpi/rank_environment.h"
 
 namespace beo::cli {
@@ -27,20 +29,34 @@ std::string current_directory() {
   return real;
 }
 
-std::string absolute(const std::string& directory) {
-  if (directory.starts_with('/')) return directory;
-  return directory == "." ? current_directory()
-                          : std::string(fs::path(current_directory()) / directory);
+}  // namespace
+
+std::string absolute_path(const std::string& path) {
+  if (path.starts_with('/')) return path;
+  return path == "." ? current_directory() : std::string(fs::path(current_directory()) / path);
 }
 
-}  // namespace
+std::string find_mpirun(const std::string& choice) {
+  if (choice == "openmpi")
+    throw Error("beoctl can launch only MPICH programs", "build the program with mpicc.mpich");
+  if (choice == "mpich") {
+    if (auto found = hydra::find_in_path(variable("PATH").value_or(""))) return *found;
+    throw Error("MPICH is not installed on the head", "sudo apt install mpich, or use --no-mpi");
+  }
+  const std::string path = std::filesystem::absolute(choice);
+  for (const std::string& folder : {path, path + "/bin", parent_of(path)}) {
+    if (auto found = hydra::find_in_folder(folder); found && file_exists(path)) return *found;
+  }
+  throw usage_error("there is no MPICH launcher (mpiexec.hydra) at " + choice,
+                    "give --mpi the path of MPICH's mpirun, or of its installation");
+}
 
 wire::Command callers_command(const std::vector<std::string>& argv,
                               const std::optional<std::string>& directory,
                               const std::vector<std::string>& variables) {
   wire::Command command;
   command.mutable_argv()->Assign(argv.begin(), argv.end());
-  command.set_directory(absolute(directory.value_or(".")));
+  command.set_directory(absolute_path(directory.value_or(".")));
 
   const Environment own = Environment::of_this_process();
   Environment environment = portable_environment(own);

@@ -8,6 +8,11 @@
 
 namespace beo::cli {
 
+[[nodiscard]] std::string absolute_path(const std::string& path);
+
+// From the value of --mpi.
+[[nodiscard]] std::string find_mpirun(const std::string& choice);
+
 // `argv` with this process's directory (or `directory`), environment, umask and limits.
 // `variables` are NAME=value, or NAME to carry over one that would be left behind.
 [[nodiscard]] wire::Command callers_command(const std::vector<std::string>& argv,

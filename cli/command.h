@@ -53,11 +53,13 @@ struct Command {
 
 // One in each file of commands/.
 Command attach_command();
+Command doctor_command();
 Command down_command();
 Command jobs_command();
 Command kill_command();
 Command logs_command();
 Command machinefile_command();
+Command mirror_check_command();
 Command node_add_command();
 Command node_drain_command();
 Command node_resume_command();

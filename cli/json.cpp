@@ -8,6 +8,7 @@
 #include "cli/words.h"
 #include "lib/hosts/by_cause.h"
 #include "lib/wire/job_facts.h"
+#include "lib/wire/share_facts.h"
 
 namespace beo::cli {
 namespace {
@@ -79,8 +80,23 @@ Json node_json(const wire::NodeInfo& node) {
   json["memory_bytes"] =
       node.linked() ? node.sample().memory_bytes() : record.topology().memory_bytes();
   add_sample(json, node.sample(), node.linked());
-  json["share"] = "unknown";
+  json["share"] = wire::share_word(node.shares());
   json["gpus"] = Json::array();
+  return json;
+}
+
+Json findings_json(const wire::Findings& findings) {
+  Json json;
+  json["ok"] = std::ranges::none_of(findings.findings(), &wire::Finding::is_error);
+  Json& list = json["findings"] = Json::array();
+  for (const wire::Finding& finding : findings.findings()) {
+    Json& entry = list.emplace_back();
+    entry["check"] = finding.check();
+    entry["severity"] = finding.is_error() ? "error" : "warning";
+    entry["nodes"] = array_of(finding.nodes());
+    entry["message"] = finding.message();
+    entry["fix"] = finding.fix();
+  }
   return json;
 }
 
@@ -217,6 +233,23 @@ std::string to_json(const wire::Status& status) {
     entry["slots"] = node.slots();
     entry["slots_used"] = node.slots_used();
     entry["log"] = node.record().log_path();
+  }
+  return dump(json);
+}
+
+std::string to_json(const wire::Findings& findings) { return dump(findings_json(findings)); }
+
+std::string to_json(const wire::Findings& findings, const std::vector<doctor::LinkSpeed>& links) {
+  Json json = findings_json(findings);
+  Json& list = json["links"] = Json::array();
+  const std::vector<bool> slow = doctor::slow_links(links);
+  for (size_t i = 0; i < links.size(); ++i) {
+    Json& entry = list.emplace_back();
+    entry["from"] = links[i].from;
+    entry["to"] = links[i].to;
+    entry["latency_seconds"] = links[i].latency_seconds;
+    entry["bytes_per_second"] = std::llround(links[i].bytes_per_second);
+    entry["slow"] = slow[i];
   }
   return dump(json);
 }

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "lib/doctor/link_speeds.h"
 #include "lib/hosts/machinefile.h"
 #include "lib/wire/control.pb.h"
 
@@ -19,6 +20,9 @@ struct AddResult;
 [[nodiscard]] std::string to_json(const std::vector<HostSlots>& hosts);
 [[nodiscard]] std::string to_json(const std::vector<AddResult>& results);
 [[nodiscard]] std::string to_json(const wire::Status& status);
+[[nodiscard]] std::string to_json(const wire::Findings& findings);
+[[nodiscard]] std::string to_json(const wire::Findings& findings,
+                                  const std::vector<doctor::LinkSpeed>& links);
 
 // For a cluster that is not running. `missed` are nodes whose agents could not be told to stop.
 [[nodiscard]] std::string stopped_json(const std::vector<std::string>& missed);

@@ -12,11 +12,12 @@ namespace beo::cli {
 namespace {
 
 std::vector<Command> all_commands() {
-  return {run_command(),        jobs_command(),        attach_command(),   logs_command(),
-          show_command(),       wait_command(),        kill_command(),     rerun_command(),
-          shell_command(),      nodes_command(),       node_add_command(), node_rm_command(),
-          node_drain_command(), node_resume_command(), topo_command(),     machinefile_command(),
-          up_command(),         down_command(),        status_command()};
+  return {run_command(),        jobs_command(),         attach_command(),   logs_command(),
+          show_command(),       wait_command(),         kill_command(),     rerun_command(),
+          shell_command(),      nodes_command(),        node_add_command(), node_rm_command(),
+          node_drain_command(), node_resume_command(),  topo_command(),     machinefile_command(),
+          doctor_command(),     mirror_check_command(), up_command(),       down_command(),
+          status_command()};
 }
 
 std::string overview(const std::vector<Command>& commands, const std::string& prefix) {
@@ -25,7 +26,7 @@ std::string overview(const std::vector<Command>& commands, const std::string& pr
       "machines.\n\nCommands:\n";
   for (const Command& command : commands) {
     if (!command.name.starts_with(prefix)) continue;
-    text += fmt::format("  {:<13}{}\n", command.name,
+    text += fmt::format("  {:<14}{}\n", command.name,
                         command.summary.substr(0, command.summary.find('\n')));
   }
   return text +
@@ -68,14 +69,22 @@ int dispatch(std::vector<std::string> words) {
     words.erase(words.begin());
     words.emplace_back("--help");
   }
-  const size_t length = words[0] == "node" ? 2 : 1;
-  if (words.size() < length)
-    throw usage_error("node needs one of add, rm, drain, resume", "beoctl node --help");
+  std::vector<std::string> verbs;
+  for (const Command& command : commands) {
+    if (command.name.starts_with(words[0] + " "))
+      verbs.push_back(command.name.substr(words[0].size() + 1));
+  }
+  const size_t length = verbs.empty() ? 1 : 2;
+  if (words.size() < length) {
+    throw usage_error(
+        words[0] + (verbs.size() > 1 ? " needs one of " : " needs the word ") + join(verbs, ", "),
+        "beoctl " + words[0] + " --help");
+  }
   if (words[length - 1] == "--help" || words[length - 1] == "-h") {
-    print(overview(commands, length == 2 ? "node " : ""));
+    print(overview(commands, length == 2 ? words[0] + " " : ""));
     return 0;
   }
-  const std::string name = length == 2 ? "node " + words[1] : words[0];
+  const std::string name = length == 2 ? words[0] + " " + words[1] : words[0];
   const auto command = std::ranges::find(commands, name, &Command::name);
   if (command == commands.end()) throw unknown_command(commands, name);
   return execute(*command, std::span(words).subspan(length));

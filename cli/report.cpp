@@ -1,8 +1,10 @@
 #include "cli/report.h"
 
 #include <fmt/core.h>
+#include <sys/stat.h>
 
 #include <cerrno>
+#include <csignal>
 
 #include "cli/print.h"
 #include "cli/words.h"
@@ -10,6 +12,23 @@
 #include "lib/wire/job_facts.h"
 
 namespace beo::cli {
+
+namespace {
+
+// Across NFS nothing stops a running program from being overwritten.
+bool died_of_a_rebuild(const wire::Job& job) {
+  const int signal = job.outcome().exit_code() - exit_code::signal_base;
+  if (signal != SIGBUS && signal != SIGSEGV && signal != SIGILL) return false;
+  const std::string& name = job.argv(0);
+  struct stat file{};
+  if (name.find('/') == name.npos ||
+      stat((name[0] == '/' ? name : job.directory() + "/" + name).c_str(), &file) != 0)
+    return false;
+  const int64_t changed_ms = file.st_ctim.tv_sec * 1000 + file.st_ctim.tv_nsec / 1'000'000;
+  return changed_ms > job.started_ms() && changed_ms <= job.ended_ms();
+}
+
+}  // namespace
 
 Error report_of(const wire::Job& job) {
   const wire::Outcome& outcome = job.outcome();
@@ -25,6 +44,9 @@ Error report_of(const wire::Job& job) {
   }
   text += outcome.reason();
   if (!outcome.detail().empty()) text += "\n" + outcome.detail();
+  if (died_of_a_rebuild(job))
+    text += "\n" + job.argv(0) +
+            " was rewritten while it ran; give a new build a new name until the job has ended";
   if (job.lost_output_bytes() != 0) {
     text += fmt::format("\nits log lacks {} of output, for which there was no room",
                         format_size(job.lost_output_bytes()));

@@ -1,11 +1,15 @@
 beo_library(controller controller beo_net beo_state beo_enrol beo_schedule beo_joblog beo_mpi
-            SQLite::SQLite3)
+            beo_share SQLite::SQLite3)
 beo_library(agent agent beo_net beo_state beo_topology beo_telemetry)
+beo_library(probe probe beo_doctor beo_share)
+beo_library(trial trial beo_base ${CMAKE_DL_LIBS})
 beo_library(step step beo_mpi beo_checks beo_joblog beo_state)
 
 # Two programs of one name: a node is not asked for the libraries that only the controller needs.
 beo_program(beod_controller controller ${BEO_HEAD_PROGRAMS}/beod beo_controller)
 beo_program(beod_agent agent ${BEO_NODE_PROGRAMS}/beod beo_agent)
+beo_program(beo-probe probe ${BEO_NODE_PROGRAMS}/beo-probe beo_probe)
+beo_program(beo-trial trial ${BEO_NODE_PROGRAMS}/beo-trial beo_trial)
 
 # These start once a node or rank, and the dynamic loader would take most of their time.
 include(CheckLinkerFlag)

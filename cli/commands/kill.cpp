@@ -28,7 +28,7 @@ wire::Job send_signal(const std::string& job, int signal) {
   client::Connection controller = head.connect(client::Head::Settings::ignored);
   wire::Request request;
   request.set_show(job);
-  const uint64_t id = head.insist(controller, request).job().id();
+  const std::string id = std::to_string(head.insist(controller, request).job().id());
   request.mutable_kill()->set_job(job);
   request.mutable_kill()->set_signal(signal);
   try {
@@ -36,7 +36,7 @@ wire::Job send_signal(const std::string& job, int signal) {
   } catch (const client::ControllerGone&) {
     if (signal != SIGTERM && signal != SIGKILL) throw;
   }
-  request.mutable_kill()->set_job(std::to_string(id));
+  request.mutable_kill()->set_job(id);
   return head.insist(controller, request).job();
 }
 

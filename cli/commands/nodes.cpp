@@ -7,6 +7,7 @@
 #include "cli/words.h"
 #include "lib/base/text.h"
 #include "lib/base/units.h"
+#include "lib/wire/share_facts.h"
 
 namespace beo::cli {
 namespace {
@@ -34,6 +35,7 @@ std::vector<std::string> row_of(const wire::NodeInfo& node) {
       measured(fmt::format("{:.0f}%", sample.cpu_percent())),
       measured(format_size(sample.memory_used_bytes()) + "/" + format_size(sample.memory_bytes())),
       sample.has_temperature_celsius() ? fmt::format("{:.0f}C", sample.temperature_celsius()) : "",
+      node.shares().empty() ? "" : measured(wire::share_word(node.shares())),
       join(jobs, ","),
       note};
 }
@@ -45,7 +47,7 @@ int nodes(const Arguments& arguments) {
   for (auto& host : hosts_in(arguments.operands, head)) names.add_names(std::move(host));
   const wire::NodeList list = head.connect().call(request).nodes();
   Table table({"NAME", "STATE", "ADDRESS", ">CORES", ">THREADS", ">SLOTS", ">LOAD", ">CPU",
-               ">MEMORY", ">TEMP", "JOBS", "NOTE"});
+               ">MEMORY", ">TEMP", "SHARE", "JOBS", "NOTE"});
   for (const auto& node : list.nodes()) table.add(row_of(node));
   print(arguments.has("--json") ? to_json(list) : table.render());
   return 0;

@@ -19,21 +19,6 @@
 namespace beo::cli {
 namespace {
 
-std::string find_mpirun(const std::string& choice) {
-  if (choice == "openmpi")
-    throw Error("beoctl can launch only MPICH programs", "build the program with mpicc.mpich");
-  if (choice == "mpich") {
-    if (auto found = hydra::find_in_path(variable("PATH").value_or(""))) return *found;
-    throw Error("MPICH is not installed on the head", "sudo apt install mpich, or use --no-mpi");
-  }
-  const std::string path = std::filesystem::absolute(choice);
-  for (const std::string& folder : {path, path + "/bin", parent_of(path)}) {
-    if (auto found = hydra::find_in_folder(folder); found && file_exists(path)) return *found;
-  }
-  throw usage_error("there is no MPICH launcher (mpiexec.hydra) at " + choice,
-                    "give --mpi the path of MPICH's mpirun, or of its installation");
-}
-
 std::string job_name(const Arguments& arguments) {
   const auto name = arguments.text("-J");
   if (!name) return std::filesystem::path(arguments.operands[0]).filename();

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <csignal>
 
+#include <fcntl.h>
+#include "daemon/agent/probes.h"
 #include "daemon/agent/steps.h"
 #include "lib/base/error.h"
 #include "lib/base/files.h"
@@ -15,6 +17,7 @@
 #include "lib/state/agent_folder.h"
 #include "lib/state/folder.h"
 #include "lib/state/kit.h"
+#include "lib/telemetry/cpu_features.h"
 #include "lib/telemetry/sampler.h"
 #include "lib/topology/topology.h"
 #include "lib/wire/frame.h"
@@ -43,9 +46,10 @@ class Agent {
   bool run() {
     log("agent {} of {} started", version(), enrolment_.node());
     loop_.on_signals({SIGTERM, SIGINT}, [this] { loop_.stop(); });
-    loop_.on_signals({SIGCHLD}, [] {
-      while (waitpid(-1, nullptr, WNOHANG) > 0) continue;
+    loop_.on_signals({SIGCHLD}, [this] {
+      for (pid_t pid = 0; (pid = waitpid(-1, nullptr, WNOHANG)) > 0;) probes_.reaped(pid);
     });
+    loop_.on_change(open_file("/proc/self/mountinfo", O_RDONLY), [this] { on_mounts_changed(); });
     keep_house();
     dial();
     loop_.run();
@@ -77,6 +81,7 @@ class Agent {
     if (failures_logged_++ < enrolment_.controller_addresses_size() + 1) log_line(why);
     link_.reset();
     steps_.disconnect();
+    probes_.close_all();
     if (leaving_ || is_homeless()) return loop_.stop();
     timer_.start(retry_, [this] { dial(); });
     retry_ = std::min(retry_ * 2, longest_retry);
@@ -94,6 +99,7 @@ class Agent {
     hello.set_address(link.local_address);
     hello.set_log_path(folder_ + "/agent.log");
     *hello.mutable_topology() = topology_;
+    hello.mutable_cpu_features()->Assign(cpu_features_.begin(), cpu_features_.end());
     *hello.mutable_sample() = sampler_.sample(Clock::now());
     try {
       for (const auto& id : steps_.connect()) *hello.add_steps() = id;
@@ -108,6 +114,7 @@ class Agent {
     if (!order) throw Error("the controller sent a message that cannot be read");
     if (leaving_) return;
     if (order->has_step()) steps_.deliver(order->step());
+    if (order->has_probe()) probes_.deliver(order->probe());
     if (order->has_heartbeat_ms()) {
       if (std::exchange(failures_logged_, 0) != 0) log("linked");
       retry_ = first_retry;
@@ -122,6 +129,7 @@ class Agent {
   // Steps that have been released go first, so that nothing is left when the link ends.
   void leave(bool for_good) {
     leaving_ = true;
+    probes_.close_all();
     if (for_good) steps_.release_all();
     timer_.start(Millis(steps_.empty() ? 0 : 2000), [this] { loop_.stop(); });
   }
@@ -146,14 +154,30 @@ class Agent {
     if (leaving_ && steps_.empty()) loop_.stop();
   }
 
+  void pass_on(wire::FromProbe& answer) {
+    wire::FromAgent message;
+    message.mutable_probe()->Swap(&answer);
+    link_->send(message.SerializeAsString());
+  }
+
+  // Containers come and go with mounts of their own, which concern nobody here.
+  void on_mounts_changed() {
+    if (!link_ || !probes_.have_mounts_changed()) return;
+    wire::FromAgent message;
+    message.set_mounts_changed(true);
+    link_->send(message.SerializeAsString());
+  }
+
   std::string folder_;
   wire::Enrolment enrolment_ = load_enrolment(folder_);
   wire::Topology topology_ = discover_topology();
+  std::vector<std::string> cpu_features_ = cpu_features();
   Sampler sampler_{cpus_of(topology_)};
   net::Loop loop_;
   net::Timer timer_{loop_};  // the next heartbeat, or the next try
   net::Timer housekeeping_{loop_};
   Steps steps_{loop_, folder_, [this](wire::FromStep& news) { pass_on(news); }};
+  Probes probes_{loop_, [this](wire::FromProbe& answer) { pass_on(answer); }};
   std::unique_ptr<net::Channel> link_;
   size_t address_turn_ = 0;
   Millis retry_ = first_retry;

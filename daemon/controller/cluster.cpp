@@ -17,6 +17,7 @@ namespace {
 constexpr Millis tick_interval{250};
 // Since the last agent connected.
 constexpr Millis longest_warm_up{4000};
+constexpr Millis wait_for_shares{1000};
 
 wire::Settings read_settings(const ControllerFolder& folder) {
   const auto settings = wire::parse<wire::Settings>(read_file(folder.settings()));
@@ -72,7 +73,9 @@ void Cluster::warm_up() {
   const auto settled = [this] {
     return Clock::now() >= last_hello_ + longest_warm_up ||
            std::ranges::all_of(roster.all(), [this](const Node* node) {
-             return node->linked || reviver.has_failed(node->name());
+             return node->linked ? !shares.is_unsettled(node->name()) ||
+                                       Clock::now() >= last_hello_ + wait_for_shares
+                                 : reviver.has_failed(node->name());
            });
   };
   waiters.add(settled, Time::max(), [this] {
@@ -154,12 +157,25 @@ void Cluster::on_message(const std::string& name, const wire::FromAgent& message
   if (node == nullptr) return;
   node->heard = Clock::now();
   if (message.has_sample()) node->sample = message.sample();
+  if (message.has_mounts_changed()) shares.node_linked(name, node->heard);
+  if (message.has_probe()) on_answer(name, message.probe());
   if (!message.has_step()) return;
   if (message.step().has_output() || message.step().has_input_taken()) {
     sessions.on_news(name, message.step());
   } else {
     dispatcher.on_news(name, message.step(), node->heard);
   }
+}
+
+void Cluster::on_answer(const std::string& node, const wire::FromProbe& answer) {
+  if (probes.pass_on(node, answer)) return;
+  shares.on_answer(node, answer, Clock::now());
+  poke();
+}
+
+void Cluster::hang_up(const std::string& node) {
+  probes.node_down(node);
+  shares.node_down(node, Clock::now());
 }
 
 void Cluster::on_hello(const std::string& name, const wire::Hello& hello,
@@ -177,6 +193,8 @@ void Cluster::on_hello(const std::string& name, const wire::Hello& hello,
   node.record.set_version(hello.version());
   node.record.set_log_path(hello.log_path());
   *node.record.mutable_topology() = hello.topology();
+  hang_up(name);  // this link may replace another
+  node.cpu_features.assign(hello.cpu_features().begin(), hello.cpu_features().end());
   node.linked = true;
   node.heard = now;
   node.head_address = head_address;
@@ -189,6 +207,7 @@ void Cluster::on_hello(const std::string& name, const wire::Hello& hello,
   dispatcher.node_linked(name, steps,
                          !before.boot_id().empty() && before.boot_id() != hello.boot_id(), now);
   sessions.node_linked(name);
+  shares.node_linked(name, now);
   poke();
   // Last, so that a crash cannot forget a reboot. A full disk must not keep the node out.
   try {
@@ -202,6 +221,7 @@ void Cluster::on_closed(const std::string& name, const std::string& why) {
   if (Node* const node = roster.find(name); node != nullptr && std::exchange(node->linked, false)) {
     log("{} is down: {}", name, why);
   }
+  hang_up(name);
   poke();
 }
 
@@ -229,6 +249,7 @@ void Cluster::tick() {
   const Time now = Clock::now();
   if (!file_exists(folder.path())) return loop.stop();  // no client could reach it again
   check_silence(now);
+  shares.tick(now);
   dispatcher.tick(now);
   reviver.tick(now);
   waiters.check(now);

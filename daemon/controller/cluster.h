@@ -7,7 +7,9 @@
 
 #include "daemon/controller/dispatcher.h"
 #include "daemon/controller/membership.h"
+#include "daemon/controller/probe_relay.h"
 #include "daemon/controller/sessions.h"
+#include "daemon/controller/share_watch.h"
 #include "daemon/controller/waiters.h"
 #include "lib/state/controller_folder.h"
 
@@ -25,6 +27,9 @@ class Cluster final : private Outbox {
   // Checks the waiters, once the present handler has returned.
   void poke();
 
+  // Ends all that was being asked of a node whose link has gone.
+  void hang_up(const std::string& node);
+
   // Tells the agent to exit. It is no longer given work.
   void dismiss(const std::string& node, bool remove_files);
 
@@ -37,6 +42,8 @@ class Cluster final : private Outbox {
   Links links;
   Membership membership;
   Reviver reviver;
+  ProbeRelay probes{roster, links};
+  ShareWatch shares{roster, settings, probes};
   Dispatcher dispatcher;
   LogShelf shelf;
   Sessions sessions;
@@ -56,6 +63,7 @@ class Cluster final : private Outbox {
                   const std::string& head_address);
   void on_hello(const std::string& name, const wire::Hello& hello, const std::string& head_address);
   void on_closed(const std::string& name, const std::string& why);
+  void on_answer(const std::string& node, const wire::FromProbe& answer);
   void send_heartbeat_rate(const std::string& node);
   void tick();
   void check_silence(Time now);

@@ -5,8 +5,11 @@
 #include <algorithm>
 #include <ranges>
 
+#include "daemon/controller/step_spec.h"
 #include "lib/mpi/hydra.h"
+#include "lib/schedule/shares.h"
 #include "lib/wire/job_facts.h"
+#include "lib/wire/share_facts.h"
 #include "lib/wire/step_folder.h"
 
 namespace beo::controller {
@@ -68,12 +71,17 @@ std::vector<NodeView> Dispatcher::views(Time now) const {
                   core_load(*node)};
     view.expected_back =
         !node->linked && !view.drained && now - node->heard < Millis(settings_.lost_after_ms());
+    view.remote = node->is_remote();
+    for (const auto& [path, verdict] : node->shares) {
+      if (wire::is_bad(verdict.state())) view.bad_shares.push_back({&verdict});
+    }
     const auto& taken = used[node->name()].slots;
     for (uint32_t slot = 0; slot < static_cast<uint32_t>(view.slots); ++slot) {
       if (!taken.contains(slot)) view.free_slots.push_back(slot);
     }
     views.push_back(std::move(view));
   }
+  tolerate_common_flaws(views);
   return views;
 }
 
@@ -148,8 +156,8 @@ void Dispatcher::wait_in_line(Queued& queued, const Wait& wait, std::vector<Node
 bool Dispatcher::start(Queue::iterator queued, const wire::Placement& placement, Time now) {
   wire::Job job = queued->second.job;
   wire::JobSpec& spec = queued->second.spec;
-  if (!spec.mpirun().empty() && !roster_.head().linked) {
-    keep_waiting(queued->second, "the head's agent, which runs mpirun, is down");
+  if (has_head_step(job, spec) && !roster_.head().linked) {
+    keep_waiting(queued->second, "the head's agent, which takes part in each launch, is down");
     return false;
   }
   job.set_state(wire::RUNNING);

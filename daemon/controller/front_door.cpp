@@ -57,6 +57,7 @@ void FrontDoor::accept(Fd socket) {
   client.channel = net::unix_channel(cluster_.loop, std::move(socket));
   const auto closed = [this, &client](const std::string&) {
     cluster_.sessions.leave(client);
+    cluster_.probes.leave(client);
     clients_.erase(client.shared_from_this());
     cluster_.poke();
   };
@@ -120,6 +121,10 @@ void FrontDoor::serve(Client& client, const Request& request) {
       return client.send(reply);
     case Request::kKill:
       return kill(cluster_, client, request.kill());
+    case Request::kCheckShares:
+      return check_shares(cluster_, client, request.check_shares());
+    case Request::kProbe:
+      return cluster_.probes.ask_for(client, request.probe());
     case Request::kWatch:
       return watch(cluster_, client, request.watch());
     case Request::kInput:

@@ -1,6 +1,7 @@
 #include <csignal>
 
 #include "daemon/controller/requests.h"
+#include "daemon/controller/share_needs.h"
 #include "lib/base/log.h"
 #include "lib/base/text.h"
 #include "lib/joblog/tail.h"
@@ -46,6 +47,7 @@ wire::Job new_job(const wire::JobSpec& spec) {
   job.set_directory(spec.command().directory());
   job.set_submitted_ms(unix_millis());
   job.set_interactive(spec.stdio().interactive());
+  job.set_is_trial(spec.is_trial());
   return job;
 }
 
@@ -86,6 +88,7 @@ wire::Reply job_reply(wire::Job job) {
 
 wire::Reply plan(const Cluster& cluster, wire::JobSpec spec) {
   cluster.roster.resolve_names(*spec.mutable_demand());
+  note_share_needs(spec, cluster.settings);
   wire::Job job = new_job(spec);
   const Decision decision = cluster.dispatcher.plan(spec.demand(), Clock::now());
   if (const auto* const placement = std::get_if<wire::Placement>(&decision)) {
@@ -105,6 +108,7 @@ wire::Reply submit(Cluster& cluster, wire::JobSpec spec) {
                 "free some space on the disk that holds " + cluster.folder.root);
   }
   cluster.roster.resolve_names(*spec.mutable_demand());
+  note_share_needs(spec, cluster.settings);
   const Decision decision = cluster.dispatcher.plan(spec.demand(), Clock::now());
   if (const auto* const wait = std::get_if<Wait>(&decision);
       wait != nullptr && spec.demand().takes_no_slot()) {

@@ -43,6 +43,16 @@ void LogShelf::shelve(const wire::Job& job, uint64_t bytes) {
   }
 }
 
+void LogShelf::discard(uint64_t job) {
+  total_.reset();
+  remove_tree(folder_of(job));
+  try {
+    store_.remove_job(job);
+  } catch (const Error& error) {
+    log("job {}: {}", job, error.what());
+  }
+}
+
 void LogShelf::prune(uint64_t running_bytes, const std::function<bool(uint64_t)>& is_open) {
   if (!total_) total_ = store_.total_log_bytes();
   const int64_t too_old = unix_millis() - static_cast<int64_t>(settings_.log_max_age_ms());

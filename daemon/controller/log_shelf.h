@@ -26,6 +26,9 @@ class LogShelf {
   // A job has ended, or its log has shrunk since.
   void shelve(const wire::Job& job, uint64_t bytes);
 
+  // Removes its log and its record.
+  void discard(uint64_t job);
+
   // Removes the oldest logs first, but none that `is_open`.
   void prune(uint64_t running_bytes, const std::function<bool(uint64_t)>& is_open);
 

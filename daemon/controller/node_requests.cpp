@@ -15,7 +15,8 @@ namespace {
 using namespace std::chrono_literals;
 using Names = std::vector<std::string>;
 
-wire::NodeInfo describe(const Node& node, const Dispatcher::Use& use) {
+wire::NodeInfo describe(const Node& node, const Dispatcher::Use& use,
+                        const wire::Settings& settings) {
   wire::NodeInfo info;
   wire::NodeRecord& record = *info.mutable_record() = node.record;
   record.clear_key();
@@ -28,6 +29,11 @@ wire::NodeInfo describe(const Node& node, const Dispatcher::Use& use) {
   if (node.linked) *info.mutable_sample() = node.sample;
   info.mutable_jobs()->Assign(use.jobs.begin(), use.jobs.end());
   info.set_note(node.linked ? use.note : node.note);
+  for (const std::string& path : settings.share_paths()) {
+    wire::ShareVerdict& verdict = *info.add_shares();
+    if (node.shares.contains(path)) verdict = node.shares.at(path);
+    verdict.set_path(path);
+  }
   return info;
 }
 
@@ -80,7 +86,7 @@ wire::Reply list_nodes(const Cluster& cluster, const Names& names) {
       nodes, [](const Node* node) { return node->is_remote() && !node->head_address.empty(); });
   for (const Node* node : nodes) {
     if (!names.empty() && !wanted.contains(node->name())) continue;
-    wire::NodeInfo& info = *list.add_nodes() = describe(*node, use[node->name()]);
+    wire::NodeInfo& info = *list.add_nodes() = describe(*node, use[node->name()], cluster.settings);
     // The head's own agents connect over loopback, which tells the user nothing.
     if (!node->is_remote() && remote != nodes.end())
       info.mutable_record()->set_address((*remote)->head_address);
@@ -178,10 +184,11 @@ void admit(Cluster& cluster, Client& client, const wire::Admit& request) {
   cluster.dispatcher.schedule(Clock::now());
   Names names;
   for (const auto& record : request.admitted()) names.push_back(record.name());
-  const auto all_up = [&cluster, names] {
+  const auto all_up = [&cluster, names, soon = Clock::now() + 2s] {
     return std::ranges::all_of(names, [&](const std::string& name) {
       const Node* const node = cluster.roster.find(name);
-      return node == nullptr || node->linked;
+      return node == nullptr ||
+             (node->linked && (!cluster.shares.is_unsettled(name) || Clock::now() >= soon));
     });
   };
   reply_when(cluster, client, all_up, Clock::now() + 15s,
@@ -206,6 +213,7 @@ void remove_nodes(Cluster& cluster, Client& client, const wire::Remove& request)
   for (const std::string& name : names) cluster.membership.remove(name);
   for (const std::string& name : names) {
     cluster.dispatcher.node_removed(name, Clock::now());
+    cluster.hang_up(name);
     cluster.dismiss(name, true);
     log("{} was removed", name);
   }

@@ -26,6 +26,9 @@ void down(Cluster& cluster, Client& client, const wire::Down& request);
 void admit(Cluster& cluster, Client& client, const wire::Admit& request);
 void remove_nodes(Cluster& cluster, Client& client, const wire::Remove& request);
 
+// check_requests.cpp
+void check_shares(Cluster& cluster, Client& client, const wire::Names& request);
+
 // job_requests.cpp
 [[nodiscard]] wire::Job find_job(const Cluster& cluster, const std::string& job);
 [[nodiscard]] wire::Reply job_reply(wire::Job job);

@@ -18,6 +18,8 @@ struct Node {
   std::string head_address;  // at which this node reaches the head
   wire::Sample sample;
   std::string note;  // why it is down
+  std::vector<std::string> cpu_features;
+  std::map<std::string, wire::ShareVerdict> shares;  // by path
 
   [[nodiscard]] const std::string& name() const { return record.name(); }
   [[nodiscard]] bool is_remote() const { return record.kind() == wire::REMOTE; }

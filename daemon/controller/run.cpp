@@ -27,7 +27,7 @@ Run::Run(wire::Job job, wire::JobSpec spec, const Roster& roster, const wire::Se
       settings_(settings),
       outbox_(outbox),
       launch_deadline_(now + time_to_launch) {
-  if (!spec_.mpirun().empty()) parts_.push_back({roster.head().name()});
+  if (has_head_step(job_, spec_)) parts_.push_back({roster.head().name()});
   for (const auto& place : job_.placement().nodes()) parts_.push_back({place.node(), &place});
   for (size_t i = 0; i < parts_.size(); ++i) index_[{parts_[i].node, parts_[i].role()}] = i;
   if (job_.has_outcome()) stop_ = wire::stop_on_request();
@@ -76,9 +76,17 @@ void Run::brief(const Part& part) {
     *order.mutable_start() = step_spec(job_, spec_, part.place, roster_, settings_);
   }
   send(part, order);
+  send_expectation(part);
   for (const auto& [number, proxy] : proxies_) {
     if (part.place != nullptr && proxy.node() == part.node) send_proxy(part, proxy);
   }
+}
+
+void Run::send_expectation(const Part& part) {
+  if (!expectation_ || part.place == nullptr || job_.launched()) return;
+  wire::ToStep order;
+  *order.mutable_expectation() = *expectation_;
+  send(part, order);
 }
 
 void Run::send_proxy(const Part& part, const wire::Proxy& proxy) {
@@ -130,7 +138,8 @@ void Run::on_event(Part& part, const wire::StepEvent& event, Time time) {
     case wire::StepEvent::kRefusal:
       if (!part.answered)
         evidence_.refusals.push_back({part.node, wire::to_error(event.refusal())});
-      doomed_ = doomed_ || part.place == nullptr;  // without mpirun the others never answer
+      doomed_ =
+          doomed_ || part.place == nullptr;  // without the head's step the others never answer
       [[fallthrough]];
     case wire::StepEvent::kReady:
       part.answered = true;
@@ -140,6 +149,11 @@ void Run::on_event(Part& part, const wire::StepEvent& event, Time time) {
           target != nullptr && part.place == nullptr) {
         send_proxy(*target, proxies_[event.wants_proxy().number()] = event.wants_proxy());
       }
+      break;
+    case wire::StepEvent::kExpectation:
+      if (part.place != nullptr || expectation_) break;
+      expectation_ = event.expectation();
+      for (const Part& other : parts_) send_expectation(other);
       break;
     case wire::StepEvent::kMpiStarted:
       note_mpi_started();
@@ -302,6 +316,11 @@ void Run::steer() {
     return stop(wire::stop_at_once());
   }
   wire::ToStep order;
+  if (parts_[0].place == nullptr && !has_head_step(job_, spec_)) {
+    order.set_release(true);
+    send(parts_[0], order);
+    parts_[0].lost = true;
+  }
   order.set_go(true);
   for (const Part& part : parts_) send(part, order);
 }

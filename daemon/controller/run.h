@@ -20,7 +20,7 @@ class Run {
   // One step of the job.
   struct Part {
     std::string node;
-    const wire::NodePlace* place = nullptr;  // null for mpirun's
+    const wire::NodePlace* place = nullptr;  // null for the head's
     bool answered = false;                   // ready, or refused
     bool done = false;
     bool lost = false;
@@ -71,6 +71,7 @@ class Run {
   void mark_as_ending();
   void stop(const wire::Stop& how);
   void brief(const Part& part);
+  void send_expectation(const Part& part);
   void send_proxy(const Part& part, const wire::Proxy& proxy);
   void send(const Part& part, wire::ToStep order);
 
@@ -82,6 +83,7 @@ class Run {
   std::vector<Part> parts_;
   std::map<std::pair<std::string, wire::Role>, size_t> index_;
   std::map<uint32_t, wire::Proxy> proxies_;
+  std::optional<wire::Expectation> expectation_;
   Evidence evidence_;
   std::set<uint32_t> exited_;
   bool doomed_ = false;  // it cannot go on

@@ -48,7 +48,11 @@ void Sessions::shelve_if_ended(uint64_t job) {
   entry.session.trim();
   const uint64_t bytes = entry.session.log().disk_bytes();
   if (std::exchange(entry.shelved_bytes, bytes) != bytes) shelf_.shelve(entry.session.job(), bytes);
-  if (!entry.session.is_watched() && !entry.session.awaits_viewer()) open_.erase(found);
+  if (entry.session.is_watched() || entry.session.awaits_viewer()) return;
+  // After the doctor, `last` must still mean the job that the user is worried about.
+  const bool is_trial = entry.session.job().is_trial();
+  open_.erase(found);
+  if (is_trial) shelf_.discard(job);
 }
 
 void Sessions::node_linked(const std::string& node) {

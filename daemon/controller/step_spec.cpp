@@ -19,6 +19,10 @@ std::string mpi_address(const Node& node, const wire::Placement& placement, cons
 
 }  // namespace
 
+bool has_head_step(const wire::Job& job, const wire::JobSpec& spec) {
+  return !spec.mpirun().empty() || (!spec.share_paths().empty() && !job.launched());
+}
+
 wire::StepSpec step_spec(const wire::Job& job, const wire::JobSpec& spec,
                          const wire::NodePlace* place, const Roster& roster,
                          const wire::Settings& settings) {
@@ -29,12 +33,15 @@ wire::StepSpec step_spec(const wire::Job& job, const wire::JobSpec& spec,
   demand.clear_layout();
   step.set_size(job.placement().ranks());
   step.set_log_limit_bytes(settings.log_job_bytes());
+  *step.mutable_mpi_ports() = settings.mpi_ports();
   if (place == nullptr) {
     step.set_machinefile(job.machinefile());
     return step;
   }
   *step.mutable_place() = *place;
   step.set_mpi_subnet(mpi_address(*roster.find(place->node()), job.placement(), roster, settings));
+  const auto& features = roster.head().cpu_features;
+  step.mutable_head_cpu_features()->Assign(features.begin(), features.end());
   step.set_finalize_cure(settings.finalize_cure());
   return step;
 }

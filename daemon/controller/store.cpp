@@ -123,6 +123,13 @@ void Store::save_job(const wire::Job& job, bool durable) {
   });
 }
 
+void Store::remove_job(uint64_t id) {
+  write(false, [&] {
+    database_.execute("DELETE FROM jobs WHERE id = ?", {key(id)});
+    database_.execute("DELETE FROM specs WHERE id = ?", {key(id)});
+  });
+}
+
 std::optional<wire::Job> Store::job(uint64_t id) const {
   auto rows = database_.query("SELECT id, record FROM jobs WHERE id = ?", {key(id)});
   if (!rows.next()) return std::nullopt;

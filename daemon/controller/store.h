@@ -29,6 +29,7 @@ class Store {
   // Gives the job its id, which is never given again.
   void add_job(wire::Job& job, const wire::JobSpec& spec);
   void save_job(const wire::Job& job, bool durable);
+  void remove_job(uint64_t id);
 
   [[nodiscard]] std::optional<wire::Job> job(uint64_t id) const;
   [[nodiscard]] wire::JobSpec spec(uint64_t id) const;

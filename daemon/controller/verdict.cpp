@@ -7,6 +7,7 @@
 #include "lib/base/text.h"
 #include "lib/base/units.h"
 #include "lib/wire/job_facts.h"
+#include "lib/wire/problem.h"
 
 namespace beo::controller {
 namespace {
@@ -50,6 +51,14 @@ wire::Outcome blame(const wire::Placement& placement, const wire::RankExit& exit
   outcome.set_first_failure(exit.rank());
   outcome.set_detail(quote(exit.last_lines()));
   if (exit.out_of_memory()) outcome.set_fix("put fewer ranks on each node with -ppn");
+  if (lost_a_peer(exit))
+    outcome.set_fix("if no other rank had failed, check the network: beoctl doctor");
+  if (exit.has_likely_cause()) {
+    const Error cause = for_hosts(wire::to_error(exit.likely_cause()),
+                                  {wire::node_of_rank(placement, exit.rank())});
+    outcome.set_detail(cause.what() + (outcome.detail().empty() ? "" : "\n" + outcome.detail()));
+    outcome.set_fix(cause.fix());
+  }
   return outcome;
 }
 
@@ -77,14 +86,13 @@ wire::Outcome failed_to_run(const Error& error) {
 }
 
 wire::Outcome refused(const std::vector<HostError>& refusals) {
-  const std::vector<Error> causes = fold_by_cause(refusals);
-  std::string text;
-  for (const Error& cause : causes) {
-    text += cause.what();
-    if (&cause == &causes.back()) break;
-    text += cause.fix().empty() ? "\nand " : "\nfix:  " + cause.fix() + "\nand ";
-  }
-  return failed_to_run(Error(text, causes.back().fix(), causes.front().code()));
+  // One node's refusal can bring Hydra down on the others.
+  std::vector<HostError> causes = refusals;
+  std::erase_if(causes, [](const HostError& it) { return it.error.code() == 0; });
+  if (causes.empty()) causes = refusals;
+  wire::Outcome outcome = failed_to_run(as_one(fold_by_cause(causes)));
+  for (const HostError& cause : causes) outcome.add_nodes(cause.host);
+  return outcome;
 }
 
 wire::Outcome judge(const wire::Placement& placement, const Evidence& evidence) {

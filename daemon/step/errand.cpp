@@ -14,7 +14,7 @@
 namespace beo::step {
 namespace {
 
-constexpr size_t kept_bytes = 32 << 10;
+constexpr size_t kept_bytes = 4 << 20;
 constexpr size_t reported_lines = 3;
 
 }  // namespace

@@ -1,4 +1,5 @@
 #include "daemon/step/node_facts.h"
+#include "lib/mpi/ports.h"
 
 #include <fmt/core.h>
 
@@ -20,6 +21,13 @@ Interface interface_in(const std::string& network) {
 NodeFacts gather_facts(const Context& context) {
   NodeFacts facts{.step_token = context.folder};
   if (context.spec.job().mpirun().empty()) return facts;
+  const int ranks = context.spec.place().ranks_size();
+  if (!has_room_for(context.spec.mpi_ports(), ranks)) {
+    throw Error(fmt::format("network.port_range ({}) is too narrow for {} ranks on {{host}}",
+                            to_text(context.spec.mpi_ports()), ranks),
+                "widen it in the configuration: each rank needs a port, and so does mpirun",
+                exit_code::refused);
+  }
   facts.mpi_interface = interface_in(context.spec.mpi_subnet());
   facts.rdma_ports = active_rdma_ports();
   facts.finalize_cure = context.programs + "/libbeo-finalize.so";

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 
 #include "daemon/step/errand.h"
@@ -8,10 +9,11 @@
 
 namespace beo::step {
 
-// Runs the launch checks in a child, since they touch the share.
+// Runs a part of the launch checks in a child, since they touch the share.
 class Preflight {
  public:
-  explicit Preflight(const wire::JobSpec& job);
+  // `look` returns its result, or throws what it has found.
+  Preflight(const wire::JobSpec& job, const std::function<std::string()>& look);
 
   void arm(Poller& poller);
   void reaped(pid_t pid, int status);
@@ -19,10 +21,13 @@ class Preflight {
 
   [[nodiscard]] bool is_over() const { return !deadline_; }
   [[nodiscard]] const std::optional<Error>& finding() const { return finding_; }
+  [[nodiscard]] std::string_view result() const {
+    return std::string_view(child_.text()).substr(1);
+  }
 
  private:
   const wire::JobSpec& job_;
-  std::optional<Errand> child_;
+  Errand child_;
   std::optional<Time> deadline_;
   std::optional<Error> finding_;
 };

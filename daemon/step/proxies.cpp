@@ -35,7 +35,8 @@ void Proxies::kill() const {
 
 Error Proxies::cannot_reach_mpirun() {
   return Error("MPICH's proxy on {host} cannot connect to mpirun on the head",
-               "let the head's firewall accept TCP from the nodes on every port");
+               "let the head's firewall accept TCP from the nodes on every port, or on those of "
+               "network.port_range; see: beoctl doctor");
 }
 
 std::optional<Error> Proxies::reaped(pid_t pid, int status) {
@@ -52,7 +53,7 @@ std::optional<Error> Proxies::reaped(pid_t pid, int status) {
     if (says("unable to connect")) return cannot_reach_mpirun();
     if (says("does not match proxy version")) {
       return Error("MPICH on {host} is not the version that the head has",
-                   "install the same version everywhere; mpichversion shows it");
+                   "install the same version everywhere; `beoctl doctor` shows each node's");
     }
     if (hydra::lost_its_peer(proxy.text()))
       return Error("MPICH's proxy on {host} lost its connection to mpirun", "", 0);

@@ -3,6 +3,9 @@
 #include <algorithm>
 
 #include "daemon/step/node_facts.h"
+#include "lib/checks/launch_check.h"
+#include "lib/checks/signal_cause.h"
+#include "lib/wire/problem.h"
 #include "lib/wire/stop_times.h"
 
 namespace beo::step {
@@ -10,12 +13,27 @@ namespace beo::step {
 RanksWorkload::RanksWorkload(Context& context)
     : context_(context),
       facts_(gather_facts(context)),
-      preflight_(context.spec.job()),
+
       input_(context.uplink) {
   for (const auto& place : context.spec.place().ranks()) ranks_.emplace_back(place, context.uplink);
   if (!context.spec.job().mpirun().empty()) {
     proxies_.emplace(context, [this](Stub stub) { take_stub(std::move(stub)); });
   }
+  wire::JobSpec& job = *context.spec.mutable_job();
+  if (job.is_trial()) job.mutable_command()->mutable_argv(0)->insert(0, context.programs + "/");
+  if (job.share_paths().empty()) start_checks({});
+}
+
+void RanksWorkload::start_checks(const wire::Expectation& expectation) {
+  if (preflight_ || context_.spec.job().skip_checks()) return;
+  preflight_.emplace(context_.spec.job(), [&] {
+    if (const auto finding = check_launch(context_.spec, expectation)) throw Error(*finding);
+    return std::string();
+  });
+}
+
+bool RanksWorkload::is_checked() const {
+  return preflight_ ? preflight_->is_over() : context_.spec.job().skip_checks();
 }
 
 void RanksWorkload::obey(const wire::ToStep& order) {
@@ -25,6 +43,7 @@ void RanksWorkload::obey(const wire::ToStep& order) {
     for (const Rank& rank : ranks_) rank.signal(order.signal());
   }
   if (context_.shutdown.has_begun()) return;
+  if (order.has_expectation()) start_checks(order.expectation());
   if (order.has_proxy() && proxies_) proxies_->start(order.proxy());
   if (order.has_go() && stage_ == Stage::ready) start_ranks();
   // A repeated order to start can put this step in the place of one that was ready and died.
@@ -68,7 +87,7 @@ void RanksWorkload::resize(const wire::Resize& request) {
 }
 
 void RanksWorkload::arm(Poller& poller) {
-  preflight_.arm(poller);
+  if (preflight_) preflight_->arm(poller);
   if (proxies_) proxies_->arm(poller);
   input_.arm(poller);
   const std::function<void()> on_stub_gone = [this] {
@@ -77,7 +96,7 @@ void RanksWorkload::arm(Poller& poller) {
   for (Rank& rank : ranks_) rank.arm(poller, on_stub_gone);
   poller.wake_at(restore_window_at_);
   if (context_.shutdown.has_begun()) return;
-  if (stage_ == Stage::preparing && proxies_ && preflight_.is_over()) {
+  if (stage_ == Stage::preparing && proxies_ && is_checked()) {
     poller.wake_at(proxies_->deadline());
   }
   if (!any_running()) return;
@@ -91,7 +110,7 @@ void RanksWorkload::on_hydra_gone(const Error& error) {
 }
 
 void RanksWorkload::reaped(pid_t pid, int status, const rusage& usage) {
-  preflight_.reaped(pid, status);
+  if (preflight_) preflight_->reaped(pid, status);
   if (const auto trouble = proxies_ ? proxies_->reaped(pid, status) : std::nullopt) {
     on_hydra_gone(*trouble);
   }
@@ -101,11 +120,13 @@ void RanksWorkload::reaped(pid_t pid, int status, const rusage& usage) {
   wire::StepEvent event;
   *event.mutable_exit() = rank->reaped(status, usage);
   memory_.examine(*event.mutable_exit());
+  if (const auto cause = likely_cause(event.exit().signal(), context_.spec))
+    *event.mutable_exit()->mutable_likely_cause() = wire::to_problem(*cause);
   context_.uplink.report(std::move(event));
 }
 
 void RanksWorkload::tick(Time now) {
-  preflight_.tick(now);
+  if (preflight_) preflight_->tick(now);
   input_.tick(now);
   for (Rank& rank : ranks_) rank.tick(now);
   if (restore_window_at_ && now >= *restore_window_at_) {
@@ -120,9 +141,10 @@ void RanksWorkload::tick(Time now) {
 }
 
 void RanksWorkload::prepare(Time now) {
-  if (!preflight_.is_over()) return;
+  if (!is_checked()) return;
   const bool wired = !proxies_ || std::ranges::all_of(ranks_, &Rank::has_had_stub);
-  std::optional<Error> trouble = preflight_.finding() ? preflight_.finding() : proxy_trouble_;
+  std::optional<Error> trouble =
+      preflight_ && preflight_->finding() ? preflight_->finding() : proxy_trouble_;
   if (!trouble && !wired && now >= proxies_->deadline().value_or(Time::max())) {
     trouble = Proxies::cannot_reach_mpirun();
   }

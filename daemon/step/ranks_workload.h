@@ -27,6 +27,8 @@ class RanksWorkload final : public Workload {
  private:
   enum class Stage { preparing, refused, ready, started };
 
+  void start_checks(const wire::Expectation& expectation);
+  [[nodiscard]] bool is_checked() const;
   void take_stub(Stub stub);
   void on_hydra_gone(const Error& error);
   void prepare(Time now);
@@ -38,7 +40,7 @@ class RanksWorkload final : public Workload {
 
   Context& context_;
   NodeFacts facts_;
-  Preflight preflight_;
+  std::optional<Preflight> preflight_;
   std::optional<Proxies> proxies_;
   std::optional<Error> proxy_trouble_;
   InputStream input_;

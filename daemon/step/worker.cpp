@@ -10,7 +10,7 @@
 #include <memory>
 
 #include "daemon/step/descendants.h"
-#include "daemon/step/mpirun_workload.h"
+#include "daemon/step/head_workload.h"
 #include "daemon/step/ranks_workload.h"
 #include "lib/base/files.h"
 #include "lib/base/signal_names.h"
@@ -138,7 +138,7 @@ class Worker {
     context_.uplink.set_log_limit(context_.spec.log_limit_bytes());
     try {
       if (order.id().role() == wire::MPIRUN) {
-        workload_ = std::make_unique<MpirunWorkload>(context_);
+        workload_ = std::make_unique<HeadWorkload>(context_);
       } else {
         workload_ = std::make_unique<RanksWorkload>(context_);
       }

@@ -27,7 +27,7 @@ struct Context {
   void report_breakdown(const Error& error);
 };
 
-// What a step runs: a node's ranks, or mpirun.
+// What a step runs: a node's ranks, or the head's part.
 class Workload {
  public:
   virtual ~Workload() = default;

@@ -5,6 +5,7 @@
 #include <net/if.h>
 
 #include <array>
+#include <bit>
 
 #include "lib/base/text.h"
 
@@ -45,7 +46,9 @@ std::vector<Interface> local_interfaces() {
     const auto* const address = reinterpret_cast<const sockaddr_in*>(entry->ifa_addr);
     inet_ntop(AF_INET, &address->sin_addr, text.data(), text.size());
     const std::string label = entry->ifa_name;
-    found.push_back({label.substr(0, label.find(':')), text.data()});
+    const auto* const mask = reinterpret_cast<const sockaddr_in*>(entry->ifa_netmask);
+    found.push_back({label.substr(0, label.find(':')), text.data(),
+                     mask == nullptr ? 32 : std::popcount(mask->sin_addr.s_addr)});
   }
   freeifaddrs(list);
   return found;

@@ -24,6 +24,7 @@ struct Subnet {
 struct Interface {
   std::string name;  // the device, without an alias's ":1"
   std::string address;
+  int prefix = 32;
 };
 
 // Each address of this machine's interfaces that are up, loopback included.

@@ -14,6 +14,8 @@ namespace beo {
 [[nodiscard]] std::string_view trim(std::string_view text);
 [[nodiscard]] std::string join(const std::vector<std::string>& parts, std::string_view separator);
 
+[[nodiscard]] std::string first_line(std::string_view text);
+
 // The whole text as a decimal number, or nothing.
 [[nodiscard]] std::optional<int64_t> parse_integer(std::string_view text);
 

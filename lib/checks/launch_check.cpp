@@ -1,103 +1,129 @@
 #include "lib/checks/launch_check.h"
 
-#include <fcntl.h>
 #include <fmt/core.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include <array>
+#include <algorithm>
 #include <cerrno>
+#include <thread>
 
-#include "lib/base/environment.h"
-#include "lib/base/fd.h"
-#include "lib/base/text.h"
+#include "lib/base/clock.h"
+#include "lib/checks/file_view.h"
+#include "lib/checks/libraries.h"
+#include "lib/share/fresh.h"
+#include "lib/share/look.h"
+#include "lib/share/troubles.h"
 
 namespace beo {
 namespace {
 
-constexpr const char* put_on_share =
-    "check the name, and that it lies in a folder that all nodes share";
+// For caches that a refresh does not move at once.
+constexpr Millis time_to_catch_up{2000};
 
-bool is_runnable(const std::string& path) {
-  struct stat file{};
-  return stat(path.c_str(), &file) == 0 && S_ISREG(file.st_mode) && access(path.c_str(), X_OK) == 0;
+bool is_as_at_head(const wire::FileView& share) {
+  struct stat root{};
+  return stat((share.path() + "/.").c_str(), &root) == 0 && root.st_ino == share.inode();
 }
 
-std::optional<std::string> search(const std::string& name, const std::string& path) {
-  for (const auto folder : split(path, ':')) {
-    std::string candidate = fmt::format("{}/{}", folder.empty() ? "." : folder, name);
-    if (is_runnable(candidate)) return candidate;
+// A fault of the whole share explains any other, so it is the one to name.
+std::optional<Error> share_trouble(const wire::Expectation& expectation, bool look_closely) {
+  for (const wire::FileView& share : expectation.shares()) {
+    if (!look_closely && is_as_at_head(share)) continue;
+    const auto trouble =
+        trouble_at_a_look(share.path(), look_at_share(share.path()), share.inode());
+    if (trouble) return trouble->error;
   }
   return std::nullopt;
 }
 
-std::optional<Error> check_interpreter(const std::string& script, const std::string& path) {
-  const Fd file(open(script.c_str(), O_RDONLY | O_CLOEXEC));
-  std::array<char, 256> block{};
-  const ssize_t count = read(file.get(), block.data(), block.size());
-  std::string_view line(block.data(), std::max<ssize_t>(count, 0));
-  if (!line.starts_with("#!")) return std::nullopt;
-  line = line.substr(2, line.find('\n') - 2);
-  if (line.ends_with('\r')) {
-    return Error(script + " has Windows line endings, so its #! line fails on {host}",
-                 "sed -i 's/\\r$//' " + shell_quote(script), exit_code::not_executable);
-  }
-  const auto words = split_words(line);
-  if (words.empty()) return std::nullopt;
-  const bool through_env = words[0].ends_with("/env") && words.size() == 2 &&
-                           words[1].find_first_of("-=/") == std::string_view::npos;
-  const std::string needed(words[through_env ? 1 : 0]);
-  if (through_env ? search(needed, path).has_value() : is_runnable(needed)) return std::nullopt;
-  return Error(fmt::format("{} needs {}, which is not on {{host}}", script, needed),
-               "install it there, or change the script's #! line", exit_code::not_found);
-}
+class Comparison {
+ public:
+  explicit Comparison(const wire::Expectation& expectation) : expectation_(expectation) {}
 
-std::optional<Error> check_file(const std::string& path, const std::string& search_path) {
-  struct stat file{};
-  if (stat(path.c_str(), &file) != 0) {
-    if (errno == ENOENT) {
-      return Error(path + " does not exist on {host}", put_on_share, exit_code::not_found);
+  void check(const wire::FileView& file) {
+    if (difference_) return;
+    refresher_.refresh(file.path());
+    difference_ = compare_file(file, expectation_.seen_ns());
+    for (Millis pause{0}; difference_ && is_worth_waiting(); pause = pause * 2 + Millis(10)) {
+      std::this_thread::sleep_for(pause);
+      Refresher::insist(file.path());
+      difference_ = compare_file(file, expectation_.seen_ns());
     }
-    return Error(fmt::format("{} cannot be reached on {{host}}: {}", path, errno_text(errno)), "",
-                 exit_code::not_executable);
   }
-  if (S_ISDIR(file.st_mode)) {
-    return Error(path + " is a directory on {host}", "", exit_code::not_executable);
+
+  [[nodiscard]] const std::optional<Error>& difference() const { return difference_; }
+
+ private:
+  bool is_worth_waiting() {
+    if (!deadline_) {
+      const bool has_cache = std::ranges::any_of(expectation_.shares(), [](const auto& share) {
+        return look_at_share(share.path()).remote();
+      });
+      deadline_ = Clock::now() + (has_cache ? time_to_catch_up : Millis(0));
+    }
+    return Clock::now() < *deadline_;
   }
-  if (!is_runnable(path)) {
-    const bool has_bit = (file.st_mode & S_IXUSR) != 0;
-    return Error(path + " is not executable on {host}",
-                 has_bit ? "check its owner, and that it is not mounted noexec there"
-                         : "chmod +x " + shell_quote(path),
-                 exit_code::not_executable);
-  }
-  return check_interpreter(path, search_path);
+
+  const wire::Expectation& expectation_;
+  Refresher refresher_;
+  std::optional<Error> difference_;
+  std::optional<Time> deadline_;
+};
+
+std::optional<Error> enter(const std::string& directory, bool is_on_a_share) {
+  if (chdir(directory.c_str()) == 0) return std::nullopt;
+  const std::string what =
+      errno == ENOENT ? "does not exist" : fmt::format("cannot be entered ({})", errno_text(errno));
+  return Error(fmt::format("the directory {} {} on {{host}}", directory, what),
+               is_on_a_share
+                   ? "the head has it, so see why with: beoctl mirror check"
+                   : "work in a folder that all nodes share, such as /mirror, or name one with -D",
+               exit_code::refused);
 }
 
-std::optional<Error> check_program(const wire::Command& command) {
-  const std::string& name = command.argv(0);
-  const std::string path = Environment(command.environment()).get("PATH").value_or("/bin:/usr/bin");
-  if (name.find('/') != std::string::npos) return check_file(name, path);
-  if (const auto found = search(name, path)) return check_file(*found, path);
-  return Error(shell_quote(name) + ": command not found on {host}",
-               is_runnable(name) ? "it is in this directory: write ./" + shell_quote(name)
-                                 : "check the name, or install it there",
-               exit_code::not_found);
+// Asking the loader is the dearest check, and one of the node's own tools that needs nothing but
+// libc will pass it.
+bool is_plain_tool(const Program& program, const wire::Expectation& expectation) {
+  const std::string& file = program.files.back();
+  return (file.starts_with("/usr/bin/") || file.starts_with("/bin/")) &&
+         expectation.libraries_size() == 1;
+}
+
+std::optional<Error> program_trouble(const wire::StepSpec& step,
+                                     const wire::Expectation& expectation) {
+  const Program program = find_program(step.job().command());
+  if (program.trouble || is_plain_tool(program, expectation)) return program.trouble;
+  const Libraries libraries = find_libraries(program, step.job().command());
+  const std::string& file = program.files.back();
+  if (!step.job().mpirun().empty() && step.size() > 1) {
+    if (auto trouble = launcher_trouble(file, libraries)) return trouble;
+  }
+  return library_trouble(file, libraries,
+                         {expectation.libraries().begin(), expectation.libraries().end()});
+}
+
+std::optional<Error> first_trouble(const wire::StepSpec& step,
+                                   const wire::Expectation& expectation) {
+  const std::string& directory = step.job().command().directory();
+  const auto& files = expectation.files();
+  const bool is_on_a_share = !files.empty() && files[0].path() == directory;
+  Comparison comparison(expectation);
+  if (is_on_a_share) comparison.check(files[0]);
+  if (auto trouble = enter(directory, is_on_a_share)) return trouble;
+  for (int i = is_on_a_share ? 1 : 0; i < files.size(); ++i) comparison.check(files[i]);
+  if (auto trouble = program_trouble(step, expectation)) return trouble;
+  return comparison.difference();
 }
 
 }  // namespace
 
-std::optional<Error> check_launch(const wire::JobSpec& job) {
-  const std::string& directory = job.command().directory();
-  if (chdir(directory.c_str()) != 0) {
-    const std::string what = errno == ENOENT
-                                 ? "does not exist"
-                                 : fmt::format("cannot be entered ({})", errno_text(errno));
-    return Error(fmt::format("the directory {} {} on {{host}}", directory, what),
-                 "work in a folder that all nodes share, such as /mirror, or name one with -D",
-                 exit_code::refused);
-  }
-  return check_program(job.command());
+std::optional<Error> check_launch(const wire::StepSpec& step,
+                                  const wire::Expectation& expectation) {
+  if (auto trouble = share_trouble(expectation, false)) return trouble;
+  auto trouble = first_trouble(step, expectation);
+  if (!trouble) return std::nullopt;
+  return share_trouble(expectation, true).value_or(*trouble);
 }
 
 }  // namespace beo

@@ -3,12 +3,14 @@
 #include <optional>
 
 #include "lib/base/error.h"
-#include "lib/wire/job.pb.h"
+#include "lib/wire/step.pb.h"
 
 namespace beo {
 
-// Whether the job's directory and program are usable here. "{host}" stands for this node in the
-// error. It changes directory and may hang on the share: call it in a child, with a deadline.
-[[nodiscard]] std::optional<Error> check_launch(const wire::JobSpec& job);
+// Whether the job can start here, with the files that the head sees. "{host}" stands for this node
+// in the error. It changes directory and may hang on the share: call it in a child, with a
+// deadline.
+[[nodiscard]] std::optional<Error> check_launch(const wire::StepSpec& step,
+                                                const wire::Expectation& expectation);
 
 }  // namespace beo

@@ -23,10 +23,16 @@ std::optional<wire::Reply> Connection::next() {
 
 wire::Reply Connection::call(wire::Request request) {
   send(std::move(request));
+  return std::move(*await(Time::max()));
+}
+
+std::optional<wire::Reply> Connection::await(Time deadline) {
   for (;;) {
-    if (auto reply = next()) return std::move(*reply);
+    if (auto reply = next()) return reply;
     if (!socket_.is_open()) throw ControllerGone();
+    if (Clock::now() >= deadline) return std::nullopt;
     Poller poller;
+    if (deadline != Time::max()) poller.wake_at(deadline);
     poller.on(socket_.fd(), socket_.wanted_events(), [this] { socket_.transfer(); });
     poller.wait();
   }

@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include "lib/base/clock.h"
 #include "lib/base/error.h"
 #include "lib/wire/control.pb.h"
 #include "lib/wire/frame_socket.h"
@@ -28,6 +29,7 @@ class Connection {
   // For a caller with a poll loop of its own.
   void send(wire::Request request);
   [[nodiscard]] std::optional<wire::Reply> next();
+  [[nodiscard]] std::optional<wire::Reply> await(Time deadline);  // nothing once that has passed
   [[nodiscard]] wire::FrameSocket& socket() { return socket_; }
 
  private:

@@ -38,6 +38,8 @@ wire::Settings to_settings(const Config& config) {
   settings.mutable_share_paths()->Assign(config.share_paths.begin(), config.share_paths.end());
   settings.set_subnet(config.subnet);
   settings.set_port(config.port);
+  settings.mutable_mpi_ports()->set_low(config.mpi_port_low);
+  settings.mutable_mpi_ports()->set_high(config.mpi_port_high);
   settings.set_down_after_ms(config.down_after.count());
   settings.set_lost_after_ms(config.lost_after.count());
   settings.set_finalize_cure(config.finalize_cure);

@@ -15,8 +15,10 @@ namespace beo {
 struct Config {
   std::string path;  // empty if there is no file
   std::vector<std::string> share_paths;
-  std::string subnet;  // empty: the one that the agents connect over
-  int port = 0;        // 0: the first free one from 7477, then kept
+  std::string subnet;    // empty: the one that the agents connect over
+  int port = 0;          // 0: the first free one from 7477, then kept
+  int mpi_port_low = 0;  // 0: any
+  int mpi_port_high = 0;
   Millis down_after = std::chrono::seconds(5);
   Millis lost_after = std::chrono::seconds(60);
   bool finalize_cure = true;

@@ -35,6 +35,20 @@ bool read_port(const TomlNode& value, Config& config) {
   return value.type == Type::integer && value.number >= 0 && value.number <= 65535;
 }
 
+// Hydra writes a colon between the ends, and UCX a dash.
+bool read_port_range(const TomlNode& value, Config& config) {
+  const std::string_view text = trim(value.text);
+  if (value.type != Type::text) return false;
+  if (text.empty()) return true;
+  const size_t mark = text.find_first_of("-:");
+  if (mark == std::string_view::npos) return false;
+  const int64_t low = parse_integer(trim(text.substr(0, mark))).value_or(0);
+  const int64_t high = parse_integer(trim(text.substr(mark + 1))).value_or(0);
+  config.mpi_port_low = static_cast<int>(low);
+  config.mpi_port_high = static_cast<int>(high);
+  return low >= 1024 && low < high && high <= 65535;
+}
+
 bool read_subnet(const TomlNode& value, Config& config) {
   config.subnet = trim(value.text);
   const bool has_prefix = config.subnet.find('/') != std::string::npos;
@@ -66,6 +80,8 @@ constexpr ConfigKey keys[] = {
     {"share", "paths", "a list of absolute paths below /", R"(["/mirror"])", read_share_paths},
     {"network", "subnet", "an IPv4 subnet, in quotes", R"("10.0.0.0/24")", read_subnet},
     {"network", "port", "a number from 0 to 65535, without quotes", "7477", read_port},
+    {"network", "port_range", "a range of ports from 1024 to 65535, in quotes", R"("20000-20999")",
+     read_port_range},
     {"nodes", "down_after", a_duration, R"("5s")", read_duration<&Config::down_after>},
     {"nodes", "lost_after", a_duration, R"("60s")", read_duration<&Config::lost_after>},
     {"mpi", "finalize_cure", "true or false, without quotes", "false",

@@ -23,15 +23,27 @@ std::vector<Error> fold_by_cause(const std::vector<HostError>& errors) {
     group->second.push_back(host);
   }
   std::vector<Error> folded;
-  for (const auto& [error, hosts] : groups) {
-    // A command such as `ssh {host}` cannot take a list.
-    const bool one_by_one = hosts.size() > 1 && error->fix().find("{host}") != std::string::npos;
-    folded.emplace_back(
-        with_hosts(error->what(), fold_hosts(hosts)),
-        with_hosts(error->fix(), hosts[0]) + (one_by_one ? " (and so for the others)" : ""),
-        error->code());
-  }
+  folded.reserve(groups.size());
+  for (const auto& [error, hosts] : groups) folded.push_back(for_hosts(*error, hosts));
   return folded;
+}
+
+Error for_hosts(const Error& error, const std::vector<std::string>& hosts) {
+  // A command such as `ssh {host}` cannot take a list.
+  const bool one_by_one = hosts.size() > 1 && error.fix().find("{host}") != std::string::npos;
+  return Error(with_hosts(error.what(), fold_hosts(hosts)),
+               with_hosts(error.fix(), hosts[0]) + (one_by_one ? " (and so for the others)" : ""),
+               error.code());
+}
+
+Error as_one(const std::vector<Error>& errors) {
+  std::string text;
+  for (const Error& error : errors) {
+    text += error.what();
+    if (&error == &errors.back()) break;
+    text += error.fix().empty() ? "\nand " : "\nfix:  " + error.fix() + "\nand ";
+  }
+  return Error(text, errors.back().fix(), errors.front().code());
 }
 
 }  // namespace beo

@@ -5,6 +5,7 @@
 
 #include "lib/base/files.h"
 #include "lib/base/text.h"
+#include "lib/mpi/ports.h"
 
 namespace beo {
 namespace {
@@ -90,13 +91,14 @@ Environment rank_environment(const wire::StepId& id, const wire::StepSpec& spec,
   environment.set("BEO_RANK", std::to_string(spec.place().ranks(local_rank).rank()));
   environment.set("BEO_SIZE", std::to_string(spec.size()));
   environment.set("BEO_LOCAL_RANK", std::to_string(local_rank));
-  if (spec.job().demand().takes_no_slot()) return environment;
+  if (spec.job().demand().takes_no_slot() && !spec.job().is_trial()) return environment;
 
   environment.set_default("PYTHONUNBUFFERED", "1");
   limit_threads(environment, std::max(1U, spec.job().demand().cores_per_rank()));
   if (spec.job().mpirun().empty()) return environment;
 
   pin_network(environment, node);
+  confine_rank(environment, spec.mpi_ports());
   if (spec.finalize_cure() && environment.get("BEO_FINALIZE_CURE") != "0") {
     preload(environment, node.finalize_cure);
   }

@@ -2,6 +2,7 @@
 
 #include <asio/executor_work_guard.hpp>
 #include <asio/io_context.hpp>
+#include <asio/posix/stream_descriptor.hpp>
 #include <asio/post.hpp>
 #include <asio/signal_set.hpp>
 #include <asio/steady_timer.hpp>
@@ -23,11 +24,25 @@ struct SignalWatch {
   }
 };
 
+struct FileWatch {
+  asio::posix::stream_descriptor file;
+  std::function<void()> handler;
+
+  void await() {
+    file.async_wait(asio::posix::stream_descriptor::wait_error, [this](std::error_code failure) {
+      if (failure) return;
+      await();
+      handler();
+    });
+  }
+};
+
 }  // namespace
 
 struct Loop::State {
   asio::io_context context{1};
   std::list<std::unique_ptr<SignalWatch>> watches;
+  std::list<FileWatch> files;
 };
 
 Loop::Loop() : state_(std::make_unique<State>()) {}
@@ -47,6 +62,11 @@ void Loop::on_signals(const std::vector<int>& signals, std::function<void()> han
       new SignalWatch{asio::signal_set(state_->context), std::move(handler)});
   for (const int number : signals) watch->signals.add(number);
   watch->await();
+}
+
+void Loop::on_change(Fd file, std::function<void()> handler) {
+  state_->files.push_back({{state_->context, file.release()}, std::move(handler)});
+  state_->files.back().await();
 }
 
 asio::io_context& Loop::context() { return state_->context; }

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "lib/base/clock.h"
+#include "lib/base/fd.h"
 
 namespace asio {
 class io_context;
@@ -25,6 +26,9 @@ class Loop {
   void post(std::function<void()> task);
 
   void on_signals(const std::vector<int>& signals, std::function<void()> handler);
+
+  // For a file of /proc that signals its changes by POLLPRI.
+  void on_change(Fd file, std::function<void()> handler);
 
   [[nodiscard]] asio::io_context& context();
 

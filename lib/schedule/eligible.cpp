@@ -7,9 +7,11 @@
 
 #include "lib/base/error.h"
 #include "lib/base/text.h"
+#include "lib/hosts/by_cause.h"
 #include "lib/hosts/hostlist.h"
 #include "lib/hosts/unknown_node.h"
 #include "lib/schedule/place.h"
+#include "lib/schedule/shares.h"
 
 namespace beo {
 
@@ -22,7 +24,8 @@ const NodeView& find_node(std::span<const NodeView> nodes, const std::string& na
 }
 
 bool is_usable(const NodeView& node, const wire::Demand& demand) {
-  return node.linked && (!node.drained || demand.takes_no_slot());
+  return node.linked && (!node.drained || demand.takes_no_slot()) &&
+         share_in_the_way(node, demand) == nullptr;
 }
 
 NodeViews candidates_for(const wire::Demand& demand, std::span<const NodeView> nodes) {
@@ -37,11 +40,12 @@ NodeViews candidates_for(const wire::Demand& demand, std::span<const NodeView> n
   return chosen;
 }
 
-std::string why_unusable(const NodeViews& nodes, const wire::Demand& demand) {
+std::string why_absent(const NodeViews& nodes, const wire::Demand& demand) {
   std::vector<std::string> down;
   std::vector<std::string> drained;
   for (const NodeView* node : nodes) {
-    if (!is_usable(*node, demand)) (node->linked ? drained : down).push_back(node->name);
+    if (!node->linked) down.push_back(node->name);
+    if (node->linked && node->drained && !demand.takes_no_slot()) drained.push_back(node->name);
   }
   std::vector<std::string> parts;
   for (const auto& [names, state] : {std::pair(down, "down"), std::pair(drained, "drained")}) {
@@ -50,6 +54,15 @@ std::string why_unusable(const NodeViews& nodes, const wire::Demand& demand) {
         fmt::format("{} {} {}", fold_hosts(names), names.size() == 1 ? "is" : "are", state));
   }
   return join(parts, ", ");
+}
+
+Wait wait_for_nodes(const NodeViews& nodes, const wire::Demand& demand, bool has_waited) {
+  const std::vector<Error> troubles = share_troubles(nodes, demand);
+  if (!troubles.empty() && !has_waited) throw as_one(troubles);
+  std::string reason = why_absent(nodes, demand);
+  for (const Error& error : troubles)
+    reason += (reason.empty() ? "" : ", ") + first_line(error.what());
+  return {reason};
 }
 
 std::vector<std::string> names_of(const NodeViews& nodes) {

@@ -8,6 +8,7 @@
 #include "lib/hosts/hostlist.h"
 #include "lib/schedule/cores.h"
 #include "lib/schedule/eligible.h"
+#include "lib/schedule/shares.h"
 
 namespace beo {
 namespace {
@@ -44,7 +45,8 @@ bool has_room(const NodeView& node, const wire::LayoutLine& line, int ranks, int
 
 }  // namespace
 
-Decision place_by_layout(const wire::Demand& demand, std::span<const NodeView> nodes) {
+Decision place_by_layout(const wire::Demand& demand, std::span<const NodeView> nodes,
+                         bool has_waited) {
   wire::Placement placement = number_ranks(demand);
   const int cores_per_rank = std::max<int>(1, demand.cores_per_rank());
   NodeViews used;
@@ -63,7 +65,8 @@ Decision place_by_layout(const wire::Demand& demand, std::span<const NodeView> n
     if (!has_room(node, line, ranks, cores_per_rank)) full.push_back(node.name);
     if (ranks * cores_per_rank > node.slots) crowded.push_back(node.name);
   }
-  if (auto reason = why_unusable(used, demand); !reason.empty()) return Wait{std::move(reason)};
+  if (!std::ranges::all_of(used, [&](const NodeView* it) { return is_usable(*it, demand); }))
+    return wait_for_nodes(used, demand, has_waited);
   if (!full.empty() && !demand.oversubscribe()) {
     return Wait{"waiting for free slots on " + fold_hosts(full), names_of(used)};
   }
@@ -80,6 +83,7 @@ Decision place_by_layout(const wire::Demand& demand, std::span<const NodeView> n
         fmt::format("more ranks than slots on {}: oversubscribed, so ranks will share cores",
                     fold_hosts(crowded)));
   }
+  warn_of_shares(placement, used, demand);
   return placement;
 }
 

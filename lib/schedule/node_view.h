@@ -4,9 +4,15 @@
 #include <string>
 #include <vector>
 
+#include "lib/wire/finding.pb.h"
 #include "lib/wire/topology.pb.h"
 
 namespace beo {
+
+struct BadShare {
+  const wire::ShareVerdict* verdict;
+  bool tolerated = false;
+};
 
 // What the scheduler knows of a node. Slot i is core i, as far as there are cores.
 struct NodeView {
@@ -20,6 +26,8 @@ struct NodeView {
   std::vector<float> core_busy;  // measured, from 0 to 1; may be short
 
   bool expected_back = false;  // down, but not for long yet
+  bool remote = false;
+  std::vector<BadShare> bad_shares;
 
   [[nodiscard]] int free() const { return static_cast<int>(free_slots.size()); }
   [[nodiscard]] float busy(uint32_t slot) const {

@@ -12,6 +12,7 @@
 #include "lib/schedule/distribute.h"
 #include "lib/schedule/eligible.h"
 #include "lib/schedule/layout.h"
+#include "lib/schedule/shares.h"
 
 namespace beo {
 namespace {
@@ -157,15 +158,17 @@ Decision place_without_room(const wire::Demand& demand, const Shape& shape, cons
 
 Decision place(const wire::Demand& demand, std::span<const NodeView> nodes, bool has_waited) {
   check_numbers(demand);
-  if (!demand.layout().empty()) return place_by_layout(demand, nodes);
+  if (!demand.layout().empty()) return place_by_layout(demand, nodes, has_waited);
 
-  NodeViews usable = large_enough(candidates_for(demand, nodes), demand);
-  const std::string absent = why_unusable(usable, demand);
+  const NodeViews candidates = large_enough(candidates_for(demand, nodes), demand);
+  NodeViews usable = candidates;
+  const std::string absent = why_absent(usable, demand);
   NodeViews awaited;
   if (has_waited)
     std::ranges::copy_if(usable, std::back_inserter(awaited), &NodeView::expected_back);
   std::erase_if(usable, [&](const NodeView* node) { return !is_usable(*node, demand); });
-  if (usable.empty() || std::cmp_greater(nodes_needed(demand), usable.size())) return Wait{absent};
+  if (usable.empty() || std::cmp_greater(nodes_needed(demand), usable.size()))
+    return wait_for_nodes(candidates, demand, has_waited);
 
   const std::vector<Room> rooms = rooms_of(usable, cores_per_rank(demand));
   const Shape shape = shape_of(demand, rooms);
@@ -174,13 +177,14 @@ Decision place(const wire::Demand& demand, std::span<const NodeView> nodes, bool
   }
   const auto counts = fit(shape, rooms);
   if (!awaited.empty() && (!counts || demand.ranks() == 0 || !demand.include().empty()))
-    return Wait{why_unusable(awaited, demand), names_of(usable)};
+    return Wait{why_absent(awaited, demand), names_of(usable)};
   Decision decision =
       counts ? build(demand, usable, *counts) : place_without_room(demand, shape, usable, rooms);
   auto* const placement = std::get_if<wire::Placement>(&decision);
   if (placement != nullptr && !demand.include().empty() && !absent.empty()) {
     placement->add_warnings(absent + ", and left out");
   }
+  if (placement != nullptr) warn_of_shares(*placement, candidates, demand);
   return decision;
 }
 

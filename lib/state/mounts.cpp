@@ -5,6 +5,7 @@
 #include <filesystem>
 #include <utility>
 
+#include "lib/base/files.h"
 #include "lib/base/text.h"
 
 namespace beo {
@@ -28,11 +29,6 @@ std::string_view without_final_slash(std::string_view path) {
   return path;
 }
 
-bool is_under(std::string_view path, std::string_view folder) {
-  folder = without_final_slash(folder);
-  return path.starts_with(folder) && (path.size() == folder.size() || path[folder.size()] == '/');
-}
-
 std::string path_on_device(const MountEntry& mount, std::string_view path) {
   path.remove_prefix(without_final_slash(mount.point).size());
   return std::string(without_final_slash(mount.root)).append(path);
@@ -43,6 +39,11 @@ bool has_option(std::string_view options, std::string_view option) {
 }
 
 }  // namespace
+
+bool is_under(std::string_view path, std::string_view folder) {
+  folder = without_final_slash(folder);
+  return path.starts_with(folder) && (path.size() == folder.size() || path[folder.size()] == '/');
+}
 
 bool MountEntry::is_remote() const {
   static constexpr auto types = std::to_array<std::string_view>(
@@ -62,9 +63,14 @@ MountTable::MountTable(std::string_view mountinfo) {
                        .root = unescape(fields[3]),
                        .point = unescape(fields[4]),
                        .type = std::string(dash[1]),
+                       .source = dash + 2 < fields.end() ? unescape(dash[2]) : "",
                        .noexec = has_option(fields[5], "noexec"),
                        .read_only = has_option(fields[5], "ro")});
   }
+}
+
+MountTable MountTable::of_this_machine() {
+  return MountTable(try_read_file("/proc/self/mountinfo").value_or(""));
 }
 
 MountEntry MountTable::mount_of(std::string_view path) const {

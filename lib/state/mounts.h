@@ -13,6 +13,7 @@ struct MountEntry {
   std::string root;    // the folder of that file system which is mounted
   std::string point;
   std::string type;
+  std::string source;
   bool noexec = false;
   bool read_only = false;
 
@@ -26,6 +27,7 @@ class MountTable {
  public:
   // From the text of /proc/self/mountinfo.
   explicit MountTable(std::string_view mountinfo);
+  [[nodiscard]] static MountTable of_this_machine();
 
   [[nodiscard]] MountEntry mount_of(std::string_view path) const;
 
@@ -38,6 +40,9 @@ class MountTable {
  private:
   std::vector<MountEntry> mounts_;
 };
+
+// By name alone. A folder is under itself.
+[[nodiscard]] bool is_under(std::string_view path, std::string_view folder);
 
 // The folders that the text of /etc/exports offers.
 [[nodiscard]] std::vector<std::string> parse_exports(std::string_view text);

@@ -67,8 +67,7 @@ std::optional<std::string> prepare(const Place& place, const Places& places,
 }  // namespace
 
 Places default_places() {
-  Places places{.mounts = MountTable(try_read_file("/proc/self/mountinfo").value_or("")),
-                .host = host_name()};
+  Places places{.mounts = MountTable::of_this_machine(), .host = host_name()};
   std::string state = variable("XDG_STATE_HOME").value_or("");
   if (const auto home = home_folder(); !state.starts_with('/') && home.starts_with('/')) {
     state = home + "/.local/state";

@@ -189,8 +189,12 @@ TEST_F(FullScreen, AReplGetsKeysAndSizeAndSurvivesADetach) {
 
 TEST_F(FullScreen, HtopIsRedrawnOnATerminalThatMissedItsStart) {
   const auto screen_shows = [&](const std::string& text) {
-    return eventually(
-        [&] { return sh("tmux -S tmux capture-pane -p").out.find(text) != std::string::npos; });
+    std::string screen;
+    if (eventually([&] {
+          return (screen = sh("tmux -S tmux capture-pane -p").out).find(text) != std::string::npos;
+        }))
+      return ::testing::AssertionSuccess();
+    return ::testing::AssertionFailure() << screen;
   };
   const auto on_alternate_screen = [&] {
     return sh("tmux -S tmux display -p '#{alternate_on}#{keypad_flag}'").out;

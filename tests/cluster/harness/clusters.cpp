@@ -13,7 +13,7 @@ using ::testing::AssertionSuccess;
 std::vector<ProcessEntry> of_jobs(std::vector<ProcessEntry> processes) {
   std::erase_if(processes, [](const ProcessEntry& process) {
     return process.command.starts_with("beod ") || process.command.starts_with("beoctl ") ||
-           process.command.starts_with("sshd");
+           process.command == "beo-probe" || process.command.starts_with("sshd");
   });
   return processes;
 }

@@ -195,6 +195,12 @@ void Testbed::power_on(const std::string& host) { operate("on", host); }
 void Testbed::unplug(const std::string& host) { operate("unplug", host); }
 void Testbed::plug(const std::string& host) { operate("plug", host); }
 
+Result Testbed::nfs(std::vector<std::string> arguments) {
+  Launch launch = testbed(std::move(arguments));
+  launch.argv[0] += "-nfs";
+  return finish(launch, 120s);
+}
+
 void Testbed::operate(const std::string& action, const std::string& host) {
   EXPECT_THAT(finish(testbed({action, host})), Succeeds());
 }

@@ -79,6 +79,9 @@ class Testbed : public Cluster {
   void unplug(const std::string& host);
   void plug(const std::string& host);
 
+  // Calls tests/testbed-nfs.
+  Result nfs(std::vector<std::string> arguments);
+
   // Breca's live processes, with the ids that they have on that host.
   [[nodiscard]] std::vector<ProcessEntry> processes_on(const std::string& host);
 

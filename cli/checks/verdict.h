@@ -1,0 +1,12 @@
+#pragma once
+
+#include <string>
+
+#include "lib/wire/finding.pb.h"
+
+namespace beo::cli {
+
+// Each finding with its fix, and then how many there are, or else `all_well`.
+[[nodiscard]] std::string to_text(const wire::Findings& findings, const std::string& all_well);
+
+}  // namespace beo::cli

@@ -1,0 +1,88 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "cli/caller.h"
+#include "cli/checks/examination.h"
+#include "cli/checks/mpi_trial.h"
+#include "cli/checks/verdict.h"
+#include "cli/json.h"
+#include "cli/print.h"
+#include "lib/base/process.h"
+#include "lib/base/text.h"
+#include "lib/hosts/hostlist.h"
+#include "lib/mpi/hydra.h"
+#include "lib/state/mounts.h"
+
+namespace beo::cli {
+namespace {
+
+// ~/bin is often first in PATH, and any search of it would hang.
+std::string without_shares(const std::string& path, const wire::Settings& settings) {
+  std::vector<std::string> folders;
+  for (const auto folder : split(path, ':')) {
+    const auto holds_it = [&](const std::string& share) { return is_under(folder, share); };
+    if (std::ranges::none_of(settings.share_paths(), holds_it)) folders.emplace_back(folder);
+  }
+  return join(folders, ":");
+}
+
+std::string table_of(const std::vector<doctor::LinkSpeed>& links) {
+  if (links.empty()) return "";
+  const std::vector<bool> slow = doctor::slow_links(links);
+  Table table({"FROM", "TO", ">LATENCY", ">BANDWIDTH", ""});
+  for (size_t i = 0; i < links.size(); ++i) {
+    const doctor::LinkSpeed& link = links[i];
+    table.add({link.from, link.to, doctor::format_latency(link.latency_seconds),
+               doctor::format_rate(link.bytes_per_second), slow[i] ? "slow" : ""});
+  }
+  return table.render() + "\n";
+}
+
+int run_doctor(const Arguments& arguments) {
+  Findings findings;
+  Patient patient(arguments, findings);
+  patient.start_share_check();
+
+  std::string path = variable("PATH").value_or("");
+  if (patient.home_hangs) path = without_shares(path, patient.settings);
+  const wire::Command caller = callers_command({}, "/", {"PATH=" + path});
+
+  const std::string mpirun = arguments.has("--mpi") ? find_mpirun(*arguments.text("--mpi"))
+                                                    : hydra::find_in_path(path).value_or("");
+  examine(patient, caller, mpirun, findings);
+  patient.finish_share_check(findings);
+
+  const bool measure = arguments.has("--network");
+  const TrialResult trial = try_mpi(patient, caller, mpirun, measure, findings);
+  doctor::judge_speeds(trial.links, findings);
+  if (arguments.has("--json")) {
+    print(measure ? to_json(findings.folded(), trial.links) : to_json(findings.folded()));
+  } else {
+    print(table_of(trial.links) +
+          to_text(findings.folded(),
+                  fmt::format("checked {}, and ran an MPI program of {}",
+                              fold_hosts(patient.names()), count_of(trial.ranks, "rank"))));
+  }
+  return findings.has_errors() ? exit_code::failure : 0;
+}
+
+}  // namespace
+
+Command doctor_command() {
+  std::vector<Flag> flags = patient_flags();
+  flags.insert(flags.begin(),
+               {{{"--network"}, "", "also measure MPI's latency and bandwidth between nodes"},
+                {{"--mpi"}, "PATH", "check this MPICH"}});
+  return {
+      "doctor",
+      "",
+      "Find what is wrong with the cluster, and say how to mend it.\nChecks the share, MPI, the "
+      "network and each machine, and runs a small MPI program\non every node. Exits with 1 if it "
+      "finds an error.",
+      "beoctl doctor --network",
+      flags,
+      run_doctor};
+}
+
+}  // namespace beo::cli

@@ -1,0 +1,62 @@
+#include <fmt/core.h>
+
+#include <filesystem>
+
+#include "cli/caller.h"
+#include "cli/checks/deep_check.h"
+#include "cli/checks/verdict.h"
+#include "cli/json.h"
+#include "cli/print.h"
+#include "lib/base/text.h"
+#include "lib/base/units.h"
+#include "lib/hosts/hostlist.h"
+
+namespace beo::cli {
+namespace {
+
+std::string tree_root(const std::string& path) {
+  if (path.empty()) throw usage_error("--deep needs a path");
+  std::string root = std::filesystem::path(absolute_path(path)).lexically_normal();
+  if (root.size() > 1 && root.ends_with('/')) root.pop_back();
+  return root;
+}
+
+int mirror_check(const Arguments& arguments) {
+  Findings findings;
+  Patient patient(arguments, findings);
+  patient.start_share_check();
+  patient.finish_share_check(findings);
+
+  const auto& shares = patient.settings.share_paths();
+  const std::string nodes = fold_hosts(patient.names());
+  std::string all_well =
+      shares.empty()
+          ? "there is no share to check"
+          : fmt::format("{} checked on {}", join({shares.begin(), shares.end()}, ", "), nodes);
+  if (const auto path = arguments.text("--deep")) {
+    const std::string root = tree_root(*path);
+    const TreeSize size = check_tree(patient, root, findings);
+    all_well = fmt::format("{} is alike on {} ({} {}, {})", root, nodes, size.entries,
+                           size.entries == 1 ? "entry" : "entries", format_size(size.bytes));
+  }
+  print(arguments.has("--json") ? to_json(findings.folded())
+                                : to_text(findings.folded(), all_well));
+  return findings.has_errors() ? exit_code::failure : 0;
+}
+
+}  // namespace
+
+Command mirror_check_command() {
+  std::vector<Flag> flags = patient_flags();
+  flags.insert(flags.begin(),
+               {{"--deep"}, "PATH", "also compare this tree, with the contents of its files"});
+  return {"mirror check",
+          "",
+          "Prove that every node sees the head's share, or say why one does not.\nExits with 1 if "
+          "it finds an error.",
+          "beoctl mirror check --deep /mirror/project",
+          flags,
+          mirror_check};
+}
+
+}  // namespace beo::cli

@@ -1,0 +1,142 @@
+#include "daemon/trial/exercises.h"
+
+#include <fmt/core.h>
+#include <sched.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <list>
+#include <set>
+#include <thread>
+#include <vector>
+
+#include "lib/base/clock.h"
+#include "lib/base/error.h"
+#include "lib/base/fd.h"
+#include "lib/doctor/trial_words.h"
+
+namespace beo::trial {
+namespace {
+
+namespace word = doctor::trial_word;
+using Pair = std::pair<int, int>;
+using Seconds = std::chrono::duration<double>;
+
+enum Tag : int { ring_tag, turn_tag, echo_tag };
+
+constexpr size_t ring_bytes = 64 << 10;
+constexpr size_t bulk_bytes = 1 << 20;
+constexpr int all_pairs_up_to = 6;
+
+// MPI's own waits spin, which would slow the jobs that are running, and the pair being timed.
+void doze_until(const Mpich& mpi, Mpich::Request request) {
+  while (!mpi.is_done(request)) std::this_thread::sleep_for(Millis(1));
+}
+
+void spin_until(const Mpich& mpi, Mpich::Request request) {
+  while (!mpi.is_done(request)) sched_yield();
+}
+
+std::string message_from(int rank) {
+  std::string message(ring_bytes, '\0');
+  for (size_t i = 0; i < message.size(); ++i) message[i] = static_cast<char>(i % 251 + rank);
+  return message;
+}
+
+// Each rank with its neighbours and one far away: enough to tell a slow node from a slow pair.
+std::set<Pair> pairs_of(int size) {
+  std::set<Pair> pairs;
+  for (int a = 0; a < size; ++a) {
+    for (int distance = 1; distance <= size / 2; ++distance) {
+      const int b = (a + distance) % size;
+      const bool is_across = distance == size / 2 && a <= size / 2;
+      if (size <= all_pairs_up_to || distance == 1 || is_across) pairs.insert(std::minmax({a, b}));
+    }
+  }
+  return pairs;
+}
+
+// The best round trip, since a disturbance only ever adds time. The first byte says whether more
+// is to come.
+Seconds ping(const Mpich& mpi, int peer, size_t bytes, Millis duration) {
+  std::string out(bytes, 1);
+  std::string in(bytes, 0);
+  Seconds best = Seconds::max();
+  const Time end = Clock::now() + duration;
+  for (int round = 0; out[0] != 0; ++round) {
+    const Time start = Clock::now();
+    out[0] = static_cast<char>(round < 2 || start < end);
+    const Mpich::Request answer = mpi.start_receive(in, peer, echo_tag);
+    spin_until(mpi, mpi.start_send(out, peer, echo_tag));
+    spin_until(mpi, answer);
+    best = std::min<Seconds>(best, Clock::now() - start);
+  }
+  return best;
+}
+
+void echo(const Mpich& mpi, int peer, size_t bytes) {
+  for (std::string data(bytes, 1); data[0] != 0;) {
+    spin_until(mpi, mpi.start_receive(data, peer, echo_tag));
+    spin_until(mpi, mpi.start_send(data, peer, echo_tag));
+  }
+}
+
+void lead(const Mpich& mpi, int peer) {
+  doze_until(mpi, mpi.start_send({}, peer, turn_tag));
+  const double latency = ping(mpi, peer, 1, Millis(20)).count() / 2;
+  const double bulk = ping(mpi, peer, bulk_bytes, Millis(100)).count() / 2;
+  say(fmt::format("{} {} {:.0f} {:.0f}", word::link, peer, latency * 1e9, bulk_bytes / bulk));
+}
+
+void follow(const Mpich& mpi, int peer) {
+  doze_until(mpi, mpi.start_receive({}, peer, turn_tag));
+  echo(mpi, peer, 1);
+  echo(mpi, peer, bulk_bytes);
+}
+
+}  // namespace
+
+void say(const std::string& line) { std::ignore = write_all(STDOUT_FILENO, line + "\n"); }
+
+void exchange(const Mpich& mpi) {
+  struct Awaited {
+    int peer;
+    std::string data = std::string(ring_bytes, '\0');
+    Mpich::Request request = 0;
+  };
+  const std::string own = message_from(mpi.rank);
+  std::list<Awaited> awaited;
+  std::vector<Mpich::Request> sends;
+  for (const int peer : std::set{(mpi.rank + 1) % mpi.size, (mpi.rank + mpi.size - 1) % mpi.size}) {
+    say(fmt::format("{} {}", word::awaits, peer));
+    Awaited& it = awaited.emplace_back(Awaited{peer});
+    it.request = mpi.start_receive(it.data, peer, ring_tag);
+    sends.push_back(mpi.start_send(own, peer, ring_tag));
+  }
+  const auto has_come = [&](Awaited& it) {
+    if (!mpi.is_done(it.request)) return false;
+    if (it.data != message_from(it.peer))
+      throw Error(fmt::format("a message from rank {} arrived damaged", it.peer));
+    say(fmt::format("{} {}", word::heard, it.peer));
+    return true;
+  };
+  while (awaited.remove_if(has_come), !awaited.empty()) std::this_thread::sleep_for(Millis(1));
+  for (const Mpich::Request send : sends) doze_until(mpi, send);
+  doze_until(mpi, mpi.start_barrier());
+}
+
+void measure(const Mpich& mpi) {
+  const std::set<Pair> pairs = pairs_of(mpi.size);
+  if (mpi.rank == 0) say(fmt::format("{} {}", word::links, pairs.size()));
+  int leader = 0;
+  for (const auto& [a, b] : pairs) {
+    if (a != leader && mpi.rank == leader) doze_until(mpi, mpi.start_send({}, a, turn_tag));
+    if (a != leader && mpi.rank == a) doze_until(mpi, mpi.start_receive({}, leader, turn_tag));
+    leader = a;
+    if (mpi.rank == a) lead(mpi, b);
+    if (mpi.rank == b) follow(mpi, a);
+  }
+  doze_until(mpi, mpi.start_barrier());
+}
+
+}  // namespace beo::trial

@@ -1,0 +1,98 @@
+#include "lib/checks/executable.h"
+
+#include <elf.h>
+#include <fcntl.h>
+#include <link.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <climits>
+#include <cstring>
+
+#include "lib/base/fd.h"
+#include "lib/base/files.h"
+
+// The linker's name for the running program's own header.
+extern "C" const ElfW(Ehdr) __ehdr_start;
+
+namespace beo {
+namespace {
+
+template <typename Record>
+bool read_at(const Fd& file, uint64_t offset, Record& record) {
+  return pread(file.get(), &record, sizeof record, static_cast<off_t>(offset)) == sizeof record;
+}
+
+template <typename Header, typename Segment>
+std::string loader_of(const Fd& file) {
+  Header header{};
+  if (!read_at(file, 0, header)) return "";
+  for (size_t i = 0; i < header.e_phnum; ++i) {
+    Segment segment{};
+    if (!read_at(file, header.e_phoff + i * header.e_phentsize, segment)) break;
+    if (segment.p_type != PT_INTERP) continue;
+    std::array<char, PATH_MAX + 1> path{};
+    const size_t size = std::min<size_t>(segment.p_filesz, PATH_MAX);
+    return pread(file.get(), path.data(), size, segment.p_offset) > 0 ? path.data() : "";
+  }
+  return "";
+}
+
+Architecture architecture_of(const unsigned char* header) {
+  const unsigned char* const machine = header + offsetof(Elf64_Ehdr, e_machine);
+  const bool is_little = header[EI_DATA] != ELFDATA2MSB;
+  return {machine[is_little ? 0 : 1] | machine[is_little ? 1 : 0] << 8,
+          header[EI_CLASS] == ELFCLASS64 ? 64 : 32};
+}
+
+}  // namespace
+
+std::string Architecture::name() const {
+  switch (machine) {
+    case EM_X86_64:
+      return "x86-64";
+    case EM_386:
+      return "32-bit x86";
+    case EM_AARCH64:
+      return "aarch64";
+    case EM_ARM:
+      return "32-bit ARM";
+    case EM_RISCV:
+      return "RISC-V";
+    case EM_PPC64:
+      return "ppc64";
+    default:
+      return "ELF machine " + std::to_string(machine);
+  }
+}
+
+Executable read_executable(const std::string& path) {
+  const Fd file(open(path.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC));
+  std::array<char, 256> block{};
+  const ssize_t count = read(file.get(), block.data(), block.size());
+  const std::string_view start(block.data(), std::max<ssize_t>(count, 0));
+  Executable found;
+  if (start.starts_with("#!")) found.first_line = start.substr(2, start.find('\n') - 2);
+  if (!start.starts_with(ELFMAG) || start.size() < sizeof(Elf32_Ehdr)) return found;
+  found.architecture = architecture_of(reinterpret_cast<const unsigned char*>(block.data()));
+  found.loader = found.architecture->bits == 64 ? loader_of<Elf64_Ehdr, Elf64_Phdr>(file)
+                                                : loader_of<Elf32_Ehdr, Elf32_Phdr>(file);
+  return found;
+}
+
+Architecture own_architecture() { return {__ehdr_start.e_machine, sizeof(void*) * CHAR_BIT}; }
+
+bool can_run(const Architecture& program) {
+  const auto family = [](int machine) {
+    return machine == EM_386 ? EM_X86_64 : machine == EM_ARM ? EM_AARCH64 : machine;
+  };
+  const Architecture own = own_architecture();
+  if (family(program.machine) == family(own.machine) && program.bits <= own.bits) return true;
+  const std::string formats = "/proc/sys/fs/binfmt_misc/";
+  return std::ranges::any_of(list_folder(formats), [&](const std::string& name) {
+    return try_read_file(formats + name).value_or("").find("magic 7f454c46") != std::string::npos;
+  });
+}
+
+}  // namespace beo

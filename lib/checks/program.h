@@ -1,0 +1,26 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "lib/base/error.h"
+#include "lib/wire/job.pb.h"
+
+namespace beo {
+
+// What it takes to run a command here, as far as it could be followed.
+struct Program {
+  std::vector<std::string> files;  // the program, then its interpreters
+  std::string loader;              // that of the last, if it is linked dynamically
+  std::optional<Error> trouble;    // "{host}" stands for this node
+};
+
+// From the current directory.
+[[nodiscard]] Program find_program(const wire::Command& command);
+
+// As execvp would.
+[[nodiscard]] std::optional<std::string> search_path(const std::string& name,
+                                                     const std::string& path);
+
+}  // namespace beo

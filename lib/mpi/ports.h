@@ -1,0 +1,21 @@
+// One range of TCP ports, in the words of each layer that listens.
+#pragma once
+
+#include <string>
+
+#include "lib/base/environment.h"
+#include "lib/wire/job.pb.h"
+
+namespace beo {
+
+// These do nothing if there is no range, and leave the user's own variables alone.
+void confine_launcher(Environment& environment, const wire::PortRange& ports);
+void confine_rank(Environment& environment, const wire::PortRange& ports);
+
+// Each rank listens on a port of its own, and so does mpirun.
+[[nodiscard]] bool has_room_for(const wire::PortRange& ports, uint32_t ranks);
+
+// "20000-20999".
+[[nodiscard]] std::string to_text(const wire::PortRange& ports);
+
+}  // namespace beo

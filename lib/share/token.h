@@ -1,0 +1,36 @@
+// The proof that a node sees the head's share: it reads what the head has just written, and the
+// head reads its reply. Every name is new, so no cache can know it.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "lib/base/fd.h"
+#include "lib/wire/probe.pb.h"
+
+namespace beo {
+
+inline constexpr std::string_view token_folder_prefix = ".beo-check-";
+
+// The head's side. The folder goes with the object.
+class PlantedToken {
+ public:
+  explicit PlantedToken(const std::string& share);
+  PlantedToken(const PlantedToken&) = delete;
+  ~PlantedToken();
+
+  [[nodiscard]] const wire::Planted& report() const { return report_; }
+  [[nodiscard]] wire::Collected collect() const;
+
+ private:
+  [[nodiscard]] int plant_in(const std::string& place);
+
+  wire::Planted report_;
+  Fd locked_;
+};
+
+[[nodiscard]] wire::Visited visit_token(const wire::Token& token);
+[[nodiscard]] wire::LockTried try_token_lock(const wire::Token& token);
+
+}  // namespace beo

@@ -1,0 +1,146 @@
+#include "lib/share/tree_walk.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <filesystem>
+#include <thread>
+
+#include "lib/base/fd.h"
+#include "lib/share/fresh.h"
+#include "lib/share/token.h"
+
+namespace beo {
+namespace {
+
+constexpr int entries_in_a_part = 512;
+constexpr size_t block_bytes = 256 << 10;
+constexpr int readers = 4;
+
+// NFS gives a deleted file such a name for as long as it is open.
+bool comes_and_goes(const std::string& name) {
+  return name.starts_with(token_folder_prefix) || (name.starts_with(".nfs") && name.size() >= 20);
+}
+
+}  // namespace
+
+TreeWalk::TreeWalk(std::string root) : root_(std::move(root)) {}
+
+std::string TreeWalk::full(const std::string& path) const {
+  return path.empty() ? root_ : root_ + "/" + path;
+}
+
+wire::TreePart TreeWalk::progress() const {
+  wire::TreePart part;
+  part.set_seen(seen_);
+  part.set_bytes(bytes_);
+  return part;
+}
+
+wire::TreeEntry TreeWalk::describe(const std::string& path) {
+  ++seen_;
+  wire::TreeEntry entry;
+  entry.set_path(path);
+  struct stat info{};
+  if (fstatat(AT_FDCWD, full(path).c_str(), &info, path.empty() ? 0 : AT_SYMLINK_NOFOLLOW) != 0) {
+    entry.set_failure(errno);
+    return entry;
+  }
+  entry.set_mode(info.st_mode);
+  if (S_ISREG(info.st_mode)) entry.set_size(info.st_size);
+  if (S_ISLNK(info.st_mode)) {
+    std::error_code failure;
+    entry.set_target(std::filesystem::read_symlink(full(path), failure));
+    entry.set_failure(failure.value());
+  }
+  return entry;
+}
+
+void TreeWalk::descend(wire::TreeEntry& folder) {
+  const std::string prefix = folder.path().empty() ? "" : folder.path() + "/";
+  const size_t first = pending_.size();
+  std::error_code failure;
+  for (std::filesystem::directory_iterator entry(full(folder.path()), failure), end;
+       !failure && entry != end; entry.increment(failure)) {
+    const std::string name = entry->path().filename();
+    if (!comes_and_goes(name)) pending_.push_back(prefix + name);
+  }
+  folder.set_failure(failure.value());
+  std::sort(pending_.begin() + static_cast<ptrdiff_t>(first), pending_.end(), std::greater());
+}
+
+// Size and mode are taken again, because NFS checks them with the server only at an open.
+void TreeWalk::hash(wire::TreeEntry& file, std::vector<char>& block) {
+  const Fd opened(open(full(file.path()).c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC));
+  struct stat info{};
+  if (!opened || fstat(opened.get(), &info) != 0) return file.set_failure(errno);
+  file.set_mode(info.st_mode);
+  file.set_size(info.st_size);
+  if (!S_ISREG(info.st_mode)) return;
+
+  XXH3_state_t state;
+  XXH3_128bits_reset(&state);
+  // No further than its size, or a file that grows would have no end.
+  for (uint64_t left = info.st_size; left > 0;) {
+    const ssize_t count = read(opened.get(), block.data(), std::min<uint64_t>(left, block.size()));
+    if (count < 0) return file.set_failure(errno);
+    if (count == 0) break;
+    XXH3_128bits_update(&state, block.data(), count);
+    left -= count;
+    bytes_ += count;
+  }
+  XXH128_canonical_t digest;
+  XXH128_canonicalFromHash(&digest, XXH3_128bits_digest(&state));
+  file.set_hash(digest.digest, sizeof digest.digest);
+}
+
+void TreeWalk::hash_all(wire::TreePart& part) {
+  std::atomic<int> next = 0;
+  const auto work = [&] {
+    std::vector<char> block(block_bytes);
+    for (int index = 0; (index = next++) < part.entries_size();) {
+      wire::TreeEntry& entry = *part.mutable_entries(index);
+      if (S_ISREG(entry.mode())) hash(entry, block);
+    }
+  };
+  std::vector<std::jthread> threads;
+  for (int i = 1; i < readers; ++i) threads.emplace_back(work);
+  work();
+}
+
+wire::TreePart TreeWalk::next_part(bool with_contents) {
+  if (seen_ == 0) Refresher().refresh(root_);
+  wire::TreePart part;
+  while (!pending_.empty() && part.entries_size() < entries_in_a_part) {
+    wire::TreeEntry& entry = *part.add_entries() = describe(pending_.back());
+    pending_.pop_back();
+    if (S_ISDIR(entry.mode())) descend(entry);
+    if (!with_contents) bytes_ += entry.size();
+  }
+  if (with_contents) hash_all(part);
+  part.MergeFrom(progress());
+  part.set_last(pending_.empty());
+  return part;
+}
+
+wire::TreePart TreeWalk::read_again(const std::vector<std::string>& paths) {
+  wire::TreePart part;
+  Refresher refresher;
+  for (const std::string& path : paths) {
+    refresher.refresh(full(path));
+    wire::TreeEntry& entry = *part.add_entries() = describe(path);
+    if (S_ISDIR(entry.mode()) && access(full(path).c_str(), R_OK) != 0) entry.set_failure(errno);
+  }
+  hash_all(part);
+  part.MergeFrom(progress());
+  part.set_last(true);
+  return part;
+}
+
+}  // namespace beo
