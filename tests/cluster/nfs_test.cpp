@@ -57,10 +57,10 @@ TEST_F(Nfs, AHangAndEachWrongMountAreNamedAndRecoveredFrom) {
   ASSERT_THAT(nfs({"resume"}), Succeeds());
   ASSERT_TRUE(share_becomes(*this, "node1", "ok"));
 
-  ASSERT_THAT(as_root("mount -t nfs4 head:/other /mirror"), Succeeds());
+  ASSERT_THAT(as_root("umount -l /mirror; mount -t nfs4 head:/mirror/guest /mirror"), Succeeds());
   EXPECT_THAT(findings_of(*this, "mirror check"),
-              ElementsAre(Found("error share.other_export node1", "head:/other")));
-  ASSERT_THAT(as_root("umount -l /mirror"), Succeeds());
+              ElementsAre(Found("error share.other_export node1", "head:/mirror/guest")));
+  ASSERT_THAT(as_root("umount -l /mirror; mount -t nfs4 head:/mirror /mirror"), Succeeds());
   ASSERT_TRUE(share_becomes(*this, "node1", "ok"));
 
   const auto is_found = [&](const std::string& what, const std::string& words) {
