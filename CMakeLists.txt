@@ -17,6 +17,7 @@ include(cmake/targets.cmake)
 
 add_subdirectory(lib)
 add_subdirectory(daemon)
+add_subdirectory(tui)
 add_subdirectory(cli)
 
 install(FILES conf/beo.toml DESTINATION share/beoctl)

@@ -11,6 +11,7 @@
 #include "lib/base/text.h"
 #include "lib/mpi/hydra.h"
 #include "lib/mpi/rank_environment.h"
+#include "lib/state/mounts.h"
 
 namespace beo::cli {
 namespace {
@@ -34,6 +35,17 @@ std::string current_directory() {
 std::string absolute_path(const std::string& path) {
   if (path.starts_with('/')) return path;
   return path == "." ? current_directory() : std::string(fs::path(current_directory()) / path);
+}
+
+std::string as_on_nodes(const std::string& path, const std::vector<std::string>& shares) {
+  for (const std::string& share : shares) {
+    if (is_under(path, share)) return path;
+  }
+  for (const std::string& share : shares) {
+    const std::string real = MountTable::of_this_machine().resolve(share);
+    if (is_under(path, real)) return share + path.substr(real.size());
+  }
+  return path;
 }
 
 std::string find_mpirun(const std::string& choice) {

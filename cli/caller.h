@@ -10,6 +10,10 @@ namespace beo::cli {
 
 [[nodiscard]] std::string absolute_path(const std::string& path);
 
+// On the head alone, /mirror may be a link. Gives a path below its target the share's own name.
+[[nodiscard]] std::string as_on_nodes(const std::string& path,
+                                      const std::vector<std::string>& shares);
+
 // From the value of --mpi.
 [[nodiscard]] std::string find_mpirun(const std::string& choice);
 

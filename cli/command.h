@@ -70,6 +70,7 @@ Command run_command();
 Command shell_command();
 Command show_command();
 Command status_command();
+Command top_command();
 Command topo_command();
 Command up_command();
 Command wait_command();

@@ -9,7 +9,9 @@ namespace beo::cli {
 
 std::vector<std::string> hosts_in(const std::vector<std::string>& lists, client::Head& head) {
   if (lists.empty()) return {};
-  return expand_hosts(join(lists, ","), head.config().groups);
+  const std::string all = join(lists, ",");
+  if (all.find('@') == all.npos) return expand_hosts(all, {});
+  return expand_hosts(all, head.config().groups);
 }
 
 std::vector<MachineEntry> usable_entries(const Machinefile& file, const std::string& source) {

@@ -5,7 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "cli/add_nodes.h"
-#include "cli/words.h"
+#include "lib/client/words.h"
 #include "lib/hosts/by_cause.h"
 #include "lib/wire/job_facts.h"
 #include "lib/wire/share_facts.h"
@@ -60,6 +60,20 @@ void add_sample(Json& json, const wire::Sample& sample, bool known) {
   }
 }
 
+Json gpu_json(const wire::Gpu& gpu, bool is_current) {
+  Json json;
+  json["index"] = gpu.index();
+  json["model"] = gpu.model();
+  json["uuid"] = gpu.uuid();
+  json["memory_bytes"] = gpu.memory_bytes();
+  json["memory_used_bytes"] = when(is_current, gpu.memory_used_bytes());
+  json["use_percent"] = when(is_current && gpu.has_use_percent(), gpu.use_percent());
+  json["temperature_celsius"] =
+      when(is_current && gpu.has_temperature_celsius(), gpu.temperature_celsius());
+  json["power_watts"] = when(is_current && gpu.has_power_watts(), gpu.power_watts());
+  return json;
+}
+
 Json node_json(const wire::NodeInfo& node) {
   const wire::NodeRecord& record = node.record();
   Json json;
@@ -81,7 +95,9 @@ Json node_json(const wire::NodeInfo& node) {
       node.linked() ? node.sample().memory_bytes() : record.topology().memory_bytes();
   add_sample(json, node.sample(), node.linked());
   json["share"] = wire::share_word(node.shares());
-  json["gpus"] = Json::array();
+  Json& gpus = json["gpus"] = Json::array();
+  for (const wire::Gpu& gpu : node.sample().gpus())
+    gpus.push_back(gpu_json(gpu, !node.sample().gpus_hang()));
   return json;
 }
 

@@ -12,12 +12,12 @@ namespace beo::cli {
 namespace {
 
 std::vector<Command> all_commands() {
-  return {run_command(),        jobs_command(),         attach_command(),   logs_command(),
-          show_command(),       wait_command(),         kill_command(),     rerun_command(),
-          shell_command(),      nodes_command(),        node_add_command(), node_rm_command(),
-          node_drain_command(), node_resume_command(),  topo_command(),     machinefile_command(),
-          doctor_command(),     mirror_check_command(), up_command(),       down_command(),
-          status_command()};
+  return {run_command(),         jobs_command(),       attach_command(),       logs_command(),
+          show_command(),        wait_command(),       kill_command(),         rerun_command(),
+          shell_command(),       top_command(),        nodes_command(),        node_add_command(),
+          node_rm_command(),     node_drain_command(), node_resume_command(),  topo_command(),
+          machinefile_command(), doctor_command(),     mirror_check_command(), up_command(),
+          down_command(),        status_command()};
 }
 
 std::string overview(const std::vector<Command>& commands, const std::string& prefix) {

@@ -7,8 +7,8 @@
 #include <csignal>
 
 #include "cli/print.h"
-#include "cli/words.h"
 #include "lib/base/units.h"
+#include "lib/client/words.h"
 #include "lib/wire/job_facts.h"
 
 namespace beo::cli {

@@ -2,6 +2,16 @@
 set(BEO_HEAD_PROGRAMS libexec/beoctl/head)
 set(BEO_NODE_PROGRAMS libexec/beoctl/node)
 
+# Compiling a target's files ten at a time halves a clean build, and clang-tidy's time with it. So
+# two files of one target cannot use the same private name.
+set(CMAKE_UNITY_BUILD ON)
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 10)
+
+# beo_compile_apart(FILE...): for what must be an object file of its own.
+function(beo_compile_apart)
+  set_source_files_properties(${ARGN} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+endfunction()
+
 add_compile_options(-ffunction-sections -fdata-sections)
 add_link_options(LINKER:--gc-sections LINKER:--as-needed)
 

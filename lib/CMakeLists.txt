@@ -1,3 +1,6 @@
+# The static step must not draw in a logger, or any look-up of users.
+beo_compile_apart(base/log.cpp base/fmt_runtime.cpp state/kit_hold.cpp state/mounts.cpp)
+
 beo_library(base base)
 target_compile_definitions(beo_base PRIVATE BEO_VERSION="${PROJECT_VERSION}")
 target_include_directories(beo_base SYSTEM PRIVATE ${SPDLOG_INCLUDE_DIR})

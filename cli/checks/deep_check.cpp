@@ -153,12 +153,11 @@ class DeepCheck {
 TreeSize check_tree(Patient& patient, const std::string& root, Findings& findings) {
   // The light check has just reported those on which it would only hang.
   std::vector<std::string> nodes = patient.names();
-  const wire::Findings so_far = findings.folded();
-  for (const wire::Finding& finding : so_far.findings()) {
-    if (finding.check() != "share.hung") continue;
-    if (std::ranges::count(finding.nodes(), nodes[0]) > 0) return {};
-    for (const std::string& node : finding.nodes()) std::erase(nodes, node);
-  }
+  const auto hangs = [&](const std::string& node) {
+    return findings.has_errors("share.hung", node);
+  };
+  if (hangs(nodes[0])) return {};
+  std::erase_if(nodes, hangs);
   return DeepCheck(patient.connect(), root, nodes, findings).run();
 }
 

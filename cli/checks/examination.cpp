@@ -34,7 +34,25 @@ class Examination {
     dial();
     await(time_to_answer,
           [&](const Machine& it) { return it.facts.size() == checks_.size() && it.peers.empty(); });
-    judge(caller);
+  }
+
+  void judge(const wire::Command& caller) {
+    doctor::Survey survey;
+    for (const wire::Limit& limit : caller.limits())
+      survey.soft_limits[limit.resource()] = limit.soft();
+    for (const doctor::Check& check : checks_) {
+      survey.machines.clear();
+      for (const Machine& machine : machines_) {
+        if (!machine.facts.contains(check.name)) continue;
+        survey.machines.push_back({machine.record->name(), machine.facts.at(check.name),
+                                   machine.record->kind() == wire::HEAD, machine.slots});
+      }
+      check.judge(survey, findings_);
+    }
+    doctor::judge_reach(attempts_, settings_.mpi_ports(), findings_);
+    // Otherwise the check of the shares has compared them.
+    if (settings_.share_paths().empty()) judge_clocks(ahead_ms_, findings_);
+    for (const Machine& machine : machines_) report_gaps(machine);
   }
 
  private:
@@ -125,37 +143,18 @@ class Examination {
     machine.peers.clear();
   }
 
-  void judge(const wire::Command& caller) {
-    doctor::Survey survey;
-    for (const wire::Limit& limit : caller.limits())
-      survey.soft_limits[limit.resource()] = limit.soft();
-    for (const doctor::Check& check : checks_) {
-      survey.machines.clear();
-      for (const Machine& machine : machines_) {
-        if (!machine.facts.contains(check.name)) continue;
-        survey.machines.push_back({machine.record->name(), machine.facts.at(check.name),
-                                   machine.record->kind() == wire::HEAD, machine.slots});
-      }
-      check.judge(survey, findings_);
-    }
-    doctor::judge_reach(attempts_, settings_.mpi_ports(), findings_);
-    // Otherwise the check of the shares has compared them.
-    if (settings_.share_paths().empty()) judge_clocks(ahead_ms_, findings_);
-    for (const Machine& machine : machines_) report_gaps(machine);
-  }
-
   void report_gaps(const Machine& machine) {
     std::vector<std::string> unanswered;
     for (const doctor::Check& check : checks_) {
       if (!machine.facts.contains(check.name)) unanswered.push_back(check.name);
     }
     if (!machine.listening || !machine.peers.empty()) unanswered.emplace_back("ports");
-    if (unanswered.empty()) return;
+    if (unanswered.empty() || findings_.has_errors("share.hung", machine.record->name())) return;
     const std::string cause = "these checks got no answer from {host}: " + join(unanswered, ", ");
     findings_.error("unchecked", {machine.record->name()},
                     machine.problem
                         ? Error(cause + "\n" + machine.problem->cause(), machine.problem->fix())
-                        : Error(cause, "mend any mount that hangs there, and try again"));
+                        : Error(cause, "see whether it is up, and whether a mount hangs there"));
   }
 
   const wire::Settings& settings_;
@@ -179,7 +178,11 @@ void examine(Patient& patient, const wire::Command& caller, const std::string& m
                             " on {host}, and the controller " + patient.version,
                         "beoctl node add {host}"));
   }
-  Examination(patient, findings).run(caller, mpirun);
+  patient.start_share_check();
+  Examination examination(patient, findings);
+  examination.run(caller, mpirun);
+  patient.finish_share_check(findings);
+  examination.judge(caller);
 }
 
 }  // namespace beo::cli

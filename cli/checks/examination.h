@@ -6,8 +6,8 @@
 
 namespace beo::cli {
 
-// Runs every check of lib/doctor/checks on every machine, and has them try each other's ports.
-// `caller` is the user's environment and limits; `mpirun` is empty if the head has none.
+// Checks the shares, runs all of lib/doctor/checks on every machine, and has them try each other's
+// ports. `caller` is the user's environment and limits; `mpirun` is empty if the head has none.
 void examine(Patient& patient, const wire::Command& caller, const std::string& mpirun,
              Findings& findings);
 

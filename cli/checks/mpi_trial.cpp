@@ -3,10 +3,11 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <set>
 
 #include "cli/progress.h"
-#include "cli/words.h"
+#include "lib/client/words.h"
 #include "lib/doctor/trial_report.h"
 #include "lib/doctor/trial_words.h"
 #include "lib/joblog/record.h"
@@ -18,17 +19,13 @@ namespace {
 constexpr std::chrono::seconds patience{15};
 constexpr std::chrono::seconds patience_after_errors{3};
 
-bool has_error(const wire::Findings& findings, std::initializer_list<const char*> checks,
-               const std::string& node) {
-  return std::ranges::any_of(findings.findings(), [&](const wire::Finding& it) {
-    return it.is_error() && (node.empty() || std::ranges::count(it.nodes(), node) > 0) &&
-           std::ranges::any_of(checks,
-                               [&](const char* check) { return it.check().starts_with(check); });
-  });
+bool is_unfit(const Findings& findings, const std::string& node) {
+  return std::ranges::any_of(std::array{"mpi.", "network.subnet", "share.hung", "unchecked"},
+                             [&](const char* check) { return findings.has_errors(check, node); });
 }
 
 // Practice nodes talk through memory, beside which any real link would look slow.
-std::vector<std::string> nodes_to_try(const Patient& patient, const wire::Findings& findings,
+std::vector<std::string> nodes_to_try(const Patient& patient, const Findings& findings,
                                       bool measure) {
   const auto is_remote = [](const wire::NodeInfo& it) {
     return it.record().kind() == wire::REMOTE;
@@ -40,8 +37,7 @@ std::vector<std::string> nodes_to_try(const Patient& patient, const wire::Findin
     const bool is_spared_head =
         record.kind() == wire::HEAD && record.drained() && patient.nodes.size() > 2;
     if (is_spared_head || (record.kind() == wire::PRACTICE && skips_practice)) continue;
-    if (!has_error(findings, {"mpi.", "network.subnet", "unchecked"}, record.name()))
-      nodes.push_back(record.name());
+    if (!is_unfit(findings, record.name())) nodes.push_back(record.name());
   }
   return nodes;
 }
@@ -64,6 +60,19 @@ wire::JobSpec trial_spec(wire::Command command, const std::string& mpirun,
   demand.set_ranks(std::max<size_t>(2, nodes.size()));
   demand.set_takes_no_slot(true);
   return spec;
+}
+
+void mark_busy(const Patient& patient, std::vector<doctor::LinkSpeed>& links, Findings& findings) {
+  for (const wire::NodeInfo& node : patient.nodes) {
+    const std::string& name = node.record().name();
+    for (doctor::LinkSpeed& link : links) {
+      if (node.slots_used() == 0 || (link.from != name && link.to != name)) continue;
+      link.is_busy = true;
+      findings.warn("speed.busy", {name},
+                    Error("jobs are running on {host}, so those links are not judged",
+                          "measure again when they have ended"));
+    }
+  }
 }
 
 // Whether there was any.
@@ -120,17 +129,17 @@ TrialResult follow(client::Connection& controller, wire::Job job, Millis silence
 
 TrialResult try_mpi(Patient& patient, wire::Command caller, const std::string& mpirun, bool measure,
                     Findings& findings) {
-  const wire::Findings so_far = findings.folded();
-  const std::vector<std::string> nodes = nodes_to_try(patient, so_far, measure);
-  if (nodes.empty() || has_error(so_far, {"mpi.", "unchecked"}, patient.nodes[0].record().name()))
-    return {};
+  const std::vector<std::string> nodes = nodes_to_try(patient, findings, measure);
+  if (nodes.empty() || is_unfit(findings, patient.nodes[0].record().name())) return {};
   client::Connection controller = patient.connect();
   wire::Request request;
   *request.mutable_submit() = trial_spec(std::move(caller), mpirun, nodes, measure);
   try {
-    const bool expects_a_hang = has_error(so_far, {"ports", "network.", "share.hung"}, "");
-    return follow(controller, controller.call(request).job(),
-                  expects_a_hang ? patience_after_errors : patience, findings);
+    const bool expects_a_hang = findings.has_errors("ports") || findings.has_errors("network.");
+    TrialResult result = follow(controller, controller.call(request).job(),
+                                expects_a_hang ? patience_after_errors : patience, findings);
+    mark_busy(patient, result.links, findings);
+    return result;
   } catch (const Error& error) {
     findings.error(
         "trial.launch", {},

@@ -1,46 +1,15 @@
 #include "cli/checks/patient.h"
 
-#include <sys/wait.h>
-#include <unistd.h>
-
 #include <algorithm>
-#include <csignal>
 #include <set>
 
 #include "cli/host_flags.h"
-#include "lib/base/poller.h"
-#include "lib/base/process.h"
 #include "lib/base/text.h"
 
 namespace beo::cli {
 namespace {
 
 using Settings = client::Head::Settings;
-
-// Tried in a child, which may never come back.
-bool config_can_be_read() {
-  Pipe pipe = make_pipe();
-  std::vector<int> descriptors{-1, pipe.write.get(), -1};
-  const pid_t child = fork();
-  if (child < 0) return true;
-  if (child == 0) {
-    arrange_descriptors(descriptors);
-    try {
-      std::ignore = load_config();
-    } catch (const Error&) {
-      _exit(exit_code::failure);
-    }
-    _exit(0);
-  }
-  pipe.write.reset();
-  bool has_ended = false;
-  Poller poller;
-  poller.on(pipe.read.get(), POLLIN, [&] { has_ended = true; });
-  poller.wake_at(Clock::now() + Millis(500));
-  poller.wait();
-  has_ended ? wait_for(child) : kill(child, SIGKILL);
-  return has_ended;
-}
 
 // By the names that they have in the cluster.
 std::set<std::string> named(client::Connection& controller, const std::vector<std::string>& hosts) {
@@ -61,8 +30,8 @@ std::vector<Flag> patient_flags() {
           json_flag()};
 }
 
-Patient::Patient(const Arguments& arguments, Findings& findings)
-    : home_hangs(!config_can_be_read()) {
+Patient::Patient(const Arguments& arguments, Findings& findings) {
+  home_hangs = client::Head::config_hangs();
   client::Connection controller =
       head_.connect(home_hangs ? Settings::ignored : Settings::if_in_a_file);
   wire::Request request;
@@ -76,8 +45,7 @@ Patient::Patient(const Arguments& arguments, Findings& findings)
 
   const auto hosts = [&](const char* flag) {
     if (!arguments.has(flag)) return std::set<std::string>();
-    return named(controller, home_hangs ? expand_hosts(join(arguments.all(flag), ","), {})
-                                        : hosts_in(arguments.all(flag), head_));
+    return named(controller, hosts_in(arguments.all(flag), head_));
   };
   const std::set<std::string> wanted = hosts("-w");
   const std::set<std::string> unwanted = hosts("-x");
@@ -122,7 +90,7 @@ void Patient::finish_share_check(Findings& findings) {
   if (!settings.share_paths().empty() || std::ranges::none_of(nodes, is_remote)) return;
   findings.warn(
       "share.none", {nodes[0].record().name()},
-      Error("no share is known: the head has no /mirror, and share.paths names no other folder",
+      Error("no share is known, so none was checked: share.paths names no folder",
             "name the folder that the machines share in ~/.config/beo/beo.toml: [share] paths = "
             "[\"/home\"]"));
 }

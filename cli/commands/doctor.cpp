@@ -42,7 +42,6 @@ std::string table_of(const std::vector<doctor::LinkSpeed>& links) {
 int run_doctor(const Arguments& arguments) {
   Findings findings;
   Patient patient(arguments, findings);
-  patient.start_share_check();
 
   std::string path = variable("PATH").value_or("");
   if (patient.home_hangs) path = without_shares(path, patient.settings);
@@ -51,7 +50,6 @@ int run_doctor(const Arguments& arguments) {
   const std::string mpirun = arguments.has("--mpi") ? find_mpirun(*arguments.text("--mpi"))
                                                     : hydra::find_in_path(path).value_or("");
   examine(patient, caller, mpirun, findings);
-  patient.finish_share_check(findings);
 
   const bool measure = arguments.has("--network");
   const TrialResult trial = try_mpi(patient, caller, mpirun, measure, findings);

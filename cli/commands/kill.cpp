@@ -6,8 +6,8 @@
 #include "cli/json.h"
 #include "cli/print.h"
 #include "cli/report.h"
-#include "cli/words.h"
 #include "lib/base/signal_names.h"
+#include "lib/client/words.h"
 #include "lib/wire/job_facts.h"
 
 namespace beo::cli {

@@ -6,9 +6,10 @@
 #include "cli/host_flags.h"
 #include "cli/json.h"
 #include "cli/print.h"
-#include "cli/words.h"
 #include "lib/base/files.h"
+#include "lib/client/words.h"
 #include "lib/schedule/place.h"
+#include "lib/wire/share_facts.h"
 
 namespace beo::cli {
 namespace {
@@ -64,6 +65,7 @@ int machinefile(const Arguments& arguments) {
 
   std::vector<HostSlots> hosts;
   std::vector<std::string> absent;
+  std::vector<std::string> flawed;
   uint32_t slots = 0;
   for (const auto& node : named.nodes()) {
     if (state_of(node) != "up") {
@@ -72,7 +74,11 @@ int machinefile(const Arguments& arguments) {
     }
     hosts.push_back({node.record().name(), static_cast<int>(node.slots())});
     slots += node.slots();
+    if (std::ranges::any_of(node.shares(), wire::is_bad, &wire::ShareVerdict::state))
+      flawed.push_back(node.record().name());
   }
+  if (!flawed.empty())
+    say("warning: the share is bad on " + fold_hosts(flawed) + "; see: beoctl mirror check");
   if (hosts.empty()) throw Error("none of the nodes is up and not drained", "beoctl nodes");
   if (!absent.empty()) say("left out, as down or drained: " + fold_hosts(absent));
   if (demand.ranks() > slots)

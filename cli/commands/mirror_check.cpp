@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <filesystem>
 
 #include "cli/caller.h"
@@ -16,7 +17,12 @@ namespace {
 
 std::string tree_root(const std::string& path) {
   if (path.empty()) throw usage_error("--deep needs a path");
-  std::string root = std::filesystem::path(absolute_path(path)).lexically_normal();
+  // ".." leads to the parent of what a link leads to.
+  std::filesystem::path whole = absolute_path(path);
+  std::error_code ignored;
+  if (std::ranges::count(whole, "..") > 0)
+    whole = std::filesystem::weakly_canonical(whole, ignored);
+  std::string root = whole.lexically_normal();
   if (root.size() > 1 && root.ends_with('/')) root.pop_back();
   return root;
 }
@@ -34,7 +40,7 @@ int mirror_check(const Arguments& arguments) {
           ? "there is no share to check"
           : fmt::format("{} checked on {}", join({shares.begin(), shares.end()}, ", "), nodes);
   if (const auto path = arguments.text("--deep")) {
-    const std::string root = tree_root(*path);
+    const std::string root = as_on_nodes(tree_root(*path), {shares.begin(), shares.end()});
     const TreeSize size = check_tree(patient, root, findings);
     all_well = fmt::format("{} is alike on {} ({} {}, {})", root, nodes, size.entries,
                            size.entries == 1 ? "entry" : "entries", format_size(size.bytes));

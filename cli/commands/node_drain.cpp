@@ -2,7 +2,7 @@
 #include "cli/host_flags.h"
 #include "cli/json.h"
 #include "cli/print.h"
-#include "cli/words.h"
+#include "lib/client/words.h"
 
 namespace beo::cli {
 namespace {

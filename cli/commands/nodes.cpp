@@ -4,9 +4,9 @@
 #include "cli/host_flags.h"
 #include "cli/json.h"
 #include "cli/print.h"
-#include "cli/words.h"
 #include "lib/base/text.h"
 #include "lib/base/units.h"
+#include "lib/client/words.h"
 #include "lib/wire/share_facts.h"
 
 namespace beo::cli {
@@ -45,7 +45,8 @@ int nodes(const Arguments& arguments) {
   wire::Request request;
   wire::Names& names = *request.mutable_list_nodes();
   for (auto& host : hosts_in(arguments.operands, head)) names.add_names(std::move(host));
-  const wire::NodeList list = head.connect().call(request).nodes();
+  const wire::NodeList list =
+      head.connect(client::Head::Settings::unless_it_hangs).call(request).nodes();
   Table table({"NAME", "STATE", "ADDRESS", ">CORES", ">THREADS", ">SLOTS", ">LOAD", ">CPU",
                ">MEMORY", ">TEMP", "SHARE", "JOBS", "NOTE"});
   for (const auto& node : list.nodes()) table.add(row_of(node));

@@ -8,12 +8,12 @@
 #include "cli/json.h"
 #include "cli/launch.h"
 #include "cli/print.h"
-#include "cli/words.h"
 #include "lib/base/files.h"
 #include "lib/base/process.h"
 #include "lib/base/text.h"
 #include "lib/base/units.h"
 #include "lib/client/line_folder.h"
+#include "lib/client/words.h"
 #include "lib/mpi/hydra.h"
 
 namespace beo::cli {
@@ -31,8 +31,10 @@ std::string job_name(const Arguments& arguments) {
 wire::JobSpec spec_from(const Arguments& arguments, client::Head& head) {
   wire::JobSpec spec;
   spec.set_name(job_name(arguments));
-  *spec.mutable_command() =
-      callers_command(arguments.operands, arguments.text("-D"), arguments.all("-e"));
+  *spec.mutable_command() = callers_command(
+      arguments.operands,
+      as_on_nodes(absolute_path(arguments.text("-D").value_or(".")), head.config().share_paths),
+      arguments.all("-e"));
   wire::Demand& demand = *spec.mutable_demand() = demand_from(arguments, head);
   spec.set_skip_checks(arguments.has("--no-check"));
   spec.mutable_stdio()->set_interactive(arguments.has("--pty"));

@@ -6,15 +6,18 @@ namespace beo::cli {
 namespace {
 
 int shell(const Arguments& arguments) {
+  client::Head head;
   wire::JobSpec spec;
   spec.set_name("shell");
-  *spec.mutable_command() =
-      callers_command({variable("SHELL").value_or("/bin/sh"), "-l"}, arguments.text("-D"), {});
+  *spec.mutable_command() = callers_command(
+      {variable("SHELL").value_or("/bin/sh"), "-l"},
+      as_on_nodes(absolute_path(arguments.text("-D").value_or(".")), head.config().share_paths),
+      {});
   spec.mutable_demand()->set_ranks(1);
   spec.mutable_demand()->add_include(arguments.operands[0]);
   spec.mutable_demand()->set_takes_no_slot(true);
   spec.mutable_stdio()->set_interactive(true);
-  client::Head head;
+
   return launch(head, std::move(spec), arguments);
 }
 

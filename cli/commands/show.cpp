@@ -3,12 +3,12 @@
 #include "cli/command.h"
 #include "cli/json.h"
 #include "cli/print.h"
-#include "cli/words.h"
 #include "lib/base/signal_names.h"
 #include "lib/base/text.h"
 #include "lib/base/units.h"
 #include "lib/client/head.h"
 #include "lib/client/line_folder.h"
+#include "lib/client/words.h"
 #include "lib/wire/job_facts.h"
 
 namespace beo::cli {

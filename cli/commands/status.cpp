@@ -3,10 +3,10 @@
 #include "cli/command.h"
 #include "cli/json.h"
 #include "cli/print.h"
-#include "cli/words.h"
 #include "lib/base/text.h"
 #include "lib/base/units.h"
 #include "lib/client/head.h"
+#include "lib/client/words.h"
 #include "lib/hosts/by_cause.h"
 
 namespace beo::cli {
@@ -56,7 +56,8 @@ int status(const Arguments& arguments) {
   }
   wire::Request request;
   request.set_status(true);
-  const wire::Status status = head.connect().call(request).status();
+  const wire::Status status =
+      head.connect(client::Head::Settings::unless_it_hangs).call(request).status();
   print(arguments.has("--json") ? to_json(status) : describe(status));
   return 0;
 }

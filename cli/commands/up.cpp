@@ -2,8 +2,8 @@
 #include "cli/command.h"
 #include "cli/json.h"
 #include "cli/print.h"
-#include "cli/words.h"
 #include "lib/client/head.h"
+#include "lib/client/words.h"
 #include "lib/schedule/place.h"
 #include "lib/state/linger.h"
 

@@ -6,6 +6,7 @@
 #include <csignal>
 
 #include <fcntl.h>
+#include "daemon/agent/gpu_watch.h"
 #include "daemon/agent/probes.h"
 #include "daemon/agent/steps.h"
 #include "lib/base/error.h"
@@ -47,7 +48,10 @@ class Agent {
     log("agent {} of {} started", version(), enrolment_.node());
     loop_.on_signals({SIGTERM, SIGINT}, [this] { loop_.stop(); });
     loop_.on_signals({SIGCHLD}, [this] {
-      for (pid_t pid = 0; (pid = waitpid(-1, nullptr, WNOHANG)) > 0;) probes_.reaped(pid);
+      for (pid_t pid = 0; (pid = waitpid(-1, nullptr, WNOHANG)) > 0;) {
+        probes_.reaped(pid);
+        gpus_.reaped(pid);
+      }
     });
     loop_.on_change(open_file("/proc/self/mountinfo", O_RDONLY), [this] { on_mounts_changed(); });
     keep_house();
@@ -100,7 +104,7 @@ class Agent {
     hello.set_log_path(folder_ + "/agent.log");
     *hello.mutable_topology() = topology_;
     hello.mutable_cpu_features()->Assign(cpu_features_.begin(), cpu_features_.end());
-    *hello.mutable_sample() = sampler_.sample(Clock::now());
+    *hello.mutable_sample() = sample();
     try {
       for (const auto& id : steps_.connect()) *hello.add_steps() = id;
     } catch (const Error& error) {
@@ -137,11 +141,17 @@ class Agent {
   // Without its folder it can start no step, and nothing would stop a second agent.
   [[nodiscard]] bool is_homeless() const { return !file_exists(folder_); }
 
+  wire::Sample sample() {
+    wire::Sample sample = sampler_.sample(Clock::now());
+    gpus_.add_to(sample, Clock::now());
+    return sample;
+  }
+
   void beat(Millis interval) {
     timer_.start(interval, [this, interval] {
       if (is_homeless()) return leave(true);
       wire::FromAgent message;
-      *message.mutable_sample() = sampler_.sample(Clock::now());
+      *message.mutable_sample() = sample();
       link_->send(message.SerializeAsString());
       beat(interval);
     });
@@ -178,6 +188,7 @@ class Agent {
   net::Timer housekeeping_{loop_};
   Steps steps_{loop_, folder_, [this](wire::FromStep& news) { pass_on(news); }};
   Probes probes_{loop_, [this](wire::FromProbe& answer) { pass_on(answer); }};
+  GpuWatch gpus_{loop_};
   std::unique_ptr<net::Channel> link_;
   size_t address_turn_ = 0;
   Millis retry_ = first_retry;

@@ -146,6 +146,7 @@ void Cluster::announce(const wire::Job& job) {
     log("job {} ended with code {} {}", job.id(), job.outcome().exit_code(),
         job.outcome().reason());
   }
+  overviews.job_changed(wire::has_ended(job));
   sessions.update(job);
   poke();
 }
@@ -258,6 +259,7 @@ void Cluster::tick() {
       dispatcher.cancel(job, "its client went away", false, now);
     sessions.tick(now);
     membership.tick(now);
+    overviews.tick(now);
   } catch (const Error& error) {
     log("{}", error.what());
   }

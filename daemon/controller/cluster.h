@@ -7,6 +7,7 @@
 
 #include "daemon/controller/dispatcher.h"
 #include "daemon/controller/membership.h"
+#include "daemon/controller/overviews.h"
 #include "daemon/controller/probe_relay.h"
 #include "daemon/controller/sessions.h"
 #include "daemon/controller/share_watch.h"
@@ -47,6 +48,7 @@ class Cluster final : private Outbox {
   Dispatcher dispatcher;
   LogShelf shelf;
   Sessions sessions;
+  Overviews overviews{*this};
   Waiters waiters;
   bool is_going_down = false;
 

@@ -314,6 +314,23 @@ std::vector<const wire::Job*> Dispatcher::queued_with_helpers() const {
   return jobs;
 }
 
+std::vector<wire::JobProcesses> Dispatcher::processes() const {
+  std::vector<wire::JobProcesses> all;
+  for (const auto& [id, run] : runs_) {
+    for (const Run::Part& part : run.parts()) {
+      if (part.processes && !part.done && !part.lost) all.push_back(*part.processes);
+    }
+  }
+  return all;
+}
+
+std::vector<const wire::Job*> Dispatcher::first_queued(size_t most) const {
+  std::vector<const wire::Job*> jobs;
+  for (auto it = queue_.begin(); it != queue_.end() && jobs.size() < most; ++it)
+    jobs.push_back(&it->second.job);
+  return jobs;
+}
+
 std::vector<const wire::Job*> Dispatcher::running() const {
   std::vector<const wire::Job*> jobs;
   for (const auto& [id, run] : runs_) {

@@ -41,6 +41,8 @@ class Dispatcher {
   // Null once the job has ended and its result is on disk.
   [[nodiscard]] const wire::Job* find(uint64_t id) const;
   [[nodiscard]] std::vector<const wire::Job*> running() const;
+  [[nodiscard]] std::vector<wire::JobProcesses> processes() const;
+  [[nodiscard]] std::vector<const wire::Job*> first_queued(size_t most) const;
   [[nodiscard]] size_t queued() const { return queue_.size(); }
 
   // These cannot wait through a `down` or a reboot, which end their background clients.

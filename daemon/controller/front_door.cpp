@@ -58,6 +58,7 @@ void FrontDoor::accept(Fd socket) {
   const auto closed = [this, &client](const std::string&) {
     cluster_.sessions.leave(client);
     cluster_.probes.leave(client);
+    cluster_.overviews.leave(client);
     clients_.erase(client.shared_from_this());
     cluster_.poke();
   };
@@ -109,7 +110,12 @@ void FrontDoor::serve(Client& client, const Request& request) {
     case Request::kRemove:
       return remove_nodes(cluster_, client, request.remove());
     case Request::kSubmit:
-      return client.send(submit(cluster_, request.submit()));
+      if (!cluster_.shares.may_be_mended()) return client.send(submit(cluster_, request.submit()));
+      // A script that has just mounted the share must not be told that it is missing.
+      return reply_when(
+          cluster_, client, [this] { return !cluster_.shares.may_be_mended(); },
+          Clock::now() + Millis(1500),
+          [this, spec = request.submit()] { return submit(cluster_, spec); });
     case Request::kPlan:
       return client.send(plan(cluster_, request.plan()));
     case Request::kListJobs:
@@ -123,6 +129,8 @@ void FrontDoor::serve(Client& client, const Request& request) {
       return kill(cluster_, client, request.kill());
     case Request::kCheckShares:
       return check_shares(cluster_, client, request.check_shares());
+    case Request::kSubscribe:
+      return cluster_.overviews.subscribe(client, request.subscribe());
     case Request::kProbe:
       return cluster_.probes.ask_for(client, request.probe());
     case Request::kWatch:

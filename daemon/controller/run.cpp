@@ -155,6 +155,11 @@ void Run::on_event(Part& part, const wire::StepEvent& event, Time time) {
       expectation_ = event.expectation();
       for (const Part& other : parts_) send_expectation(other);
       break;
+    case wire::StepEvent::kStarted:
+      part.processes = event.started();
+      part.processes->set_job(job_.id());
+      part.processes->set_node(part.node);
+      break;
     case wire::StepEvent::kMpiStarted:
       note_mpi_started();
       break;

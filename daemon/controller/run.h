@@ -26,6 +26,7 @@ class Run {
     bool lost = false;
     bool out_of_reach = false;  // lost, but perhaps still running
     std::string stuck;
+    std::optional<wire::JobProcesses> processes;
 
     [[nodiscard]] wire::Role role() const { return place != nullptr ? wire::RANKS : wire::MPIRUN; }
   };

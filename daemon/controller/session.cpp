@@ -63,6 +63,8 @@ void Session::add_output(const std::string& node, const wire::FromStep& news, bo
     record.set_source(source);
     record.set_sequence(output.sequence());
     *record.mutable_chunks() = output.chunks();
+    for (const auto& chunk : output.chunks())
+      last_outputs_[chunk.rank()] = Clock::now() - Millis(news.now_ms() - chunk.time_ms());
     const int64_t to_unix_time = unix_millis() - news.now_ms();
     for (auto& chunk : *record.mutable_chunks()) chunk.set_time_ms(chunk.time_ms() + to_unix_time);
     log_.skip(output.lost_before());

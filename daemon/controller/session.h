@@ -45,6 +45,7 @@ class Session {
   [[nodiscard]] bool is_watched() const { return !viewers_.empty(); }
   [[nodiscard]] bool awaits_viewer() const { return awaited_until_.has_value(); }
   [[nodiscard]] bool has_owner() const;
+  [[nodiscard]] const std::map<uint32_t, Time>& last_outputs() const { return last_outputs_; }
 
  private:
   struct Viewer {
@@ -68,7 +69,8 @@ class Session {
   uint64_t limit_ = UINT64_MAX;
   std::optional<Time> awaited_until_;
   std::map<Client*, Viewer> viewers_;
-  std::map<int, uint64_t> unanswered_;  // the last sequence, by index in the placement
+  std::map<int, uint64_t> unanswered_;     // the last sequence, by index in the placement
+  std::map<uint32_t, Time> last_outputs_;  // by rank
   bool told_of_full_disk_ = false;
 };
 

@@ -16,6 +16,7 @@ using namespace std::chrono_literals;
 constexpr auto look_interval = 5s;
 // A server that is merely busy can take seconds.
 constexpr auto hung_after = 8s;
+constexpr auto two_heartbeats = 2500ms;
 // A proof writes, and so wakes the server's disks.
 constexpr auto proof_interval = 30min;
 constexpr auto proof_interval_if_bad = 20s;
@@ -65,6 +66,8 @@ void ShareWatch::node_linked(const std::string& node, Time now) {
   for (auto& [path, posts] : posts_) {
     Post& post = posts[node];
     if (post.looking != 0) line_.close(node, post.looking);
+    post.last_look.clear();
+    post.unsettled = true;
     look(path, node, post, now);
   }
 }
@@ -146,7 +149,11 @@ void ShareWatch::conclude_rounds(Time now) {
     }
     Report unasked;
     Report& report = running->report ? *running->report : unasked;
-    const ShareEvidence& evidence = running->round.evidence();
+    ShareEvidence evidence = running->round.evidence();
+    for (auto& [node, visit] : evidence.visits) {
+      if (!visit.visited && !visit.broke && is_silent(node, now))
+        visit.broke = Error("the node itself does not answer", "check its power and its cable");
+    }
     auto verdicts = judge_share(evidence, report.findings);
     for (const auto& [node, ahead] : running->round.clocks_ahead())
       report.clocks_ahead[node] = ahead;
@@ -186,7 +193,7 @@ void ShareWatch::tick(Time now) {
   for (auto& [path, posts] : posts_) {
     for (auto& [node, post] : posts) {
       if (post.looking == 0 && now >= post.next_look) look(path, node, post, now);
-      if (post.looking == 0 || now - post.asked < hung_after) continue;
+      if (post.looking == 0 || now - post.asked < hung_after || is_silent(node, now)) continue;
       wire::ShareVerdict verdict;
       verdict.set_path(path);
       verdict.set_state(wire::SHARE_HUNG);
@@ -197,6 +204,19 @@ void ShareWatch::tick(Time now) {
     }
     prove_what_is_due(path, now);
   }
+}
+
+bool ShareWatch::is_silent(const std::string& node, Time now) const {
+  const Node* const known = roster_.find(node);
+  return known == nullptr || now - known->heard > two_heartbeats;
+}
+
+bool ShareWatch::may_be_mended() const {
+  return std::ranges::any_of(roster_.all(), [this](const Node* node) {
+    return std::ranges::any_of(node->shares,
+                               [](const auto& it) { return wire::is_bad(it.second.state()); }) &&
+           is_unsettled(node->name());
+  });
 }
 
 bool ShareWatch::is_unsettled(const std::string& node) const {

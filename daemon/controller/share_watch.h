@@ -38,6 +38,8 @@ class ShareWatch {
 
   // Whether a first verdict, or one after a change, is still to come.
   [[nodiscard]] bool is_unsettled(const std::string& node) const;
+  // Whether that is so of a node whose share was bad.
+  [[nodiscard]] bool may_be_mended() const;
 
  private:
   struct Post {
@@ -55,6 +57,7 @@ class ShareWatch {
   };
   using Posts = std::map<std::string, Post>;  // by node
 
+  [[nodiscard]] bool is_silent(const std::string& node, Time now) const;
   void follow_settings();
   void look(const std::string& path, const std::string& node, Post& post, Time now);
   void on_look(const std::string& path, const std::string& node, const wire::FromProbe& answer,

@@ -151,6 +151,14 @@ void Store::each_job(bool only_active, uint64_t after,
   while (rows.next() && visit(job_in(rows))) continue;
 }
 
+std::vector<wire::Job> Store::last_finished(uint64_t most) const {
+  auto rows = database_.query(
+      "SELECT id, record FROM jobs WHERE +active = 0 ORDER BY id DESC LIMIT ?", {key(most)});
+  std::vector<wire::Job> jobs;
+  while (rows.next()) jobs.push_back(job_in(rows));
+  return jobs;
+}
+
 uint64_t Store::last_job() const { return number("SELECT max(id) FROM jobs"); }
 
 uint64_t Store::job_named(const std::string& name) const {

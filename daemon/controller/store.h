@@ -38,6 +38,9 @@ class Store {
   void each_job(bool only_active, uint64_t after,
                 const std::function<bool(wire::Job)>& visit) const;
 
+  // The newest first.
+  [[nodiscard]] std::vector<wire::Job> last_finished(uint64_t most) const;
+
   // 0 if there is none. Of several with one name, the newest that is active, else the newest.
   [[nodiscard]] uint64_t last_job() const;
   [[nodiscard]] uint64_t job_named(const std::string& name) const;

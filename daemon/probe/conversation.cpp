@@ -8,11 +8,13 @@
 #include <optional>
 #include <thread>
 
+#include "daemon/probe/nvml.h"
 #include "lib/doctor/check.h"
 #include "lib/doctor/ports.h"
 #include "lib/share/look.h"
 #include "lib/share/token.h"
 #include "lib/share/tree_walk.h"
+#include "lib/telemetry/activity.h"
 #include "lib/wire/frame.h"
 #include "lib/wire/problem.h"
 
@@ -20,6 +22,8 @@ namespace beo::probe {
 namespace {
 
 constexpr std::chrono::milliseconds progress_interval{200};
+// CPU time is counted in hundredths of a second.
+constexpr std::chrono::milliseconds shortest_observation{300};
 
 void say(int socket, const wire::FromProbe& answer) {
   static std::mutex turn;
@@ -70,6 +74,10 @@ class Conversation {
       *answer.mutable_tree() = walk(question.walk());
     } else if (question.has_listen()) {
       *answer.mutable_listening() = doctor::start_listening(question.listen());
+    } else if (question.has_observe()) {
+      *answer.mutable_activity() = observe(question.observe());
+    } else if (question.has_gpus()) {
+      *answer.mutable_gpus() = read_gpus();
     } else if (question.has_dial()) {
       *answer.mutable_dialled() = doctor::dial(question.dial());
     } else {
@@ -89,6 +97,12 @@ class Conversation {
     answer.set_more(false);
     *answer.mutable_lock() = try_token_lock(token);
     say(socket_, answer);
+  }
+
+  wire::Activity observe(const wire::Observe& request) {
+    if (!meter_) meter_.emplace(observed_ = Clock::now());
+    std::this_thread::sleep_until(observed_ + shortest_observation);
+    return meter_->measure(request, observed_ = Clock::now());
   }
 
   wire::TreePart walk(const wire::Walk& request) {
@@ -112,6 +126,8 @@ class Conversation {
   int socket_;
   std::optional<PlantedToken> token_;
   std::optional<TreeWalk> tree_;
+  std::optional<ActivityMeter> meter_;
+  Time observed_;
 };
 
 }  // namespace

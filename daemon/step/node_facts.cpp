@@ -28,6 +28,13 @@ NodeFacts gather_facts(const Context& context) {
                 "widen it in the configuration: each rank needs a port, and so does mpirun",
                 exit_code::refused);
   }
+  // A rank that gets no port waits for one in silence.
+  if (std::cmp_less(free_ports(context.spec.mpi_ports(), ranks), ranks)) {
+    throw Error(fmt::format("too few ports of network.port_range ({}) are free on {{host}}",
+                            to_text(context.spec.mpi_ports())),
+                "widen it; a port stays taken for up to a minute after its job",
+                exit_code::refused);
+  }
   facts.mpi_interface = interface_in(context.spec.mpi_subnet());
   facts.rdma_ports = active_rdma_ports();
   facts.finalize_cure = context.programs + "/libbeo-finalize.so";

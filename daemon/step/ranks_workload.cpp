@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include <unistd.h>
 #include "daemon/step/node_facts.h"
 #include "lib/checks/launch_check.h"
 #include "lib/checks/signal_cause.h"
@@ -65,13 +66,20 @@ void RanksWorkload::start_ranks() {
   const wire::JobSpec& job = context_.spec.job();
   if (job.time_limit_ms() != 0) time_limit_ = Clock::now() + Millis(job.time_limit_ms());
   memory_.tick(Clock::now());
+  wire::StepEvent event;
+  event.mutable_started()->set_step_pid(getpid());
   int local_rank = 0;
   for (Rank& rank : ranks_) {
     rank.start(job,
                rank_environment(context_.id, context_.spec, local_rank++, facts_,
                                 rank.launcher_environment()),
                rank.number() == 0 ? &input_ : nullptr);
+    wire::RankProcess& process = *event.mutable_started()->add_ranks();
+    process.set_rank(rank.number());
+    process.set_pid(rank.pid());
+    *process.mutable_cpus() = context_.spec.place().ranks(local_rank - 1).cpus();
   }
+  context_.uplink.report(std::move(event));
 }
 
 // Programs redraw only when the size changes, so for a redraw it is wrong for a moment.

@@ -7,7 +7,7 @@ namespace {
 
 constexpr uint64_t high_water = 2 << 20;
 // A controller that holds output back repeats its acknowledgement more often than this.
-constexpr Millis patience{2000};
+constexpr Millis contact_lasts{2000};
 
 int64_t clock_ms() {
   return std::chrono::duration_cast<Millis>(Clock::now().time_since_epoch()).count();
@@ -22,7 +22,7 @@ void Uplink::arm(Poller& poller) {
   flush();
   poller.on(agent_.fd(), agent_.wanted_events(), [this] { receive(); });
   poller.on(listener_.get(), POLLIN, [this] { accept(); });
-  if (!takes_output() && in_contact()) poller.wake_at(last_contact_ + patience);
+  if (!takes_output() && in_contact()) poller.wake_at(last_contact_ + contact_lasts);
 }
 
 void Uplink::accept() {
@@ -95,7 +95,7 @@ void Uplink::add_output(wire::Chunk chunk) {
 }
 
 bool Uplink::in_contact() const {
-  return is_connected() && Clock::now() < last_contact_ + patience;
+  return is_connected() && Clock::now() < last_contact_ + contact_lasts;
 }
 
 bool Uplink::takes_output() const {

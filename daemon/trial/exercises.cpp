@@ -25,6 +25,7 @@ using Seconds = std::chrono::duration<double>;
 enum Tag : int { ring_tag, turn_tag, echo_tag };
 
 constexpr size_t ring_bytes = 64 << 10;
+constexpr size_t first_bulk_bytes = 16 << 10;
 constexpr size_t bulk_bytes = 1 << 20;
 constexpr int all_pairs_up_to = 6;
 
@@ -56,16 +57,17 @@ std::set<Pair> pairs_of(int size) {
   return pairs;
 }
 
-// The best round trip, since a disturbance only ever adds time. The first byte says whether more
-// is to come.
+// A message's first byte says what the next one is.
+enum Next : char { same_size, larger, none };
+
+// The best round trip, since a disturbance only ever adds time.
 Seconds ping(const Mpich& mpi, int peer, size_t bytes, Millis duration) {
-  std::string out(bytes, 1);
+  std::string out(bytes, same_size);
   std::string in(bytes, 0);
   Seconds best = Seconds::max();
-  const Time end = Clock::now() + duration;
-  for (int round = 0; out[0] != 0; ++round) {
+  const Time begin = Clock::now();
+  for (int round = 0; Clock::now() < begin + (round < 3 ? Millis(1000) : duration); ++round) {
     const Time start = Clock::now();
-    out[0] = static_cast<char>(round < 2 || start < end);
     const Mpich::Request answer = mpi.start_receive(in, peer, echo_tag);
     spin_until(mpi, mpi.start_send(out, peer, echo_tag));
     spin_until(mpi, answer);
@@ -74,24 +76,40 @@ Seconds ping(const Mpich& mpi, int peer, size_t bytes, Millis duration) {
   return best;
 }
 
-void echo(const Mpich& mpi, int peer, size_t bytes) {
-  for (std::string data(bytes, 1); data[0] != 0;) {
-    spin_until(mpi, mpi.start_receive(data, peer, echo_tag));
-    spin_until(mpi, mpi.start_send(data, peer, echo_tag));
-  }
+void announce(const Mpich& mpi, int peer, const char next) {
+  spin_until(mpi, mpi.start_send({&next, 1}, peer, echo_tag));
 }
 
+size_t size_after(size_t bytes) { return bytes == 1 ? first_bulk_bytes : bytes * 4; }
+
+// Messages grow until they are large or slow, so that a very slow link does not look like a hang.
 void lead(const Mpich& mpi, int peer) {
+  say(fmt::format("{} {}", word::awaits, peer));
   doze_until(mpi, mpi.start_send({}, peer, turn_tag));
-  const double latency = ping(mpi, peer, 1, Millis(20)).count() / 2;
-  const double bulk = ping(mpi, peer, bulk_bytes, Millis(100)).count() / 2;
-  say(fmt::format("{} {} {:.0f} {:.0f}", word::link, peer, latency * 1e9, bulk_bytes / bulk));
+  const Seconds latency = ping(mpi, peer, 1, Millis(20)) / 2;
+  size_t bytes = 1;
+  Seconds one_way{};
+  while (bytes < bulk_bytes && one_way < Millis(100)) {
+    announce(mpi, peer, larger);
+    bytes = size_after(bytes);
+    one_way = ping(mpi, peer, bytes, Millis(bytes < bulk_bytes ? 0 : 100)) / 2;
+  }
+  announce(mpi, peer, none);
+  say(fmt::format("{0} {1}\n{2} {1} {3:.0f} {4:.0f}", word::heard, peer, word::link,
+                  latency.count() * 1e9, static_cast<double>(bytes) / one_way.count()));
 }
 
 void follow(const Mpich& mpi, int peer) {
   doze_until(mpi, mpi.start_receive({}, peer, turn_tag));
-  echo(mpi, peer, 1);
-  echo(mpi, peer, bulk_bytes);
+  for (std::string data(1, same_size);;) {
+    spin_until(mpi, mpi.start_receive(data, peer, echo_tag));
+    if (data[0] == none) return;
+    if (data[0] == larger) {
+      data.resize(size_after(data.size()));
+    } else {
+      spin_until(mpi, mpi.start_send(data, peer, echo_tag));
+    }
+  }
 }
 
 }  // namespace

@@ -40,14 +40,14 @@ uint64_t hash_of(const Fd& file, uint64_t size) {
   return hash;
 }
 
-struct stat folder_of(const std::string& path) {
+struct stat stat_of_folder(const std::string& path) {
   struct stat folder{};
   const std::string parent = path.find('/') == std::string::npos ? "." : parent_of(path);
   return stat(parent.c_str(), &folder) == 0 ? folder : (struct stat){};
 }
 
 bool was_just_removed(const wire::FileView& at_head, int64_t seen_ns) {
-  const struct stat folder = folder_of(at_head.path());
+  const struct stat folder = stat_of_folder(at_head.path());
   return folder.st_ino == at_head.folder_inode() &&
          nanoseconds(folder.st_ctim) >= seen_ns - tick_ns;
 }
@@ -67,7 +67,7 @@ int view_file(const std::string& path, wire::FileView& view) {
     view.set_size(info.st_size);
   }
   view.set_inode(info.st_ino);
-  view.set_folder_inode(folder_of(path).st_ino);
+  view.set_folder_inode(stat_of_folder(path).st_ino);
   view.set_modified_ns(nanoseconds(info.st_mtim));
   view.set_changed_ns(nanoseconds(info.st_ctim));
   return 0;

@@ -52,6 +52,8 @@ class Comparison {
     }
   }
 
+  void forget(const std::string& path) { refresher_.refresh_times(path); }
+
   [[nodiscard]] const std::optional<Error>& difference() const { return difference_; }
 
  private:
@@ -112,6 +114,7 @@ std::optional<Error> first_trouble(const wire::StepSpec& step,
   if (is_on_a_share) comparison.check(files[0]);
   if (auto trouble = enter(directory, is_on_a_share)) return trouble;
   for (int i = is_on_a_share ? 1 : 0; i < files.size(); ++i) comparison.check(files[i]);
+  for (const std::string& path : expectation.changed()) comparison.forget(path);
   if (auto trouble = program_trouble(step, expectation)) return trouble;
   return comparison.difference();
 }

@@ -28,7 +28,7 @@ bool is_runnable(const std::string& path) {
   return stat(path.c_str(), &file) == 0 && S_ISREG(file.st_mode) && access(path.c_str(), X_OK) == 0;
 }
 
-// A list of words could be a script, or anything else. Counts tell; a name or a missing x hints.
+// A list of words could be a script, or anything else. Counts tell, and so does its name.
 void refuse_machinefile(const std::string& path, int code) {
   struct stat file{};
   if (stat(path.c_str(), &file) != 0 || !S_ISREG(file.st_mode)) return;
@@ -39,8 +39,11 @@ void refuse_machinefile(const std::string& path, int code) {
   } catch (const Error&) {
     return;
   }
-  const auto named = [&](const char* word) { return path.find(word) != std::string::npos; };
-  const bool has_hint = entries.size() > 1 || named("host") || named("machine") || named("node");
+  const auto named = [&](const char* word) {
+    return path.find(word, path.rfind('/') + 1) != std::string::npos;
+  };
+  const bool has_hint = !named(".sh") && (named("hosts") || named("hostfile") || named("machine") ||
+                                          named("nodes") || named("nodefile"));
   if (is_runnable(path) ? !std::ranges::all_of(entries, &MachineEntry::counted)
                         : !entries[0].counted && !has_hint) {
     return;
@@ -96,13 +99,20 @@ std::optional<std::string> interpreter_of(const std::string& script, std::string
     throw Error(script + " has Windows line endings, so its #! line fails on {host}",
                 "sed -i 's/\\r$//' " + shell_quote(script), exit_code::not_executable);
   }
-  const auto words = split_words(line);
+  auto words = split_words(line);
   if (words.empty()) return std::nullopt;
-  const bool through_env = words[0].ends_with("/env") && words.size() == 2 &&
-                           !words[1].starts_with('-') &&
-                           words[1].find_first_of("=/") == std::string_view::npos;
+  const bool is_env = words[0].ends_with("/env") && words.size() > 1;
+  if (is_env && words.size() > 2 && !words[1].starts_with('-') && words[1].find('=') == line.npos) {
+    throw Error(
+        fmt::format("the #! line of {} fails on {{host}}: env gets all that follows it as one word",
+                    script),
+        "write env -S in that line", exit_code::not_found);
+  }
+  if (is_env && words.size() > 2 && words[1] == "-S") words.erase(words.begin() + 1);
+  const bool through_env =
+      is_env && !words[1].starts_with('-') && words[1].find_first_of("=/$\"'\\") == line.npos;
   std::string needed(words[through_env ? 1 : 0]);
-  if (!through_env && is_runnable(needed)) return needed;
+  if (!through_env && access(needed.c_str(), F_OK) == 0) return needed;
   if (auto found = through_env ? search_path(needed, path) : std::nullopt) return found;
   throw Error(fmt::format("{} needs {}, which is not on {{host}}", script, needed),
               "install it there, or change the script's #! line", exit_code::not_found);

@@ -3,10 +3,13 @@
 #include <unistd.h>
 
 #include <cerrno>
+#include <csignal>
 #include <thread>
 
 #include "lib/base/environment.h"
 #include "lib/base/files.h"
+#include "lib/base/poller.h"
+#include "lib/base/process.h"
 #include "lib/base/unix_socket.h"
 #include "lib/mpi/rank_environment.h"
 #include "lib/state/controller_folder.h"
@@ -14,6 +17,7 @@
 #include "lib/state/head_pointer.h"
 #include "lib/state/kit.h"
 #include "lib/state/linger.h"
+#include "lib/state/mounts.h"
 #include "lib/wire/problem.h"
 
 namespace beo::client {
@@ -102,7 +106,40 @@ bool Head::was_stopped() { return root() && file_exists(ControllerFolder{*root()
 
 std::string Head::node_kit() { return installed("node"); }
 
+// Tried in a child, which may never come back.
+bool Head::config_hangs() {
+  const MountTable mounts = MountTable::of_this_machine();
+  const auto is_remote = [&](const char* name) {
+    return mounts.mount_of(mounts.resolve(variable(name).value_or("/") + "/.config")).is_remote();
+  };
+  if (!is_remote("HOME") && !is_remote("XDG_CONFIG_HOME") && !is_remote("BEO_CONFIG")) return false;
+
+  Pipe pipe = make_pipe();
+  std::vector<int> descriptors{-1, pipe.write.get(), -1};
+  const pid_t child = fork();
+  if (child < 0) return false;
+  if (child == 0) {
+    arrange_descriptors(descriptors);
+    try {
+      std::ignore = load_config();
+    } catch (const Error&) {
+      _exit(exit_code::failure);
+    }
+    _exit(0);
+  }
+  pipe.write.reset();
+  bool has_ended = false;
+  Poller poller;
+  poller.on(pipe.read.get(), POLLIN, [&] { has_ended = true; });
+  poller.wake_at(Clock::now() + Millis(500));
+  poller.wait();
+  has_ended ? wait_for(child) : kill(child, SIGKILL);
+  return !has_ended;
+}
+
 Connection Head::connect(Settings settings) {
+  if (settings == Settings::unless_it_hangs)
+    settings = config_hangs() ? Settings::ignored : Settings::if_in_a_file;
   if (settings == Settings::if_in_a_file && config().path.empty()) settings = Settings::ignored;
   std::optional<wire::Settings> sent;
   if (settings != Settings::ignored) sent = to_settings(config());

@@ -12,8 +12,9 @@ namespace beo::client {
 class Head {
  public:
   enum class Settings {
-    ignored,       // a mistake in the file must not keep anyone from a running job
-    if_in_a_file,  // a command typed without BEO_CONFIG does not undo one typed with it
+    ignored,          // a mistake in the file must not keep anyone from a running job
+    if_in_a_file,     // a command typed without BEO_CONFIG does not undo one typed with it
+    unless_it_hangs,  // the same, for a command that must tell of a hung share
     always,
   };
 
@@ -24,6 +25,9 @@ class Head {
 
   // Reads the configuration on first use.
   [[nodiscard]] const Config& config();
+
+  // Whether reading it would wait for a share.
+  [[nodiscard]] static bool config_hangs();
 
   // The state root, if there is a cluster here.
   [[nodiscard]] const std::optional<std::string>& root();

@@ -7,7 +7,7 @@
 namespace beo::client {
 namespace {
 
-constexpr size_t most_held = 64 << 20;
+constexpr size_t most_unwoven = 64 << 20;
 
 // A \r at the very end may be the first half of a line ending.
 bool is_progress_bar(std::string_view held, size_t from) {
@@ -28,7 +28,8 @@ void LineWeaver::add(const wire::Chunk& chunk) {
   const size_t before = held.bytes.size();
   held.bytes += data;
   held_bytes_ += data.size();
-  const bool all = chunk.last() || held_bytes_ > most_held || is_progress_bar(held.bytes, before);
+  const bool all =
+      chunk.last() || held_bytes_ > most_unwoven || is_progress_bar(held.bytes, before);
   const size_t newline = data.rfind('\n');
   if (!all && newline == std::string_view::npos) return;
   const size_t count = all ? held.bytes.size() : before + newline + 1;

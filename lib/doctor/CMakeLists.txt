@@ -1,5 +1,6 @@
 # checks/NAME.cpp defines NAME_check(), and that is all that it takes to add a check.
 file(GLOB checks CONFIGURE_DEPENDS checks/*.cpp)
+beo_compile_apart(${checks})
 foreach(check ${checks})
   cmake_path(GET check STEM name)
   string(APPEND declarations "Check ${name}_check();\n")

@@ -48,9 +48,10 @@ std::vector<bool> slow_links(const std::vector<LinkSpeed>& links) {
   std::vector<bool> slow;
   slow.reserve(links.size());
   for (const LinkSpeed& link : links) {
-    slow.push_back(link.bytes_per_second * slower_by < good.bytes_per_second ||
-                   link.latency_seconds > std::max(good.latency_seconds * later_by,
-                                                   good.latency_seconds + noticeable_seconds));
+    slow.push_back(!link.is_busy &&
+                   (link.bytes_per_second * slower_by < good.bytes_per_second ||
+                    link.latency_seconds > std::max(good.latency_seconds * later_by,
+                                                    good.latency_seconds + noticeable_seconds)));
   }
   return slow;
 }

@@ -12,6 +12,7 @@ struct LinkSpeed {
   std::string to;
   double latency_seconds = 0;  // one way
   double bytes_per_second = 0;
+  bool is_busy = false;  // a job was running at one end, so the figures prove nothing
 };
 
 // For each link, whether it is far worse than the good ones.

@@ -30,12 +30,21 @@ sockaddr_in endpoint(const std::string& address, uint32_t port) {
   return at;
 }
 
+// Closing in order would keep the port from MPI for a minute, in TIME_WAIT.
+void close_by_reset(const Fd& socket) {
+  const linger at_once{1, 0};
+  setsockopt(socket.get(), SOL_SOCKET, SO_LINGER, &at_once, sizeof at_once);
+}
+
+// The caller closes first.
 void serve(const Fd& listener, const std::string& greeting) {
   std::string payload = greeting;
   payload.resize(payload_bytes);
-  for (;;) {
-    const Fd peer(accept4(listener.get(), nullptr, nullptr, SOCK_CLOEXEC | SOCK_NONBLOCK));
+  for (std::list<Fd> peers;;) {
+    const Fd& peer =
+        peers.emplace_back(accept4(listener.get(), nullptr, nullptr, SOCK_CLOEXEC | SOCK_NONBLOCK));
     if (!peer && errno != ECONNABORTED && errno != EINTR) return;
+    close_by_reset(peer);
     send(peer.get(), payload.data(), payload.size(), MSG_NOSIGNAL);
   }
 }
@@ -66,6 +75,7 @@ class Call {
         port(port),
         greeting_(peer.greeting()),
         socket_(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0)) {
+    close_by_reset(socket_);
     const sockaddr_in at = endpoint(peer.address(), port);
     if (connect(socket_.get(), reinterpret_cast<const sockaddr*>(&at), sizeof at) != 0 &&
         errno != EINPROGRESS)

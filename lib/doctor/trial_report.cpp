@@ -19,7 +19,8 @@ struct Phase {
 };
 
 constexpr const char* mend_network =
-    "mend any firewall or interface named here; else try UCX_TLS=tcp,self,sm or FI_PROVIDER=tcp";
+    "check any UCX_, FI_ or MPIR_ variables that you set; else try UCX_TLS=tcp,self,sm or "
+    "FI_PROVIDER=tcp";
 constexpr auto phases = std::to_array<Phase>({
     {"start", "before MPI_Init", "see whether MPICH lies on a mount that hangs"},
     {trial_word::init, "in MPI_Init", mend_network},
@@ -30,6 +31,11 @@ constexpr auto phases = std::to_array<Phase>({
     {trial_word::done, "after MPI_Finalize", "try again"},
 });
 constexpr size_t pairs_named = 6;
+
+// Any other error is the likelier cause.
+std::string fix_or(const char* fix, const Findings& findings) {
+  return findings.has_errors() ? "mend the other errors first" : fix;
+}
 
 std::string check_for(size_t phase) { return std::string("trial.") + phases[phase].word; }
 
@@ -104,7 +110,7 @@ void TrialReport::judge_hang(Findings& findings) const {
   findings.error(
       check_for(phase), in_a_pair.empty() ? nodes : in_a_pair,
       Error(fmt::format("a small MPI program hangs {} on {{host}}{}", phases[phase].place, pairs),
-            phases[phase].fix_for_a_hang));
+            fix_or(phases[phase].fix_for_a_hang, findings)));
 }
 
 void TrialReport::judge(const wire::Job& job, bool has_hung, Findings& findings) const {
@@ -115,10 +121,11 @@ void TrialReport::judge(const wire::Job& job, bool has_hung, Findings& findings)
       outcome.reason() + (outcome.detail().empty() ? "" : "\n" + outcome.detail());
   if (outcome.has_first_failure() && outcome.first_failure() < ranks_.size()) {
     const Rank& rank = ranks_[outcome.first_failure()];
-    return findings.error(check_for(rank.phase), {rank.node},
-                          Error(fmt::format("a small MPI program fails {} on {{host}}\n{}",
-                                            phases[rank.phase].place, how),
-                                rank.phase == 0 ? "install MPICH there again" : mend_network));
+    return findings.error(
+        check_for(rank.phase), {rank.node},
+        Error(fmt::format("a small MPI program fails {} on {{host}}\n{}", phases[rank.phase].place,
+                          how),
+              fix_or(rank.phase == 0 ? "install MPICH there again" : mend_network, findings)));
   }
   findings.error("trial.launch", {outcome.nodes().begin(), outcome.nodes().end()},
                  Error(std::string("a small MPI program ") +

@@ -8,7 +8,7 @@
 namespace beo {
 namespace {
 
-constexpr Millis login_patience{10'000};
+constexpr Millis revival_patience{10'000};
 constexpr Millis start_patience{30'000};
 constexpr const char* add_again = "beoctl node add {host}";
 
@@ -19,12 +19,12 @@ SshSession log_in(const wire::Revival& revival, const std::string& private_key) 
                        .host_key = revival.host_key(),
                        .proxy_command = revival.proxy_command()};
   try {
-    return {endpoint, private_key, login_patience};
+    return {endpoint, private_key, revival_patience};
   } catch (const SshError& error) {
     if (error.kind() != SshFailure::no_such_name || revival.address().empty()) throw;
   }
   endpoint.host = revival.address();
-  return {endpoint, private_key, login_patience};
+  return {endpoint, private_key, revival_patience};
 }
 
 // The usual advice is about the user's keys and known_hosts, which play no part here.

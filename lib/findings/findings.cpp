@@ -29,8 +29,11 @@ void Findings::add(const wire::Findings& folded) {
   }
 }
 
-bool Findings::has_errors() const {
-  return std::ranges::any_of(findings_, &wire::Finding::is_error);
+bool Findings::has_errors(std::string_view check, const std::string& node) const {
+  return std::ranges::any_of(findings_, [&](const wire::Finding& it) {
+    return it.is_error() && it.check().starts_with(check) &&
+           (node.empty() || std::ranges::count(it.nodes(), node) > 0);
+  });
 }
 
 wire::Findings Findings::folded() const {

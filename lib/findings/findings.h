@@ -23,7 +23,8 @@ class Findings {
   void add(const std::string& check, bool is_error, const Nodes& nodes, const Error& what);
   void add(const wire::Findings& folded);
 
-  [[nodiscard]] bool has_errors() const;
+  // Of checks whose names start so; on that node, or with none, on any.
+  [[nodiscard]] bool has_errors(std::string_view check = "", const std::string& node = "") const;
   // Errors first.
   [[nodiscard]] wire::Findings folded() const;
 

@@ -14,7 +14,6 @@
 namespace beo {
 namespace {
 
-constexpr size_t npos = std::string_view::npos;
 constexpr int example_count = 4;
 
 using Words = std::vector<std::string>;
@@ -24,10 +23,12 @@ Words words_of(std::string_view line) {
   Words words;
   bool in_brackets = false;
   for (const auto word : split_words(line)) {
-    const bool awaited = !words.empty() && words.back().ends_with('=') && word.find('=') == npos;
+    const bool awaited =
+        !words.empty() && words.back().ends_with('=') && word.find('=') == std::string_view::npos;
     if (words.empty() || !(in_brackets || awaited || word.starts_with('='))) words.emplace_back();
     words.back() += word;
-    if (const size_t last = word.find_last_of("[]"); last != npos) in_brackets = word[last] == '[';
+    if (const size_t last = word.find_last_of("[]"); last != std::string_view::npos)
+      in_brackets = word[last] == '[';
   }
   return words;
 }
@@ -58,9 +59,9 @@ std::string normal_key(std::string_view key) {
 // Where the ":" before a count is. The colons of an IPv6 address are not it.
 size_t count_colon(std::string_view word) {
   const size_t host = word.rfind('@') + 1;
-  if (is_ipv6(word.substr(host))) return npos;
+  if (is_ipv6(word.substr(host))) return std::string_view::npos;
   const size_t bracket = word.rfind(']');
-  return word.find(':', bracket == npos ? host : bracket);
+  return word.find(':', bracket == std::string_view::npos ? host : bracket);
 }
 
 class LineParser {
@@ -74,7 +75,7 @@ class LineParser {
     const size_t colon = count_colon(first);
     hosts_ = first.substr(0, colon);
     const auto names = expand();
-    if (colon != npos) read_colon_count(first.substr(colon + 1));
+    if (colon != std::string_view::npos) read_colon_count(first.substr(colon + 1));
     for (size_t index = 1; index < words_.size(); ++index) read_word(index);
     settle_counts();
     if (colon + 1 == first.size()) {
@@ -102,7 +103,7 @@ class LineParser {
   }
 
   void refuse_other_formats() const {
-    if (words_[0] == "rank" && words_.size() > 1 && words_[1].find('=') != npos) {
+    if (words_[0] == "rank" && words_.size() > 1 && words_[1].find('=') != std::string_view::npos) {
       throw usage_error("this looks like an Open MPI rankfile", "write lines like  node1:4");
     }
     if (words_[0][0] == '^' || words_[0][0] == '+') {
@@ -113,7 +114,8 @@ class LineParser {
       throw usage_error("a machinefile cannot name a group", "name its hosts, like  node[1-4]");
     }
     const auto items = host_list_items(words_[0]);
-    if (items.size() == 2 && parse_integer(items[1]) && count_colon(items[0]) == npos) {
+    if (items.size() == 2 && parse_integer(items[1]) &&
+        count_colon(items[0]) == std::string_view::npos) {
       throw usage_error("a count needs a colon before it",
                         corrected(0, fmt::format("{}:{}", items[0], items[1])));
     }
@@ -121,7 +123,7 @@ class LineParser {
   }
 
   [[nodiscard]] Words expand() const {
-    if (hosts_.empty() || hosts_.find('=') != npos) {
+    if (hosts_.empty() || hosts_.find('=') != std::string_view::npos) {
       throw usage_error("this line does not start with a host", "write lines like  node1:4");
     }
     return expand_hosts(hosts_);
@@ -151,7 +153,7 @@ class LineParser {
   void read_word(size_t index) {
     const std::string_view word = words_[index];
     const size_t equals = word.find('=');
-    if (equals == npos) throw stray_word(index);
+    if (equals == std::string_view::npos) throw stray_word(index);
     const std::string_view key = word.substr(0, equals);
     const std::string_view value = word.substr(equals + 1);
     const auto known = key_names().find(normal_key(key));
@@ -212,7 +214,7 @@ class LineParser {
     const std::string next = index + 1 < words_.size() ? words_[index + 1] : "";
     const size_t colon = word.find(':');
     if (key_names().contains(normal_key(word.substr(0, colon)))) {  // "slots 4", "slots:4"
-      const bool joined = colon != npos && colon + 1 < word.size();
+      const bool joined = colon != std::string_view::npos && colon + 1 < word.size();
       const std::string value = joined ? word.substr(colon + 1) : next.empty() ? "VALUE" : next;
       return usage_error(
           "a key needs an = before its value",
@@ -250,7 +252,7 @@ class LineParser {
     MachineEntry entry = entry_;
     const size_t at = name.rfind('@');
     entry.host = name.substr(at + 1);
-    if (at != npos) entry.user = name.substr(0, at);
+    if (at != std::string_view::npos) entry.user = name.substr(0, at);
     if (!entry_.user.empty() && entry.user != entry_.user) {
       throw usage_error("this line names two users", corrected(places_.at("user"), ""));
     }

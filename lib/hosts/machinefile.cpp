@@ -13,7 +13,6 @@
 namespace beo {
 namespace {
 
-constexpr size_t npos = std::string_view::npos;
 constexpr size_t largest_file = size_t{16} << 20;
 
 // Takes a file's lines in order, since a /* comment may span several.
@@ -25,7 +24,7 @@ class CommentStripper {
     while (!line.empty()) {
       if (open_since_ != 0) {
         const size_t end = line.find("*/");
-        if (end == npos) break;
+        if (end == std::string_view::npos) break;
         line.remove_prefix(end + 2);
         open_since_ = 0;
       } else if (line.starts_with('#') || line.starts_with("//")) {

@@ -1,6 +1,8 @@
 #include "lib/mpi/ports.h"
+#include "lib/base/fd.h"
 
 #include <fmt/core.h>
+#include <netinet/in.h>
 
 namespace beo {
 namespace {
@@ -25,6 +27,18 @@ void confine_rank(Environment& environment, const wire::PortRange& ports) {
 
 bool has_room_for(const wire::PortRange& ports, uint32_t ranks) {
   return ports.low() == 0 || ports.high() - ports.low() >= ranks;
+}
+
+uint32_t free_ports(const wire::PortRange& ports, uint32_t enough) {
+  if (ports.low() == 0) return enough;
+  uint32_t count = 0;
+  // From the top, since mpirun and other jobs' ranks may be taking the lowest just now.
+  for (uint32_t port = ports.high(); port >= ports.low() && count < enough; --port) {
+    const Fd trial(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0));
+    const sockaddr_in at{.sin_family = AF_INET, .sin_port = htons(port)};
+    if (bind(trial.get(), reinterpret_cast<const sockaddr*>(&at), sizeof at) == 0) ++count;
+  }
+  return count;
 }
 
 std::string to_text(const wire::PortRange& ports) {

@@ -15,6 +15,9 @@ void confine_rank(Environment& environment, const wire::PortRange& ports);
 // Each rank listens on a port of its own, and so does mpirun.
 [[nodiscard]] bool has_room_for(const wire::PortRange& ports, uint32_t ranks);
 
+// How many of them could be listened on here now, counting no further than `enough`.
+[[nodiscard]] uint32_t free_ports(const wire::PortRange& ports, uint32_t enough);
+
 // "20000-20999".
 [[nodiscard]] std::string to_text(const wire::PortRange& ports);
 

@@ -9,7 +9,6 @@
 #include <list>
 
 namespace beo::net {
-namespace {
 
 struct SignalWatch {
   asio::signal_set signals;
@@ -36,8 +35,6 @@ struct FileWatch {
     });
   }
 };
-
-}  // namespace
 
 struct Loop::State {
   asio::io_context context{1};

@@ -13,8 +13,12 @@ namespace {
 
 const wire::ShareVerdict* needed(const NodeView& node, const wire::Demand& demand, bool tolerated) {
   for (const BadShare& bad : node.bad_shares) {
-    if (bad.tolerated == tolerated && std::ranges::count(demand.shares(), bad.verdict->path()) > 0)
-      return bad.verdict;
+    const auto is_among = [&](const auto& shares) {
+      return std::ranges::count(shares, bad.verdict->path()) > 0;
+    };
+    const bool matters = is_among(demand.shares()) || (bad.verdict->state() == wire::SHARE_HUNG &&
+                                                       is_among(demand.brushed_shares()));
+    if (bad.tolerated == tolerated && matters) return bad.verdict;
   }
   return nullptr;
 }

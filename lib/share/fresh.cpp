@@ -42,6 +42,13 @@ void Refresher::refresh(const std::string& path) {
   open_once(done);
 }
 
+void Refresher::refresh_times(const std::string& path) {
+  refresh(path);
+  struct statx file{};
+  statx(AT_FDCWD, path.c_str(), AT_STATX_FORCE_SYNC | AT_SYMLINK_NOFOLLOW, STATX_BASIC_STATS,
+        &file);
+}
+
 void Refresher::insist(const std::string& path) {
   Refresher().refresh(path);
   std::string folder = parent_of(path);

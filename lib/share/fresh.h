@@ -13,6 +13,9 @@ class Refresher {
   // already. The last name is looked up, so give only a path that should exist.
   void refresh(const std::string& path);
 
+  // The same, and also asks the server for the size and time of a file.
+  void refresh_times(const std::string& path);
+
   // For caches that opening does not move: lists the path's folder, and drops the file's pages.
   static void insist(const std::string& path);
 

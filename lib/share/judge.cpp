@@ -38,7 +38,9 @@ class Judge {
     if (look.failure() != 0) return report(head, share_fails(path_, look, look.failure()));
 
     set(head, wire::SHARE_OK);
-    if (planted.failure() == EACCES) {
+    if (look.read_only()) {
+      report(head, share_fails(path_, look, EROFS));
+    } else if (planted.failure() == EACCES) {
       findings_.warn(
           "share.unproven", {head},
           Error(path_ + " cannot be proven to be shared, since you cannot write to it",

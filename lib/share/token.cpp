@@ -82,7 +82,7 @@ std::optional<std::string> writable_place(const std::string& share, uint64_t dev
     for (const std::string& folder : level) {
       for (const auto& name : list_folder(folder)) {
         if (++searched > folders_searched) return anothers;
-        const std::string path = folder + "/" + name;
+        std::string path = folder + "/" + name;
         struct stat info{};
         const bool is_own = is_own_folder(path, info);
         // Another file system below the share need not be exported with it.

@@ -153,7 +153,8 @@ void TreeDiff::confirm(const wire::TreePart& head_before,
   int index = 0;
   for (auto& [path, found] : differences_) {
     const wire::TreeEntry& at_head = head_before.entries(index);
-    const bool is_still = difference(found.at_head, at_head).empty() &&
+    const bool is_still = !head_after.entries(index).folder_is_changing() &&
+                          difference(found.at_head, at_head).empty() &&
                           difference(at_head, head_after.entries(index)).empty();
     if (!is_still) changing_.push_back(path);
     for (const auto& [node, reading] : nodes) {
@@ -181,10 +182,14 @@ void TreeDiff::report(Findings& findings) const {
     for (const auto& [node, words] : found.words)
       findings.error("deep", {streams_[node].name}, Error(named(path) + " " + words, fix));
   }
-  for (const Stream& stream : streams_) {
+  for (size_t node = 0; node < streams_.size(); ++node) {
+    const Stream& stream = streams_[node];
     if (stream.unlisted == 0) continue;
-    findings.error(
-        "deep", {stream.name},
+    // They were not read again, and are taken to be like those that were.
+    const bool are_real = std::ranges::any_of(
+        differences_, [&](const auto& it) { return it.second.words.contains(node); });
+    findings.add(
+        are_real ? "deep" : "deep.changing", are_real, {stream.name},
         Error("differences on {host} that are not listed: " + std::to_string(stream.unlisted),
               "check a smaller folder"));
   }

@@ -13,6 +13,7 @@
 #include <thread>
 
 #include "lib/base/fd.h"
+#include "lib/base/files.h"
 #include "lib/share/fresh.h"
 #include "lib/share/token.h"
 
@@ -130,11 +131,20 @@ wire::TreePart TreeWalk::next_part(bool with_contents) {
 }
 
 wire::TreePart TreeWalk::read_again(const std::vector<std::string>& paths) {
+  // File times advance in ticks, and a change must be told from one just before the start.
+  std::this_thread::sleep_until(started_ + std::chrono::milliseconds(50));
+  const timespec start{
+      std::chrono::system_clock::to_time_t(started_),
+      std::chrono::nanoseconds(started_.time_since_epoch()).count() % 1'000'000'000};
   wire::TreePart part;
   Refresher refresher;
   for (const std::string& path : paths) {
     refresher.refresh(full(path));
     wire::TreeEntry& entry = *part.add_entries() = describe(path);
+    struct stat folder{};
+    if (entry.failure() == ENOENT && stat(parent_of(full(path)).c_str(), &folder) == 0)
+      entry.set_folder_is_changing(std::tie(folder.st_ctim.tv_sec, folder.st_ctim.tv_nsec) >
+                                   std::tie(start.tv_sec, start.tv_nsec));
     if (S_ISDIR(entry.mode()) && access(full(path).c_str(), R_OK) != 0) entry.set_failure(errno);
   }
   hash_all(part);

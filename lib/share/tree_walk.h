@@ -2,6 +2,7 @@
 #pragma once
 
 #include <atomic>
+#include <chrono>
 #include <string>
 #include <vector>
 
@@ -28,6 +29,7 @@ class TreeWalk {
   [[nodiscard]] std::string full(const std::string& path) const;
 
   std::string root_;
+  std::chrono::system_clock::time_point started_ = std::chrono::system_clock::now();
   std::vector<std::string> pending_{""};  // the next is at the back
   std::atomic<uint64_t> seen_ = 0;
   std::atomic<uint64_t> bytes_ = 0;

@@ -26,6 +26,9 @@ std::optional<ProcessState> parse_stat(std::string_view text) {
                       .name = std::string(text.substr(open + 1, close - open - 1)),
                       .state = fields[0][0],
                       .cpu_ticks = field(14) + field(15),
+                      .children_ticks = field(16) + field(17),
+                      .major_faults = field(12),
+                      .threads = field(20),
                       .start_tick = field(22),
                       .resident_bytes = field(24) * getpagesize(),
                       .last_cpu = static_cast<uint32_t>(field(39))};

@@ -14,6 +14,9 @@ struct ProcessState {
   std::string name;
   char state = '?';
   uint64_t cpu_ticks = 0;
+  uint64_t children_ticks = 0;  // of those that it has waited for
+  uint64_t major_faults = 0;
+  uint64_t threads = 1;
   uint64_t start_tick = 0;  // with the id, this tells one process from any other
   uint64_t resident_bytes = 0;
   uint32_t last_cpu = 0;

@@ -12,6 +12,7 @@ foreach(schema ${schemas})
 endforeach()
 
 add_library(beo_schema STATIC ${schema_sources})
+set_target_properties(beo_schema PROPERTIES UNITY_BUILD OFF)
 target_include_directories(beo_schema SYSTEM PUBLIC ${generated})
 target_link_libraries(beo_schema PUBLIC protobuf::libprotobuf-lite)
 

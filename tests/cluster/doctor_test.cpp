@@ -137,7 +137,11 @@ TEST_F(Doctor, PointsOutTheSlowLink) {
   for (const auto& link : report["links"]) {
     if (link["from"] == "node2" || link["to"] == "node2") EXPECT_EQ(link["slow"], true) << report;
   }
-  EXPECT_THAT(sh("beoctl doctor --network"), Prints(HasSubstr("the link of node2 is slow")));
+  ASSERT_THAT(
+      root_on("node2", "tc qdisc change dev eth0 root tbf rate 1mbit burst 8k latency 400ms"),
+      Succeeds());
+  EXPECT_THAT(sh("beoctl doctor --network -x node3"),
+              Prints(HasSubstr("the link of node2 is slow")));
 }
 
 }  // namespace

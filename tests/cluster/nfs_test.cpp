@@ -43,6 +43,14 @@ done
               Prints("/mirror/breca/work/anew\n"));
   EXPECT_THAT(sh("rmdir anew; mkdir anew && cd anew && beoctl run -np 1 -w node1 touch here && ls"),
               Prints("here\n"));
+  // Python goes by `stat`, which opening a folder does not refresh.
+  EXPECT_THAT(
+      sh(R"sh(mkdir -p py/package && cd py && for v in 1 22 333; do echo "print($v)" >package/module.py
+      touch -d '1 day ago' package/module.py; beoctl run --no-mpi -w node1 python3 -c 'import package.module'; done)sh"),
+      Prints("1\n22\n333\n"));
+  EXPECT_THAT(sh("ssh node1 test -e work/ours/data/1 && rm ours/data/1 && beoctl run --no-mpi -w "
+                 "node1 -D /tmp test ! -e $PWD/ours/data/1"),
+              Succeeds());
   EXPECT_THAT(findings_of(*this, "mirror check --deep ."), IsEmpty());
   EXPECT_THAT(sh("find /mirror/breca -name '.beo-check-*' -o -name '.nfs*'"), Prints(""));
 }
@@ -54,6 +62,8 @@ TEST_F(Nfs, AHangAndEachWrongMountAreNamedAndRecoveredFrom) {
   EXPECT_TRUE(eventually([&] { return as_root("pgrep -c beo-probe").out == "1\n"; }));
   EXPECT_EQ(json("beoctl nodes --json node1")[0]["state"], "up");
   EXPECT_THAT(sh("beoctl run -w node1 true"), Fails(125, HasSubstr("/mirror is hung on node1")));
+  EXPECT_THAT(sh("beoctl run -w node1 -D /tmp true"),
+              Fails(125, HasSubstr("/mirror is hung on node1")));
   ASSERT_THAT(nfs({"resume"}), Succeeds());
   ASSERT_TRUE(share_becomes(*this, "node1", "ok"));
 

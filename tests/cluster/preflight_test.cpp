@@ -75,10 +75,17 @@ TEST_F(Preflight, ThePortRangeIsAllThatAFirewallNeedsToOpen) {
                 firewall("iif eth0 ct state new tcp dport != { 22, 7477, 20000-20011 } drop")),
         Succeeds());
   EXPECT_THAT(findings_of(*this, "doctor"), IsEmpty());
+  EXPECT_THAT(sh_on("node1", "ss -Htan sport = :20011"), Prints(""));
   EXPECT_THAT(sh("for i in {1..5}; do beoctl run -np 11 ./ring; done | grep -c 'sum 55'"),
               Prints("55\n"));
   EXPECT_THAT(sh("beoctl run -np 12 -w node1 ./ring"),
               Fails(125, HasSubstr("too narrow for 12 ranks on node1")));
+  Process squatter = start_on(
+      "node2",
+      "exec python3 -uc 'import socket; s = [socket.socket() for _ in range(12)]; [x.setsockopt(1, "
+      "2, 1) or x.bind((\"\", 20000 + i)) for i, x in enumerate(s)]; print(1); input()'");
+  ASSERT_TRUE(squatter.await_output("1"));
+  EXPECT_THAT(sh("beoctl run -np 2 -w node2 ./ring"), Fails(125, HasSubstr("too few ports")));
 }
 
 TEST_F(Preflight, ASignalThatTheNodeExplainsIsExplained) {
@@ -143,6 +150,17 @@ TEST_F(LocalPreflight, AMachinefileGivenAsTheProgramIsRecognised) {
   EXPECT_THAT(sh("chmod +x hosts; beoctl run -np 2 ./hosts ./ring"),
               Fails(126, HasSubstr("is a machinefile")));
   EXPECT_THAT(sh("printf 'true\\nhostname\\n' >hosts; beoctl run -np 1 ./hosts"), Succeeds());
+  EXPECT_THAT(sh("printf 'make\\nls\\n' >hostname.sh; beoctl run ./hostname.sh"),
+              Fails(126, HasSubstr("chmod +x")));
+}
+
+TEST_F(LocalPreflight, FollowsEnvInAScriptsFirstLine) {
+  write("script", "#!/usr/bin/env sh -e\n");
+  EXPECT_THAT(sh("beoctl run ./script"), Fails(127, HasSubstr("env -S")));
+  write("script", "#!/usr/bin/env -S absent -e\n");
+  EXPECT_THAT(sh("beoctl run ./script"), Fails(127, HasSubstr("needs absent")));
+  write("script", "#!/usr/bin/env -S A=1 sh -e\necho $A\n");
+  EXPECT_THAT(sh("beoctl run -np 1 ./script"), Prints("1\n"));
 }
 
 TEST_F(LocalPreflight, AProgramThatIsBusyOrRewrittenIsExplained) {

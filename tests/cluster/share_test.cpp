@@ -43,11 +43,11 @@ TEST_F(Share, OneThatIsNotMountedKeepsJobsOffUntilItIs) {
   EXPECT_THAT(sh("PATH=$PWD:$PATH beoctl run -D /tmp -w node2 ring"),
               Fails(125, HasSubstr("/mirror is not mounted on node2")));
 
-  for (const char* node : {"node1", "node2"}) {
-    ASSERT_THAT(root_on(node, "umount /mirror"), Succeeds());
-    EXPECT_TRUE(share_becomes(*this, node, "ok"));
-  }
-  EXPECT_THAT(sh("beoctl run -N 3 -np 3 ./ring"), Succeeds());
+  EXPECT_THAT(sh("beoctl machinefile"), Fails(0, HasSubstr("the share is bad on node[1-2]")));
+  EXPECT_THAT(sh("ssh root@node1 umount /mirror; ssh root@node2 umount /mirror; beoctl run -N 3 "
+                 "-np 3 ./ring"),
+              Succeeds());
+  EXPECT_TRUE(share_becomes(*this, "node1", "ok"));
 }
 
 TEST_F(Share, FlawsAreToldApart) {
@@ -60,6 +60,29 @@ TEST_F(Share, FlawsAreToldApart) {
                                    Found("warning share.locks node3", "one that the head holds")));
   EXPECT_THAT(sh("PATH=$PWD:$PATH beoctl run -D /tmp -w node2 sh -c true"), Succeeds());
   EXPECT_THAT(sh(no_tokens), Prints(""));
+}
+
+TEST_F(Share, APulledCableIsNoHungShareAndTheHeadIsCheckedToo) {
+  unplug("node3");
+  EXPECT_THAT(findings_of(*this, "mirror check"),
+              ElementsAre(Not(Found("error share.hung node3"))));
+  ASSERT_THAT(root_on("head", "mount -o remount,bind,ro /mirror"), Succeeds());
+  EXPECT_THAT(findings_of(*this, "mirror check -w head"),
+              ElementsAre(Found("error share.read_only head")));
+}
+
+TEST_F(Share, ItMayBeALinkOnTheHeadAndHoldScratchDisks) {
+  for (const char* node : {"node1", "node2", "node3"})
+    ASSERT_THAT(root_on(node, "mkdir /opt/share && mount --bind /mirror /opt/share"), Succeeds());
+  ASSERT_THAT(root_on("head",
+                      "mkdir /opt/real && mount --bind /mirror /opt/real && ln -s real /opt/share "
+                      "&& cd /opt/real/breca/work && mkdir scratch && mount -t tmpfs tmpfs scratch "
+                      "&& touch scratch/log"),
+              Succeeds());
+  configure("60s", "[share]\npaths = ['/opt/share']\n");
+  EXPECT_THAT(sh("cd -P /opt/share/breca/work && beoctl run -np 3 -N 3 ./ring scratch/log && mkdir "
+                 "-p a/b && cd a/b && beoctl mirror check --deep .."),
+              Prints(HasSubstr("/opt/share/breca/work/a is alike")));
 }
 
 TEST_F(Share, OneThatIsMissingOrFullIsNamed) {
@@ -122,7 +145,7 @@ TEST_F(Share, AHungOneHoldsUpNothingElse) {
 
 TEST_F(Share, AHungHomeOnTheHeadIsNamedToo) {
   ASSERT_THAT(root_on("head", mount_through_fuse), Succeeds());
-  Process check = start("echo ready; read go; beoctl mirror check; beoctl doctor");
+  Process check = start("echo ready; read go; beoctl nodes; beoctl mirror check; beoctl doctor");
   ASSERT_TRUE(check.await_output("ready"));
   ASSERT_THAT(root_on("head", "kill -STOP $(pgrep -x bindfs)"), Succeeds());
   check.write("\n");
@@ -163,7 +186,8 @@ TEST_F(Share, DeepListsWhatDiffersWhere) {
 
 TEST_F(Share, FilesThatAreBeingWrittenRaiseNoAlarm) {
   const Process writer = start(
-      "while :; do echo more >>log; echo $RANDOM >new; mv new swapped; touch brief; rm brief; "
+      "while :; do echo more >>log; echo $RANDOM >new; mv new swapped; touch brief{,1,2,3}; rm "
+      "brief*; "
       "done");
   ASSERT_TRUE(eventually([&] { return sh("test -e swapped").code == 0; }));
   EXPECT_THAT(sh("for i in {1..5}; do beoctl mirror check --deep . || exit; done"), Succeeds());

@@ -1,4 +1,4 @@
-#include "cli/words.h"
+#include "lib/client/words.h"
 
 #include <fmt/core.h>
 
@@ -6,7 +6,7 @@
 #include "lib/hosts/hostlist.h"
 #include "lib/wire/job_facts.h"
 
-namespace beo::cli {
+namespace beo {
 
 std::string state_of(const wire::NodeInfo& node) {
   return !node.linked() ? "down" : node.record().drained() ? "drained" : "up";
@@ -66,4 +66,4 @@ std::string summary_of(const wire::Status& status) {
   return fmt::format("{}; {} of {} in use", text, used, count_of(slots, "slot"));
 }
 
-}  // namespace beo::cli
+}  // namespace beo

@@ -8,7 +8,7 @@
 #include "lib/base/clock.h"
 #include "lib/wire/control.pb.h"
 
-namespace beo::cli {
+namespace beo {
 
 [[nodiscard]] std::string state_of(const wire::NodeInfo& node);
 [[nodiscard]] std::string state_of(const wire::Job& job);
@@ -29,4 +29,4 @@ struct RankFacts {
 // "4 nodes: 3 up, 1 down (node2); 2 of 12 slots in use".
 [[nodiscard]] std::string summary_of(const wire::Status& status);
 
-}  // namespace beo::cli
+}  // namespace beo

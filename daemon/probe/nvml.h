@@ -1,0 +1,11 @@
+// NVIDIA's management library, loaded at run time. Any call into it may hang with the driver.
+#pragma once
+
+#include "lib/wire/sample.pb.h"
+
+namespace beo::probe {
+
+// None if there is no library or no driver.
+[[nodiscard]] wire::Gpus read_gpus();
+
+}  // namespace beo::probe

@@ -1,0 +1,1 @@
+beo_library(tui . beo_client beo_hosts PkgConfig::ncursesw)

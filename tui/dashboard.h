@@ -1,0 +1,15 @@
+#pragma once
+
+#include <string>
+
+#include "lib/client/head.h"
+#include "tui/state.h"
+
+namespace beo::tui {
+
+// Until the user quits. Returns the exit code.
+[[nodiscard]] int run_dashboard(client::Head& head, State state, bool wants_ascii);
+
+[[nodiscard]] std::string one_frame(client::Head& head, State state, int width, bool wants_ascii);
+
+}  // namespace beo::tui

@@ -1,0 +1,148 @@
+// A box for each node, with a meter for each of its CPUs.
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "lib/base/units.h"
+#include "tui/labels.h"
+#include "tui/views/views.h"
+#include "tui/widgets/box.h"
+#include "tui/widgets/meter.h"
+#include "tui/widgets/table.h"
+
+namespace beo::tui {
+namespace {
+
+constexpr int narrowest_card = 40;
+constexpr int best_card_width = 64;
+constexpr int narrowest_meter = 17;  // with the gap after it
+constexpr int widest_meter = 32;
+constexpr int tallest_history = 8;
+constexpr int most_gpu_rows = 4;
+// The border, memory, the facts and a row of history.
+constexpr int other_rows = 5;
+
+int rows_for(int count, int columns) { return (count + columns - 1) / std::max(1, columns); }
+int gpu_rows(const wire::NodeInfo& node) {
+  return std::min(most_gpu_rows, node.sample().gpus_size());
+}
+
+int height_for(const Nodes& nodes, int card_width, int meter_width) {
+  int rows = 1;
+  for (const wire::NodeInfo* node : nodes)
+    rows = std::max(
+        rows, rows_for(node->sample().cpus_size(), std::max(1, (card_width - 2) / meter_width)) +
+                  gpu_rows(*node));
+  return rows + other_rows;
+}
+
+struct Grid {
+  int columns = 1;
+  int card_height = 0;
+  bool fits = false;
+};
+
+Grid best_grid(Rect area, const Nodes& nodes) {
+  const int count = static_cast<int>(nodes.size());
+  const int most = std::max(1, std::min(count, area.width / narrowest_card));
+  // If none fits, pages of cards whose CPUs may shrink to a column each.
+  Grid best{most,
+            std::min({area.height, height_for(nodes, area.width / most, narrowest_meter), 12})};
+  int least_cost = INT32_MAX;
+  for (int columns = 1; columns <= most && area.width >= narrowest_card; ++columns) {
+    const int width = area.width / columns;
+    const int rows = rows_for(count, columns);
+    const int room = area.height / std::max(1, rows);
+    const int cost = std::abs(width - best_card_width) + 25 * (rows * columns - count);
+    if (height_for(nodes, width, narrowest_meter) > room || cost >= least_cost) continue;
+    least_cost = cost;
+    best = {columns, std::min(room, height_for(nodes, width, widest_meter) + tallest_history - 1),
+            true};
+  }
+  return best;
+}
+
+// Returns the rows that it used. As in htop, the numbers run down the columns.
+int draw_cpus(Canvas& canvas, Rect area, const std::vector<wire::CpuUse>& cpus) {
+  const int count = static_cast<int>(cpus.size());
+  if (count == 0 || area.is_empty()) return 0;
+  const int columns = std::max(
+      {1, std::min(count / 2, (area.width + 2) / widest_meter), rows_for(count, area.height)});
+  if (columns > 1 && (area.width + 2) / columns < narrowest_meter) {
+    draw_cpu_strip(canvas, area, cpus);
+    return area.height;
+  }
+  const int rows = rows_for(count, columns);
+  const int pitch = (area.width + 2) / rows_for(count, rows);
+  const size_t digits = std::to_string(cpus.back().cpu()).size();
+  for (int i = 0; i < count; ++i)
+    draw_cpu_meter(canvas, {area.x + i / rows * pitch, area.y + i % rows, pitch - 2, 1},
+                   fmt::format("{:>{}} ", cpus[i].cpu(), digits), cpus[i]);
+  return rows;
+}
+
+void draw_card(Frame& frame, Rect area, const wire::NodeInfo& node, const Model& model,
+               bool is_selected) {
+  Canvas& canvas = frame.canvas;
+  const Ink border = is_selected ? Ink::accent : !node.linked() ? Ink::bad : Ink::faint;
+  const Rect inside = draw_box(canvas, area, is_selected, border);
+  Rect rest = inside;
+  const Rect history = rest.take_bottom(rest.height > 3 ? 1 : 0);
+  Rect for_cpus = rest;
+  for_cpus.take_bottom(2 + gpu_rows(node));
+  rest.take_top(draw_cpus(canvas, for_cpus, model.cpus(node)));
+  for (int i = 0; i < gpu_rows(node); ++i)
+    draw_gpu(canvas, rest.take_top(1), node.sample().gpus(i));
+  draw_memory(canvas, rest.take_top(1), node.sample());
+  canvas.write(rest.take_top(1), facts_of(node, canvas.look(), rest.width));
+  draw_history(canvas, {rest.x, rest.y, rest.width, rest.height + history.height},
+               node.cpu_history());
+  if (!model.is_live(node)) canvas.tint(inside, Ink::faint);
+
+  Rect edges = area.inset(1, 0);
+  const Rect top =
+      draw_caption(canvas, edges.take_top(1),
+                   {{node.record().name(), Ink::strong}, {" "}, state_label(model, node)});
+  draw_caption_right(canvas, top,
+                     {{fmt::format("{}/{} slots", node.slots_used(), node.slots()),
+                       node.slots_used() > 0 ? Ink::job : Ink::faint}});
+  Rect bottom = edges.take_bottom(1);
+  if (node.linked() && !node.shares().empty()) {
+    const Line share{{"share ", Ink::faint}, share_label(node)};
+    draw_caption_right(canvas, bottom.take_right(width_of(share) + 2), share);
+  }
+  draw_caption(canvas, bottom,
+               {node.note().empty() ? Span{jobs_label(model, node), Ink::job}
+                                    : Span{node.note(), Ink::bad}});
+  frame.targets.push_back({area, {"select", node.record().name()}});
+}
+
+}  // namespace
+
+bool cards_fit(Rect area, const Nodes& nodes) { return best_grid(area, nodes).fits; }
+
+int draw_node_cards(Frame& frame, Rect area, const Nodes& nodes, const Model& model,
+                    const State& state) {
+  Grid grid = best_grid(area, nodes);
+  if (grid.card_height <= 0) return 0;
+  if (frame.is_printout)
+    grid.card_height =
+        std::min(grid.card_height, height_for(nodes, area.width / grid.columns, widest_meter));
+  frame.columns = grid.columns;
+  frame.page = grid.columns * (area.height / grid.card_height);
+  const auto selected = std::ranges::find(nodes, model.node(state.node()));
+  const size_t first = page_start(selected - nodes.begin(), nodes.size(), frame.page);
+  const int count = std::min<int>(frame.page, nodes.size() - first);
+  for (int i = 0; i < count; ++i) {
+    const int left = i % grid.columns * area.width / grid.columns;
+    const int right = (i % grid.columns + 1) * area.width / grid.columns;
+    const wire::NodeInfo& node = *nodes[first + i];
+    draw_card(frame,
+              {area.x + left, area.y + i / grid.columns * grid.card_height, right - left,
+               grid.card_height},
+              node, model, !frame.is_printout && node.record().name() == state.node());
+  }
+  return rows_for(count, grid.columns) * grid.card_height;
+}
+
+}  // namespace beo::tui
