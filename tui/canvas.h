@@ -31,6 +31,7 @@ enum class Ink : uint8_t {
   selected,
   alarm,
   // A heat map's tiles, in four steps each.
+  warning_tile,
   idle_tile,
   job_tile,
   other_tile = job_tile + 4,

@@ -42,6 +42,7 @@ void Feed::hang_up() {
   observers_.clear();
   model_.activities.clear();
   watched_node_.clear();
+  observe_at_.reset();
   awaited_topology_.reset();
   subscribed_job_ = awaited_log_ = 0;
 }
@@ -69,6 +70,7 @@ void Feed::arm(Poller& poller) {
   if (!controller_) return poller.wake_at(next_try_);
   poller.on(controller_->socket().fd(), controller_->socket().wanted_events(),
             [this] { receive(); });
+  poller.wake_at(observe_at_);
   if (next_log_ > Clock::now()) poller.wake_at(next_log_);
 }
 
@@ -128,7 +130,7 @@ void Feed::take_overview(wire::Overview& overview) {
   model_.outage.clear();
   if (overview.has_finished()) model_.finished = std::move(*overview.mutable_finished());
   model_.overview = std::move(overview);
-  observe(false);
+  observe_at_ = heard_ + (is_first ? 50ms : 0ms);  // the first frame goes before all the probes
   draw_within(is_first || observers_.empty() ? 0ms : time_for_answers);
 }
 
@@ -239,6 +241,10 @@ void Feed::tick(Time now) {
       message_ends_ = {};
     }
   }
+  if (observe_at_ && now >= *observe_at_) {
+    observe_at_.reset();
+    observe(false);
+  }
   if (controller_) return follow_state(now);
   if (now < next_try_) return;
   // Connecting would start it, and undo what the user asked for.
@@ -268,7 +274,7 @@ void Feed::carry_out(const Action& action) {
 }
 
 bool Feed::is_complete() const {
-  return !model_.overview.nodes().empty() && !awaited_topology_ &&
+  return !model_.overview.nodes().empty() && !observe_at_ && !awaited_topology_ &&
          (subscribed_job_ == 0 || model_.log_job == subscribed_job_) &&
          std::ranges::none_of(observers_, [](const auto& it) { return it.second.is_asked; });
 }

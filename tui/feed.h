@@ -66,6 +66,7 @@ class Feed {
 
   std::map<std::string, Observer> observers_;  // by node
   uint64_t last_conversation_ = 0;
+  std::optional<Time> observe_at_;
   std::string watched_node_;
   std::optional<std::string> awaited_topology_;
 

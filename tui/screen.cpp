@@ -52,6 +52,7 @@ Paints paints_of(Ink ink) {
       {Ink::sorted, {{16, 116, A_BOLD}, {COLOR_BLACK, COLOR_GREEN}, A_REVERSE | A_BOLD}},
       {Ink::selected, {{231, 25}, {COLOR_WHITE, COLOR_BLUE, A_BOLD}, A_REVERSE}},
       {Ink::alarm, {{231, 160, A_BOLD}, {COLOR_WHITE, COLOR_RED, A_BOLD}, A_REVERSE | A_BOLD}},
+      {Ink::warning_tile, {{16, 179}, {COLOR_BLACK, COLOR_YELLOW}, A_BOLD}},
       {Ink::idle_tile, {{250, 240}, {-1, -1, A_DIM}, A_DIM}}};
   if (ink < Ink::job_tile) return all.contains(ink) ? all.at(ink) : Paints();
   constexpr auto heat = std::to_array<short>({22, 28, 34, 40, 60, 25, 32, 39});
@@ -107,14 +108,17 @@ std::string name_of_letter(wint_t letter) {
               letter < ' ' ? 0 : std::max(0, wctomb(bytes.data(), static_cast<wchar_t>(letter))))};
 }
 
+// A press and its release may arrive together, and are then announced only once.
 Key mouse_key(const Frame& frame) {
-  MEVENT event{};
-  if (getmouse(&event) != OK) return {};
-  if ((event.bstate & BUTTON4_PRESSED) != 0) return {"WheelUp"};
-  if ((event.bstate & BUTTON5_PRESSED) != 0) return {"WheelDown"};
-  const Key* const hit =
-      (event.bstate & BUTTON1_PRESSED) != 0 ? frame.key_at(event.x, event.y) : nullptr;
-  return hit == nullptr ? Key() : *hit;
+  Key key;
+  for (MEVENT event{}; getmouse(&event) == OK;) {
+    if ((event.bstate & BUTTON4_PRESSED) != 0) key = {"WheelUp"};
+    if ((event.bstate & BUTTON5_PRESSED) != 0) key = {"WheelDown"};
+    const Key* const hit =
+        (event.bstate & BUTTON1_PRESSED) != 0 ? frame.key_at(event.x, event.y) : nullptr;
+    if (hit != nullptr) key = *hit;
+  }
+  return key;
 }
 
 }  // namespace

@@ -78,14 +78,17 @@ class ActivityMeter::Interval {
     *activity.mutable_cpus() = sample.cpus();
     ByCpu job_load;
     for (const wire::JobProcesses& job : request.jobs()) {
-      const std::vector<pid_t> tree = tree_of(job.step_pid());
+      std::vector<pid_t> tree = tree_of(job.step_pid());
       for (const pid_t pid : tree) job_of_[pid] = job.job();
-      for (const auto& [cpu, percent] : spread(tree, percent_of(tree))) job_load[cpu] += percent;
+      double rest = percent_of(tree);
       for (const wire::RankProcess& rank : job.ranks()) {
         // An id that has been used again lies outside the step's tree.
-        if (std::ranges::count(tree, rank.pid()) > 0)
-          *activity.add_ranks() = use_of(job.job(), rank);
+        if (std::ranges::count(tree, rank.pid()) == 0) continue;
+        *activity.add_ranks() = use_of(job.job(), rank, job_load);
+        rest -= activity.ranks().rbegin()->cpu_percent();
       }
+      std::erase_if(tree, [&](pid_t pid) { return rank_of_.contains(pid); });
+      for (const auto& [cpu, percent] : spread(tree, rest)) job_load[cpu] += percent;
     }
     add_job_load(std::move(job_load), activity);
     if (request.with_processes()) list_processes(activity);
@@ -187,10 +190,11 @@ class ActivityMeter::Interval {
     return "";
   }
 
-  wire::RankUse use_of(uint64_t job, const wire::RankProcess& rank) {
+  wire::RankUse use_of(uint64_t job, const wire::RankProcess& rank, ByCpu& job_load) {
     const std::vector<pid_t> tree = tree_of(rank.pid());
     const double percent = percent_of(tree);
     const ByCpu load = spread(tree, percent);
+    for (const auto& [cpu, share] : load) job_load[cpu] += share;
     wire::RankUse use;
     use.set_job(job);
     use.set_rank(rank.rank());

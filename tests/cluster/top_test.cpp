@@ -60,7 +60,7 @@ TEST_F(Top, ShowsAJobOnJustItsNodesAndANodeGoingDown) {
 
   const Process stranger = start_on("node3", "exec sha256sum /dev/zero");
   top.type("End Enter");
-  EXPECT_TRUE(top.shows("Core 0[^]*breca .*sha256sum"));
+  EXPECT_TRUE(top.shows("\\d cores?, [^]*breca .*sha256sum"));
   EXPECT_TRUE(top.shows("sh +1 spin, rank 1"));
   top.type("q");
   EXPECT_TRUE(eventually([&] { return sh_on("node3", "pgrep -f -c '^beo-probe'").out == "0\n"; }))

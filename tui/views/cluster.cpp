@@ -12,7 +12,7 @@ constexpr int most_cards = 16;
 constexpr int printout_card_rows = 24;
 
 Layout layout_for(const Frame& frame, Rect area, const Nodes& nodes) {
-  if (nodes.size() <= most_cards && cards_fit(area, nodes)) return Layout::meters;
+  if (nodes.size() <= most_cards && card_fit(area, nodes) != CardFit::none) return Layout::meters;
   return frame.is_printout || std::ssize(nodes) <= std::max(most_rows, area.height - 1)
              ? Layout::rows
              : Layout::map;
@@ -37,7 +37,7 @@ void draw_cluster(Frame& frame, Rect area, const Model& model, const State& stat
        rows >= 3 && !frame.is_printout; --rows) {
     Rect smaller = for_cards;
     smaller.take_bottom(rows);
-    if (!cards_fit(smaller, nodes)) continue;
+    if (card_fit(smaller, nodes) < std::max(CardFit::cramped, card_fit(area, nodes))) continue;
     for_cards = smaller;
     break;
   }

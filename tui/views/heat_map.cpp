@@ -44,9 +44,9 @@ Tile tile_of(const Model& model, const wire::NodeInfo& node, const wire::CpuUse&
              const Look& look) {
   const Health health = model.health(node);
   if (health == Health::down) return {Ink::alarm, 'x'};
-  if (health == Health::stale) return {Ink::warning, '?'};
-  if (share_label(node).ink == Ink::bad) return {Ink::bad, '!'};
-  if (health == Health::drained && node.jobs().empty()) return {Ink::warning, '/'};
+  if (health == Health::stale) return {Ink::warning_tile, '?'};
+  if (share_label(node).ink == Ink::bad) return {Ink::alarm, '!'};
+  if (health == Health::drained && node.jobs().empty()) return {Ink::warning_tile, '/'};
   const float busy = busy_percent(use);
   if (busy < idle_percent && node.jobs().empty())
     return {Ink::idle_tile, look.colours == 256 ? ' ' : '.'};
@@ -64,15 +64,20 @@ std::string end_of(const std::string& name, int width) {
 void draw_tile(Canvas& canvas, Rect area, const Model& model, const wire::NodeInfo& node) {
   const wire::CpuUse use = mean_of(model.cpus(node));
   const Tile tile = tile_of(model, node, use, canvas.look());
-  canvas.fill(area, tile.mark, tile.ink);
+  const bool has_words = area.height > 1 && canvas.look().colours == 256;
+  canvas.fill(area, has_words ? ' ' : tile.mark, tile.ink);
   const int room = area.width - (area.width > 4 ? 2 : tile.mark == ' ' ? 0 : 1);
   if (area.width < 3) return;
   Rect inside = area.width > 4 ? area.inset(1, 0) : area;
   const Line name{{end_of(node.record().name(), room), tile.ink}};
   area.width > 4 ? static_cast<void>(canvas.write(inside.take_top(1), name))
                  : canvas.write_right(inside.take_top(1), name);
-  if (model.is_live(node))
-    canvas.write_right(inside.take_bottom(1), {{percent_label(busy_percent(use)), tile.ink}});
+  const std::string figure = tile.mark == '!'                   ? "share"
+                             : model.health(node) != Health::up ? state_label(model, node).text
+                                                                : percent_label(busy_percent(use));
+  canvas.write_right(
+      inside.take_bottom(1),
+      {{std::ssize(figure) <= room ? figure : figure.substr(0, figure.find(' ')), tile.ink}});
 }
 
 Line map_legend(const Look& look) {
@@ -88,9 +93,9 @@ Line map_legend(const Look& look) {
                                            : is_a_job            ? "jobs"
                                                                  : "other");
   }
-  add({Ink::warning, '/'}, "drained");
-  add({Ink::bad, '!'}, "share");
-  add({Ink::warning, '?'}, "stale");
+  add({Ink::warning_tile, '/'}, "drained");
+  add({Ink::alarm, '!'}, "share");
+  add({Ink::warning_tile, '?'}, "stale");
   add({Ink::alarm, 'x'}, "down");
   return line;
 }

@@ -86,7 +86,8 @@ int draw_ranks(Frame& frame, Rect area, const wire::Job& job, const Model& model
                     [&](size_t i) {
                       const bool is_known =
                           model.overview.job() == job.id() && quiet.count(ranks[i].rank) > 0;
-                      return is_known ? Span{age_label(quiet.at(ranks[i].rank) + model.age_ms)}
+                      return is_known ? Span{age_label(quiet.at(ranks[i].rank) +
+                                                       (model.outage.empty() ? 0 : model.age_ms))}
                                       : Span{"-", Ink::faint};
                     }},
                    {"NOTE", 12, 6, 200, false, [&](size_t i) { return note_on(model, ranks[i]); }}};

@@ -7,6 +7,7 @@
 #include "tui/labels.h"
 #include "tui/lists.h"
 #include "tui/views/views.h"
+#include "tui/widgets/box.h"
 #include "tui/widgets/table.h"
 
 namespace beo::tui {
@@ -70,7 +71,7 @@ int draw_job_table(Frame& frame, Rect area, const std::vector<const wire::Job*>&
          const uint64_t bytes = model.use(*jobs[i]).memory_bytes;
          return unless_zero(bytes != 0, format_size(bytes));
        }},
-      {"COMMAND OR REASON", 28, 6, 400, false,
+      {"COMMAND OR REASON", area.width >= 78 ? 36 : 20, 6, 400, false,
        [&](size_t i) { return remark_on(model, *jobs[i]); }}};
   return draw_table(frame, area, std::move(table));
 }
@@ -80,6 +81,17 @@ int draw_job_table(Frame& frame, Rect area, const std::vector<const wire::Job*>&
 void draw_jobs(Frame& frame, Rect area, const Model& model, const State& state) {
   if (area.height >= 16) area.take_top(draw_totals(frame, area, model));
   const Pane& pane = state.pane(View::jobs);
+  // The table may have had to cut it.
+  if (const wire::Job* const job = model.job(state.job());
+      job != nullptr && area.height >= 12 && !frame.is_printout) {
+    Rect foot = area.take_bottom(3);
+    draw_rule(frame.canvas, foot.take_top(1),
+              {{std::to_string(job->id()) + " " + printable(job->name()), Ink::strong}});
+    frame.canvas.write(foot.take_top(1).inset(1, 0),
+                       {{job->directory() + "$ ", Ink::faint}, {command_line(*job)}});
+    if (const Span remark = remark_on(model, *job); remark.text != command_line(*job))
+      frame.canvas.write(foot.inset(1, 0), {remark});
+  }
   draw_job_table(frame, area, listed_jobs(model, pane), model, &pane);
 }
 

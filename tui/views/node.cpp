@@ -98,7 +98,7 @@ void draw_processes(Frame& frame, Rect area, const wire::NodeInfo& node, const M
                                 : it.cpu_percent() >= 20 ? Ink::other
                                                          : Ink::plain};
        }},
-      {"JOB", 12, 3, 40, false, [&](size_t i) {
+      {"JOB", 18, 3, 40, false, [&](size_t i) {
          const wire::ProcessUse& it = *processes[i];
          const wire::Job* const job = model.job(it.job());
          if (job == nullptr) return Span();
@@ -122,7 +122,7 @@ void draw_node(Frame& frame, Rect area, const Model& model, const State& state) 
   draw_summary(frame, area, *node, model);
   const bool is_beside = area.width >= side_by_side_from && !frame.is_printout;
   Rect tree =
-      is_beside ? area.take_left(area.width - std::clamp(area.width * 2 / 5, 56, 90)) : area;
+      is_beside ? area.take_left(area.width - std::clamp(area.width * 2 / 5, 68, 90)) : area;
   if (!is_beside)
     tree.height = frame.is_printout   ? area.height - 40
                   : area.height >= 10 ? area.height * 3 / 5

@@ -16,11 +16,13 @@ namespace {
 constexpr int narrowest_card = 40;
 constexpr int best_card_width = 64;
 constexpr int narrowest_meter = 17;  // with the gap after it
-constexpr int widest_meter = 32;
-constexpr int tallest_history = 8;
+constexpr int widest_meter = 29;
+constexpr int tallest_history = 14;
 constexpr int most_gpu_rows = 4;
 // The border, memory, the facts and a row of history.
 constexpr int other_rows = 5;
+// In this height, CPUs that have no room for a meter each still get good columns.
+constexpr int short_card = 8;
 
 int rows_for(int count, int columns) { return (count + columns - 1) / std::max(1, columns); }
 int gpu_rows(const wire::NodeInfo& node) {
@@ -53,50 +55,46 @@ Grid best_grid(Rect area, const Nodes& nodes) {
     const int width = area.width / columns;
     const int rows = rows_for(count, columns);
     const int room = area.height / std::max(1, rows);
-    const int cost = std::abs(width - best_card_width) + 25 * (rows * columns - count);
-    if (height_for(nodes, width, narrowest_meter) > room || cost >= least_cost) continue;
+    const int full_height = height_for(nodes, width, narrowest_meter);
+    const int height = std::min(room, height_for(nodes, width, widest_meter) + tallest_history - 1);
+    const int empty_rows = std::max(0, area.height * 3 / 4 - rows * height);
+    const int cost = 3 * empty_rows + std::abs(width - best_card_width) +
+                     25 * (rows * columns - count) + (full_height > room ? 1000 : 0);
+    if (std::min(full_height, short_card) > room || cost >= least_cost) continue;
     least_cost = cost;
-    best = {columns, std::min(room, height_for(nodes, width, widest_meter) + tallest_history - 1),
-            true};
+    best = {columns, height, true};
   }
   return best;
 }
 
-// Returns the rows that it used. As in htop, the numbers run down the columns.
-int draw_cpus(Canvas& canvas, Rect area, const std::vector<wire::CpuUse>& cpus) {
+// As in htop, the numbers run down the columns.
+void draw_cpus(Canvas& canvas, Rect area, const std::vector<wire::CpuUse>& cpus) {
   const int count = static_cast<int>(cpus.size());
-  if (count == 0 || area.is_empty()) return 0;
+  if (count == 0 || area.is_empty()) return;
   const int columns = std::max(
       {1, std::min(count / 2, (area.width + 2) / widest_meter), rows_for(count, area.height)});
-  if (columns > 1 && (area.width + 2) / columns < narrowest_meter) {
-    draw_cpu_strip(canvas, area, cpus);
-    return area.height;
-  }
+  if (columns > 1 && (area.width + 2) / columns < narrowest_meter)
+    return draw_cpu_strip(canvas, area, cpus);
   const int rows = rows_for(count, columns);
   const int pitch = (area.width + 2) / rows_for(count, rows);
   const size_t digits = std::to_string(cpus.back().cpu()).size();
   for (int i = 0; i < count; ++i)
     draw_cpu_meter(canvas, {area.x + i / rows * pitch, area.y + i % rows, pitch - 2, 1},
                    fmt::format("{:>{}} ", cpus[i].cpu(), digits), cpus[i]);
-  return rows;
 }
 
 void draw_card(Frame& frame, Rect area, const wire::NodeInfo& node, const Model& model,
-               bool is_selected) {
+               int history_rows, bool is_selected) {
   Canvas& canvas = frame.canvas;
   const Ink border = is_selected ? Ink::accent : !node.linked() ? Ink::bad : Ink::faint;
   const Rect inside = draw_box(canvas, area, is_selected, border);
   Rect rest = inside;
-  const Rect history = rest.take_bottom(rest.height > 3 ? 1 : 0);
-  Rect for_cpus = rest;
-  for_cpus.take_bottom(2 + gpu_rows(node));
-  rest.take_top(draw_cpus(canvas, for_cpus, model.cpus(node)));
-  for (int i = 0; i < gpu_rows(node); ++i)
-    draw_gpu(canvas, rest.take_top(1), node.sample().gpus(i));
-  draw_memory(canvas, rest.take_top(1), node.sample());
-  canvas.write(rest.take_top(1), facts_of(node, canvas.look(), rest.width));
-  draw_history(canvas, {rest.x, rest.y, rest.width, rest.height + history.height},
-               node.cpu_history());
+  draw_history(canvas, rest.take_bottom(rest.height > 3 ? history_rows : 0), node.cpu_history());
+  canvas.write(rest.take_bottom(1), facts_of(node, canvas.look(), inside.width));
+  draw_memory(canvas, rest.take_bottom(1), node.sample());
+  for (int i = gpu_rows(node) - 1; i >= 0; --i)
+    draw_gpu(canvas, rest.take_bottom(1), node.sample().gpus(i));
+  draw_cpus(canvas, rest, model.cpus(node));
   if (!model.is_live(node)) canvas.tint(inside, Ink::faint);
 
   Rect edges = area.inset(1, 0);
@@ -119,7 +117,13 @@ void draw_card(Frame& frame, Rect area, const wire::NodeInfo& node, const Model&
 
 }  // namespace
 
-bool cards_fit(Rect area, const Nodes& nodes) { return best_grid(area, nodes).fits; }
+CardFit card_fit(Rect area, const Nodes& nodes) {
+  const Grid grid = best_grid(area, nodes);
+  if (!grid.fits) return CardFit::none;
+  return height_for(nodes, area.width / grid.columns, narrowest_meter) <= grid.card_height
+             ? CardFit::full
+             : CardFit::cramped;
+}
 
 int draw_node_cards(Frame& frame, Rect area, const Nodes& nodes, const Model& model,
                     const State& state) {
@@ -128,6 +132,15 @@ int draw_node_cards(Frame& frame, Rect area, const Nodes& nodes, const Model& mo
   if (frame.is_printout)
     grid.card_height =
         std::min(grid.card_height, height_for(nodes, area.width / grid.columns, widest_meter));
+  // One scale for all graphs, so that they can be compared.
+  const auto spare_with = [&](int meter_width) {
+    return grid.card_height - height_for(nodes, area.width / grid.columns, meter_width);
+  };
+  const int spare =
+      spare_with(narrowest_meter) < 0
+          ? (grid.card_height - other_rows) / 3
+          : std::max(spare_with(widest_meter), std::min(2, spare_with(narrowest_meter)));
+  const int history_rows = 1 + std::max(0, spare);
   frame.columns = grid.columns;
   frame.page = grid.columns * (area.height / grid.card_height);
   const auto selected = std::ranges::find(nodes, model.node(state.node()));
@@ -140,7 +153,8 @@ int draw_node_cards(Frame& frame, Rect area, const Nodes& nodes, const Model& mo
     draw_card(frame,
               {area.x + left, area.y + i / grid.columns * grid.card_height, right - left,
                grid.card_height},
-              node, model, !frame.is_printout && node.record().name() == state.node());
+              node, model, history_rows,
+              !frame.is_printout && node.record().name() == state.node());
   }
   return rows_for(count, grid.columns) * grid.card_height;
 }

@@ -148,7 +148,7 @@ int draw_totals(Frame& frame, Rect area, const Model& model) {
   canvas.write(canvas.write(words.take_top(1), "GPUs  ", Ink::accent),
                share_and_gpus(model, totals));
   if (rest.width >= 90) canvas.write(rest.take_left(width_of(legend(canvas))), legend(canvas));
-  draw_history(canvas, rest, whole_history(model, rest.width));
+  draw_history(canvas, rest, whole_history(model, std::min(2 * rest.width, 240)));
   return 3 + margin + (area.height >= 16 ? 1 : 0);
 }
 

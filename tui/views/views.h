@@ -22,7 +22,8 @@ int draw_totals(Frame& frame, Rect area, const Model& model);
 int draw_active_jobs(Frame& frame, Rect area, const Model& model);
 
 // The cluster view's three layouts.
-[[nodiscard]] bool cards_fit(Rect area, const Nodes& nodes);
+enum class CardFit { none, cramped, full };
+[[nodiscard]] CardFit card_fit(Rect area, const Nodes& nodes);
 int draw_node_cards(Frame& frame, Rect area, const Nodes& nodes, const Model& model,
                     const State& state);
 int draw_node_rows(Frame& frame, Rect area, const Nodes& nodes, const Model& model,

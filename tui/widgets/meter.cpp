@@ -1,6 +1,7 @@
 #include "tui/widgets/meter.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 
 #include "tui/labels.h"
@@ -29,6 +30,23 @@ void draw_column(Canvas& canvas, Rect area, int x, double percent, Ink ink) {
     } else if (row == 0) {
       canvas.put(x, y, canvas.either(L'▁', '_'), Ink::faint);
     }
+  }
+}
+
+// Braille has two columns of four dots in a letter. The lowest dot marks that there was a reading.
+void draw_dots(Canvas& canvas, Rect area, int x, std::array<int, 2> percents) {
+  constexpr std::array<std::array<wchar_t, 5>, 2> dots{
+      {{0, 0x40, 0x44, 0x46, 0x47}, {0, 0x80, 0xa0, 0xb0, 0xb8}}};
+  const auto height = [&](int percent) {
+    return percent > 100 ? 0 : 1 + (percent * (4 * area.height - 1) + 50) / 100;
+  };
+  const std::array heights{height(percents[0]), height(percents[1])};
+  for (int row = 0; row < area.height; ++row) {
+    const wchar_t pattern = dots[0][std::clamp(heights[0] - 4 * row, 0, 4)] |
+                            dots[1][std::clamp(heights[1] - 4 * row, 0, 4)];
+    if (pattern != 0)
+      canvas.put(x, area.y + area.height - 1 - row, 0x2800 + pattern,
+                 std::ranges::max(heights) > 1 ? Ink::accent : Ink::faint);
   }
 }
 
@@ -70,20 +88,28 @@ void draw_cpu_strip(Canvas& canvas, Rect area, const std::vector<wire::CpuUse>& 
   if (area.is_empty()) return;
   const int count = static_cast<int>(cpus.size());
   const int together = (count + area.width - 1) / area.width;
+  const int pitch = area.height > 1 && area.width >= 2 * count ? 2 : 1;
   for (int first = 0; first < count; first += together) {
     const wire::CpuUse use =
         mean_of({cpus.begin() + first, cpus.begin() + std::min(count, first + together)});
-    draw_column(canvas, area, area.x + first / together, busy_percent(use),
+    draw_column(canvas, area, area.x + first / together * pitch, busy_percent(use),
                 std::ranges::max(segments_of(use), {}, &Segment::fraction).ink);
   }
 }
 
 void draw_history(Canvas& canvas, Rect area, std::string_view history) {
   if (area.is_empty()) return;
-  for (int back = 1; back <= area.width; ++back) {
-    const bool is_known = std::cmp_less_equal(back, history.size());
-    const int percent = is_known ? static_cast<unsigned char>(history[history.size() - back]) : 0;
-    if (percent <= 100) draw_column(canvas, area, area.x + area.width - back, percent, Ink::accent);
+  const auto ago = [&](size_t back) {
+    return back > history.size() ? 0
+                                 : int{static_cast<unsigned char>(history[history.size() - back])};
+  };
+  for (int column = 0; column < area.width; ++column) {
+    const int x = area.x + area.width - 1 - column;
+    if (canvas.look().unicode) {
+      draw_dots(canvas, area, x, {ago(2 * column + 2), ago(2 * column + 1)});
+    } else if (const int percent = ago(column + 1); percent <= 100) {
+      draw_column(canvas, area, x, percent, Ink::accent);
+    }
   }
 }
 
