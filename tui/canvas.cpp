@@ -83,6 +83,20 @@ int width_of(const Line& line) {
   return width;
 }
 
+std::vector<std::string> wrapped(std::string_view text, int width) {
+  std::vector<std::string> pieces(1);
+  int used = 0;
+  for (const wchar_t letter : letters_of(text)) {
+    used += columns_of(letter);
+    if (used > std::max(width, 8)) {
+      pieces.emplace_back();
+      used = columns_of(letter);
+    }
+    append_utf8(pieces.back(), letter);
+  }
+  return pieces;
+}
+
 Canvas::Canvas(int width, int height, Look look)
     : width_(width), height_(height), look_(look), cells_(static_cast<size_t>(width) * height) {}
 

@@ -79,6 +79,9 @@ using Line = std::vector<Span>;
 [[nodiscard]] int width_of(std::string_view text);
 [[nodiscard]] int width_of(const Line& line);
 
+// In pieces of at most `width` columns. There is always one.
+[[nodiscard]] std::vector<std::string> wrapped(std::string_view text, int width);
+
 class Canvas {
  public:
   Canvas() = default;

@@ -23,7 +23,7 @@ constexpr Millis time_for_details{1500};
 Fd take_over_signals() {
   sigset_t set;
   sigemptyset(&set);
-  for (const int number : {SIGWINCH, SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGCONT})
+  for (const int number : {SIGWINCH, SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGCONT, SIGCHLD})
     sigaddset(&set, number);
   sigprocmask(SIG_BLOCK, &set, nullptr);
   return Fd(signalfd(-1, &set, SFD_CLOEXEC | SFD_NONBLOCK));
@@ -31,8 +31,11 @@ Fd take_over_signals() {
 
 class Dashboard {
  public:
-  Dashboard(client::Head& head, State state, Look look)
-      : state_(std::move(state)), feed_(head, model_, state_), screen_(look) {}
+  Dashboard(client::Head& head, Model model, State state, Look look)
+      : model_(std::move(model)),
+        state_(std::move(state)),
+        feed_(head, model_, state_),
+        screen_(look) {}
 
   int run() {
     feed_.draw_at = Clock::now() + first_frame_within;
@@ -54,18 +57,21 @@ class Dashboard {
     feed_.draw_at.reset();
     if (!model_.overview.nodes().empty()) settle(state_, model_);
     frame_ = screen_.show(model_, state_);
+    // Or a log that has come to fit would stay paused.
+    int& scroll = state_.pane(state_.view).scroll;
+    if (!state_.help) scroll = std::min(scroll, frame_.most_scroll);
   }
 
   // While a child has the terminal, the signals of its keys are the child's.
   void read_signals(bool were_for_a_child) {
     for (signalfd_siginfo signal{}; read(signals_.get(), &signal, sizeof signal) > 0;) {
       const int number = static_cast<int>(signal.ssi_signo);
-      if (number == SIGWINCH || number == SIGCONT) {
+      if ((number == SIGWINCH || number == SIGCONT) && !were_for_a_child) {
         screen_.refit();
         feed_.draw_at = Clock::now();
       } else if (number == SIGTERM || number == SIGHUP) {
         exit_code_ = exit_code::signal_base + number;
-      } else if (!were_for_a_child) {
+      } else if (number == SIGINT && !were_for_a_child) {
         exit_code_ = 0;
       }
     }
@@ -86,6 +92,8 @@ class Dashboard {
       exit_code_ = 0;
     } else if (action.kind == Action::Kind::redraw) {
       screen_.refit();
+    } else if (!model_.outage.empty()) {
+      feed_.tell("That needs the controller.", true);
     } else if (action.kind == Action::Kind::attach) {
       attach(action.job);
     } else {
@@ -103,11 +111,37 @@ class Dashboard {
       execl("/proc/self/exe", "beoctl", "attach", id.c_str(), nullptr);
       _exit(exit_code::refused);
     }
-    const int status = child < 0 ? 0 : wait_for(child);
-    read_signals(true);
+    const int status = child < 0 ? 0 : await_child(child);
     if (!exit_code_ && (!WIFEXITED(status) || WEXITSTATUS(status) != exit_code::detached))
       await_any_key();
     screen_.refit();
+  }
+
+  int await_child(pid_t child) {
+    // After Ctrl-Z, ncurses would take the terminal back from under it.
+    struct sigaction own{};
+    const struct sigaction plain{};
+    sigaction(SIGTSTP, &plain, &own);
+    int status = 0;
+    while (waitpid(child, &status, WNOHANG) == 0) {
+      if (exit_code_) kill(child, SIGTERM);
+      await_signal_or(-1);
+    }
+    read_signals(true);
+    sigaction(SIGTSTP, &own, nullptr);
+    return status;
+  }
+
+  // Whether there was input.
+  bool await_signal_or(int input) {
+    std::array<char, 64> keys;
+    bool has_input = false;
+    Poller poller;
+    poller.on(signals_.get(), POLLIN, [this] { read_signals(true); });
+    poller.on(input, POLLIN, [&] { has_input = true; });
+    poller.wait();
+    if (has_input) std::ignore = read(input, keys.data(), keys.size());
+    return has_input;
   }
 
   // Or the job's last words would vanish at once.
@@ -115,13 +149,7 @@ class Dashboard {
     std::ignore = write_all(STDOUT_FILENO, "\nPress any key to return to the dashboard. ");
     {
       const client::RawMode raw(false);
-      Poller poller;
-      poller.on(signals_.get(), POLLIN, [this] { read_signals(true); });
-      poller.on(STDIN_FILENO, POLLIN, [] {
-        std::array<char, 64> keys;
-        std::ignore = read(STDIN_FILENO, keys.data(), keys.size());
-      });
-      poller.wait();
+      while (!exit_code_ && !await_signal_or(STDIN_FILENO)) continue;
     }
     std::ignore = write_all(STDOUT_FILENO, "\n");
   }
@@ -137,12 +165,12 @@ class Dashboard {
 
 }  // namespace
 
-int run_dashboard(client::Head& head, State state, bool wants_ascii) {
-  return Dashboard(head, std::move(state), plain_look(wants_ascii)).run();
+int run_dashboard(client::Head& head, Model model, State state, bool wants_ascii) {
+  return Dashboard(head, std::move(model), std::move(state), plain_look(wants_ascii)).run();
 }
 
-std::string one_frame(client::Head& head, State state, int width, bool wants_ascii) {
-  Model model;
+std::string one_frame(client::Head& head, Model model, State state, int width, bool wants_ascii) {
+  model.idle_after_seconds = 0;  // there is only one look
   Feed feed(head, model, state);
   std::optional<Time> deadline;
   for (;;) {

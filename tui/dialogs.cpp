@@ -61,8 +61,9 @@ Dialog signal_confirmation(const Model& model, const std::string& choice) {
                       *parse_signal(words.at(1))};
   const std::string job = title_of(model, action.job);
   const bool cancels = action.signal == SIGTERM || action.signal == SIGKILL;
-  return {"Are you sure?",
-          cancels ? "Cancel " + job + "?" : fmt::format("Send SIG{} to {}?", words[1], job),
+  return {"Sure? y/n",
+          cancels ? (action.signal == SIGKILL ? "Kill " + job + " at once?" : "Cancel " + job + "?")
+                  : fmt::format("Send SIG{} to {}?", words[1], job),
           {{"No  (n)", {"n"}}, {"Yes (y)", {"y"}}},
           0,
           action};

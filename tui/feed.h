@@ -24,6 +24,7 @@ class Feed {
 
   // The outcome comes as the state's message.
   void carry_out(const Action& action);
+  void tell(std::string message, bool is_bad);
 
   // So that no node goes on measuring for a screen that is not shown. The next tick resumes.
   void hang_up();
@@ -53,7 +54,6 @@ class Feed {
   void follow_state(Time now);
   void ask_for_log(uint64_t job, Time now);
   void draw_within(Millis delay);
-  void tell(std::string message, bool is_bad);
 
   client::Head& head_;
   Model& model_;

@@ -79,11 +79,9 @@ void draw_prompt(Frame& frame, Rect row, const Model& model, const State& state)
   const auto is_found = [&](const Item& it) { return matches(it.words, text); };
   const bool fails =
       is_search && std::ranges::none_of(items_of(state.view, model, state), is_found);
-  if (row.width >= 60) {
-    draw_hints(frame, row.take_right(26),
-               is_search ? std::vector<Hint>{{"F3", "Next"}, {"Enter", "Done"}}
-                         : std::vector<Hint>{{"Enter", "Done"}, {"Esc", "Clear"}});
-  }
+  std::vector<Hint> hints{{"Enter", "Done"}, {"Esc", "Clear"}};
+  if (is_search) hints[1] = {"F3", "Next"};
+  if (row.width >= 60) draw_hints(frame, row.take_right(26), std::move(hints));
   frame.canvas.write(row, {{is_search ? "Search: " : "Filter: ", Ink::accent},
                            {text, fails ? Ink::bad : Ink::strong},
                            {" ", Ink::selected},
@@ -107,10 +105,11 @@ void draw_body(Frame& frame, Rect body, const Model& model, const State& state) 
 }  // namespace
 
 const Key* Frame::key_at(int x, int y) const {
-  for (auto target = targets.rbegin(); target != targets.rend(); ++target) {
-    if (target->area.contains(x, y)) return &target->key;
+  const Key* topmost = nullptr;
+  for (const Target& target : targets) {
+    if (target.area.contains(x, y)) topmost = &target.key;
   }
-  return nullptr;
+  return topmost;
 }
 
 Frame draw(const Model& model, const State& state, int width, int height, Look look) {

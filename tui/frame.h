@@ -20,7 +20,8 @@ struct Frame {
 
   // What the keys need to know of the layout.
   int columns = 1;  // of items
-  int page = 1;
+  int list_page = 1;
+  int scroll_page = 1;  // of a tree, a log or the help
   int most_scroll = 0;
   Layout layout = Layout::rows;
 

@@ -41,19 +41,19 @@ class Press {
     return std::ranges::count(names, key_.name) > 0;
   }
   Pane& pane() { return state_.pane(state_.view); }
-  std::string& selected() { return state_.pane(state_.selecting_view()).selected; }
+  std::string& selected() { return pane().selected; }
 
   // How far this key goes in a list, if it is one that moves.
-  [[nodiscard]] std::optional<int> distance(int row) const {
+  [[nodiscard]] std::optional<int> distance(int row, int page = 1) const {
     const int forward = is({"Down", "PgDn", "End", "WheelDown"}) ? 1 : -1;
     if (is({"Up", "Down", "WheelUp", "WheelDown"})) return forward * row;
-    if (is({"PgUp", "PgDn"})) return forward * frame_.page;
+    if (is({"PgUp", "PgDn"})) return forward * page;
     if (is({"Home", "End"})) return forward * far_away;
     return std::nullopt;
   }
 
   bool scroll(int& position, int direction) const {
-    const auto by = distance(is({"WheelUp", "WheelDown"}) ? 3 : 1);
+    const auto by = distance(is({"WheelUp", "WheelDown"}) ? 3 : 1, frame_.scroll_page);
     if (by)
       position = std::clamp(std::min(position, frame_.most_scroll) + direction * *by, 0,
                             frame_.most_scroll);
@@ -173,7 +173,10 @@ class Press {
   }
 
   bool arrange() {
-    if (is({"F3", "/"})) {
+    if (is({"F3"}) && !state_.search.empty()) {
+      state_.prompt = Prompt::search;
+      find(1);
+    } else if (is({"F3", "/"})) {
       state_.prompt = Prompt::search;
       state_.search.clear();
     } else if (is({"F4", "\\"})) {
@@ -193,18 +196,24 @@ class Press {
   }
 
   bool move() {
-    if (state_.view == View::node && scroll(pane().scroll, 1)) return true;
-    if (state_.view == View::job && !is({"Up", "Down"}) && scroll(pane().scroll, -1)) return true;
-    const bool is_sideways = is({"Left", "Right"}) && state_.selecting_view() == View::cluster;
-    const auto by = is_sideways ? (is({"Left"}) ? -1 : 1) : distance(frame_.columns);
-    const std::vector<Item> items =
-        by ? items_of(state_.view, model_, state_) : std::vector<Item>();
-    if (items.empty()) return by.has_value();
-    const int from = index_in(items);
+    const bool is_sideways = is({"Left", "Right"});
+    const bool scrolls =
+        !is({"Up", "Down"}) &&
+        (state_.view == View::job || (state_.view == View::node && frame_.most_scroll > 0));
+    if (scrolls && scroll(pane().scroll, state_.view == View::job ? -1 : 1)) return true;
+    const int step = state_.view == View::jobs || state_.view == View::job ? frame_.list_page : 1;
+    const auto by =
+        is_sideways ? (is({"Left"}) ? -step : step) : distance(frame_.columns, frame_.list_page);
+    if (!by) return false;
+
+    const View view = is_sideways ? state_.selecting_view() : state_.view;
+    const std::vector<Item> items = items_of(view, model_, state_);
+    std::string& chosen = state_.pane(view).selected;
+    if (items.empty()) return true;
+    const int from = static_cast<int>(std::ranges::find(items, chosen, &Item::id) - items.begin());
     const int to = std::clamp<int>(from + *by, 0, items.size() - 1);
     // At the edge of a grid, up and down do not slide sideways.
-    if (!is({"Up", "Down"}) || from / frame_.columns != to / frame_.columns)
-      selected() = items[to].id;
+    if (!is({"Up", "Down"}) || from / frame_.columns != to / frame_.columns) chosen = items[to].id;
     return true;
   }
 
@@ -254,10 +263,10 @@ std::optional<Action> press(const Key& key, State& state, const Model& model, co
 
 void settle(State& state, const Model& model) {
   // What is open stays open, even if a filter would hide it.
-  if (state.view == View::node && !state.node().empty()) return;
-  const View view = state.selecting_view();
-  const std::vector<Item> items = items_of(view, model, state);
-  std::string& selected = state.pane(view).selected;
+  if (state.view == View::node && state.node().empty() && !model.overview.nodes().empty())
+    state.pane(View::cluster).selected = model.overview.nodes(0).record().name();
+  const std::vector<Item> items = items_of(state.view, model, state);
+  std::string& selected = state.pane(state.view).selected;
   if (std::ranges::count(items, selected, &Item::id) == 0)
     selected = items.empty() ? "" : items[0].id;
 }

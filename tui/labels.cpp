@@ -13,7 +13,6 @@
 namespace beo::tui {
 namespace {
 
-constexpr float idle_after_seconds = 2.5;
 constexpr float warm_celsius = 80;
 constexpr float hot_celsius = 92;
 
@@ -106,12 +105,12 @@ uint64_t memory_of(const RankRow& row) {
 Span note_on(const Model& model, const RankRow& row) {
   if (row.exit != nullptr) return note_on_exit(*row.exit);
   if (row.node != nullptr && !row.node->linked()) return {"its node is down", Ink::bad};
-  if (row.use == nullptr) return {};
+  if (row.node == nullptr || row.use == nullptr) return {};
   const wire::RankUse& use = *row.use;
   std::vector<std::string> notes;
   if (use.stopped()) {
     notes.emplace_back("stopped");
-  } else if (use.idle_seconds() >= idle_after_seconds) {
+  } else if (use.idle_seconds() > model.idle_after_seconds) {
     notes.emplace_back(use.blocked() ? "idle, waiting for a disk or the share" : "idle");
   }
   if (use.swapping()) notes.emplace_back("swapping");

@@ -193,6 +193,11 @@ std::vector<Item> items_of(View view, const Model& model, const State& state) {
   if (view == View::jobs) {
     for (const JobPointer job : listed_jobs(model, state.pane(view)))
       items.push_back({std::to_string(job->id()), words_of(*job)});
+  } else if (view == View::node) {
+    // By row, as in htop: following a process through the sort would turn the pages by itself.
+    for (const ProcessPointer it : listed_processes(model, state))
+      items.push_back({std::to_string(items.size()),
+                       fmt::format("{} {} {}", it->pid(), it->user(), it->name())});
   } else if (view == View::job) {
     for (const RankRow& row : listed_ranks(model, state))
       items.push_back(

@@ -25,7 +25,7 @@ const wire::Job* Model::job(uint64_t id) const {
     const auto found = std::ranges::find(*jobs, id, &wire::Job::id);
     if (found != jobs->end()) return &*found;
   }
-  return nullptr;
+  return named_job.id() == id && wire::has_ended(named_job) ? &named_job : nullptr;
 }
 
 const wire::Activity* Model::activity(const wire::NodeInfo& node) const {

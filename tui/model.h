@@ -26,8 +26,10 @@ struct Model {
   int64_t now_ms = 0;  // Unix time
   wire::Overview overview;
   wire::JobList finished;
-  int64_t age_ms = 0;                                // of the overview
-  std::string outage;                                // why there is no news
+  int64_t age_ms = 0;  // of the overview
+  float idle_after_seconds = 2.5;
+  wire::Job named_job;  // by the command line; it may be too old to be listed
+  std::string outage;   // why there is no news
   std::map<std::string, wire::Activity> activities;  // by node
   std::map<std::string, wire::Topology> topologies;
   uint64_t log_job = 0;

@@ -108,6 +108,16 @@ std::string name_of_letter(wint_t letter) {
               letter < ' ' ? 0 : std::max(0, wctomb(bytes.data(), static_cast<wchar_t>(letter))))};
 }
 
+// Alt-d, or a key that terminfo does not list, must not be taken for Esc and then commands.
+bool skip_rest_of_sequence() {
+  const int next = wgetch(stdscr);
+  if (next == ERR) return false;
+  if (next == '\033' || next > 0x7f) return ungetch(next) == ERR;
+  if (next != '[' && next != 'O') return true;
+  for (int byte = wgetch(stdscr); byte >= ' ' && byte < '@';) byte = wgetch(stdscr);
+  return true;
+}
+
 // A press and its release may arrive together, and are then announced only once.
 Key mouse_key(const Frame& frame) {
   Key key;
@@ -205,9 +215,10 @@ std::optional<Key> Screen::next_key(const Frame& frame) const {
     wint_t code = 0;
     const int kind = wget_wch(stdscr, &code);
     if (kind == ERR) return std::nullopt;
-    const Key key = kind != KEY_CODE_YES ? Key{name_of_letter(code)}
-                    : code == KEY_MOUSE  ? mouse_key(frame)
-                                         : Key{name_of_special(static_cast<int>(code))};
+    if (kind != KEY_CODE_YES && code == '\033' && skip_rest_of_sequence()) continue;
+    Key key = kind != KEY_CODE_YES ? Key{name_of_letter(code)}
+              : code == KEY_MOUSE  ? mouse_key(frame)
+                                   : Key{name_of_special(static_cast<int>(code))};
     if (!key.name.empty()) return key;
   }
 }

@@ -12,7 +12,7 @@ namespace {
 
 constexpr uint32_t usual_width = 100;
 
-tui::State first_state(const Arguments& arguments, client::Head& head) {
+tui::State first_state(const Arguments& arguments, client::Head& head, tui::Model& model) {
   if (arguments.has("--node") + arguments.has("--job") + arguments.has("--jobs") > 1)
     throw usage_error("give only one of --node, --job and --jobs");
   tui::State state;
@@ -25,7 +25,8 @@ tui::State first_state(const Arguments& arguments, client::Head& head) {
   } else if (const auto job = arguments.text("--job")) {
     request.set_show(*job);
     state.view = tui::View::job;
-    state.pane(tui::View::jobs).selected = std::to_string(ask().job().id());
+    model.named_job = ask().job();
+    state.pane(tui::View::jobs).selected = std::to_string(model.named_job.id());
   } else if (arguments.has("--jobs")) {
     state.view = tui::View::jobs;
   }
@@ -46,9 +47,11 @@ int top(const Arguments& arguments) {
                       "over SSH, use ssh -t; for text, use: beoctl top --once");
   const int width = static_cast<int>(printout_width(arguments));
   client::Head head;
-  tui::State state = first_state(arguments, head);
-  if (!once) return tui::run_dashboard(head, std::move(state), arguments.has("--ascii"));
-  print(tui::one_frame(head, std::move(state), width, arguments.has("--ascii")));
+  tui::Model model;
+  tui::State state = first_state(arguments, head, model);
+  if (!once)
+    return tui::run_dashboard(head, std::move(model), std::move(state), arguments.has("--ascii"));
+  print(tui::one_frame(head, std::move(model), std::move(state), width, arguments.has("--ascii")));
   return 0;
 }
 

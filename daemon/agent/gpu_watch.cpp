@@ -27,9 +27,10 @@ void GpuWatch::take(wire::FromProbe& answer) {
   if (answer.conversation() != conversation_) return;
   is_asking_ = false;
   last_ = std::move(*answer.mutable_gpus());
+  has_had_gpus_ = has_had_gpus_ || !last_.gpus().empty();
   if (!last_.gpus().empty()) return;
   ++conversation_;
-  next_question_ = Clock::now() + pause_without_gpus;
+  next_question_ = Clock::now() + (has_had_gpus_ ? reading_lasts : pause_without_gpus);
 }
 
 }  // namespace beo::agent

@@ -22,6 +22,7 @@ class GpuWatch {
   Probes probes_;
   uint64_t conversation_ = 1;
   bool is_asking_ = false;
+  bool has_had_gpus_ = false;
   Time asked_;
   Time next_question_;
   wire::Gpus last_;

@@ -181,7 +181,10 @@ class ActivityMeter::Interval {
 
   [[nodiscard]] std::string stranger_on(const std::set<uint32_t>& cpus, uint64_t job) const {
     for (const auto& [pid, load] : load_) {
-      if (job_of_.contains(pid) && job_of_.at(pid) == job) continue;
+      // The daemons are busy only with what jobs print.
+      if (job_of_.contains(pid) ? job_of_.at(pid) == job
+                                : belongs_to_beoctl(pid, {{pid, after_.at(pid)}}))
+        continue;
       for (const auto& [cpu, percent] : load) {
         if (percent >= stranger_percent && cpus.contains(cpu))
           return after_.at(pid).name + " (pid " + std::to_string(pid) + ")";

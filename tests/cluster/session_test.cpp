@@ -199,10 +199,11 @@ TEST_F(FullScreen, HtopIsRedrawnOnATerminalThatMissedItsStart) {
   const auto on_alternate_screen = [&] {
     return sh("tmux -S tmux display -p '#{alternate_on}#{keypad_flag}'").out;
   };
-  // Enough output first that the attach cannot replay the start.
+  // Enough output first that the attach cannot replay the start. htop misses a resize
+  // while it starts, so it waits until the attach has set the size.
   write("noisy",
-        "#!/bin/sh\nprintf '\\033[?1049h\\033='; seq 100000; touch drawn; read go; exec htop -p "
-        "$$\n");
+        "#!/bin/sh\nprintf '\\033[?1049h\\033='; seq 100000; read go\n"
+        "until [ \"$(stty size)\" = '30 100' ]; do :; done; exec htop -p $$\n");
   ASSERT_THAT(sh("TERM=xterm beoctl run -d --pty --no-mpi ./noisy"), Succeeds());
   ASSERT_TRUE(log_shows(*this, 1, "100000"));
   const Process server = start("exec tmux -S tmux -f /dev/null -D");

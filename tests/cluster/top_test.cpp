@@ -83,6 +83,11 @@ TEST_F(LocalTop, OpensAJobAttachesSignalsAndKills) {
 
   top.type("a");
   ASSERT_TRUE(eventually([&] { return top.tmux("display -p '#{alternate_on}'").out == "0\n"; }));
+  top.type("C-z");
+  ASSERT_TRUE(top.shows("Stopped"));
+  top.type("'clear; fg; echo code$?' Enter");
+  ASSERT_TRUE(eventually(
+      [&] { return top.tmux("display -p '#{pane_current_command}'").out == "beoctl\n"; }));
   top.type("hello Enter");
   ASSERT_TRUE(top.shows("\ngot hello"));
   top.type("'C-\\'");
@@ -101,8 +106,10 @@ TEST_F(LocalTop, OpensAJobAttachesSignalsAndKills) {
   EXPECT_TRUE(node_becomes(*this, "local1", "drained"));
   top.type("r");
   EXPECT_TRUE(node_becomes(*this, "local1", "up"));
+  top.type("M-d");
   top.type("F10");
   EXPECT_TRUE(top.shows("code0"));
+  EXPECT_EQ(json("beoctl nodes --json local1")[0]["state"], "up");
   EXPECT_THAT(top.tmux("display -p '#{alternate_on}#{mouse_any_flag}#{cursor_flag}'"),
               Prints("001\n"));
 }
@@ -122,6 +129,8 @@ TEST_F(LocalTop, ResizesTakesClicksAndOutlivesTheController) {
   const std::string controller = std::to_string(json("beoctl status --json")["pid"].get<int>());
   ASSERT_THAT(sh("kill -STOP " + controller), Succeeds());
   EXPECT_TRUE(top.shows("No word from the controller[^]*4 stale"));
+  top.type("1 d");
+  EXPECT_TRUE(top.shows("needs the controller"));
   ASSERT_THAT(sh("kill -KILL " + controller), Succeeds());
   EXPECT_TRUE(top.shows("3 up"));
   ASSERT_THAT(sh("beoctl down"), Succeeds());
@@ -153,7 +162,8 @@ TEST_F(LocalTop, FitsItselfToTheTerminalOrDoesWithoutOne) {
   ASSERT_TRUE(log_shows(*this, 1, "asleep"));
   EXPECT_THAT(sh("beoctl top --once"),
               Prints(AllOf(HasSubstr("local3 up"), HasSubstr("1 nap"), Not(HasSubstr("\033")))));
-  EXPECT_THAT(sh("beoctl top --once --job nap"), Prints(HasSubstr("0 asleep")));
+  EXPECT_THAT(sh("beoctl top --once --job nap"),
+              Prints(AllOf(HasSubstr("0 asleep"), HasSubstr("idle"))));
   EXPECT_THAT(sh("beoctl top --once --node local2"),
               Prints(AllOf(HasSubstr("Core 0"), HasSubstr("nap:0"), HasSubstr("COMMAND"))));
   EXPECT_THAT(sh("beoctl top --once --node local7"), Fails(1, HasSubstr("not a node")));

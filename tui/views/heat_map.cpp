@@ -37,7 +37,7 @@ struct Tile {
 Tile heat_tile(bool is_a_job, int step, const Look& look) {
   const auto ink =
       static_cast<Ink>(static_cast<int>(is_a_job ? Ink::job_tile : Ink::other_tile) + step);
-  return {ink, look.colours == 256 ? ' ' : (is_a_job ? "-+=#" : ",:oO")[step]};
+  return {ink, look.colours == 256 ? ' ' : (is_a_job ? "-+=H" : ",:oO")[step]};
 }
 
 Tile tile_of(const Model& model, const wire::NodeInfo& node, const wire::CpuUse& use,
@@ -46,12 +46,17 @@ Tile tile_of(const Model& model, const wire::NodeInfo& node, const wire::CpuUse&
   if (health == Health::down) return {Ink::alarm, 'x'};
   if (health == Health::stale) return {Ink::warning_tile, '?'};
   if (share_label(node).ink == Ink::bad) return {Ink::alarm, '!'};
-  if (health == Health::drained && node.jobs().empty()) return {Ink::warning_tile, '/'};
+  if (health == Health::drained) return {Ink::warning_tile, '/'};
   const float busy = busy_percent(use);
   if (busy < idle_percent && node.jobs().empty())
     return {Ink::idle_tile, look.colours == 256 ? ' ' : '.'};
-  return heat_tile(!node.jobs().empty(),
-                   std::min(heat_steps - 1, static_cast<int>(busy) * heat_steps / 100), look);
+  // A job that hardly works must not get the credit for what else runs there.
+  const float of_jobs = model.activity(node) != nullptr ? use.job_percent() : busy;
+  const bool is_a_job = !node.jobs().empty() && (busy < idle_percent || 2 * of_jobs >= busy);
+  return heat_tile(
+      is_a_job,
+      std::min(heat_steps - 1, static_cast<int>(is_a_job ? of_jobs : busy) * heat_steps / 100),
+      look);
 }
 
 // The end of a name tells most.
@@ -64,8 +69,8 @@ std::string end_of(const std::string& name, int width) {
 void draw_tile(Canvas& canvas, Rect area, const Model& model, const wire::NodeInfo& node) {
   const wire::CpuUse use = mean_of(model.cpus(node));
   const Tile tile = tile_of(model, node, use, canvas.look());
-  const bool has_words = area.height > 1 && canvas.look().colours == 256;
-  canvas.fill(area, has_words ? ' ' : tile.mark, tile.ink);
+  canvas.fill(area, area.width > 4 ? ' ' : tile.mark, tile.ink);
+  if (area.width > 4) canvas.fill({area.x, area.y, 1, area.height}, tile.mark, tile.ink);
   const int room = area.width - (area.width > 4 ? 2 : tile.mark == ' ' ? 0 : 1);
   if (area.width < 3) return;
   Rect inside = area.width > 4 ? area.inset(1, 0) : area;
@@ -128,7 +133,8 @@ int draw_heat_map(Frame& frame, Rect area, const Nodes& nodes, const Model& mode
     const Rect tile{map.x + i % columns * (size->width + size->gap_x),
                     map.y + i / columns * (size->height + size->gap_y), size->width, size->height};
     draw_tile(frame.canvas, tile, model, node);
-    if (node.record().name() == state.node()) frame.canvas.tint(tile, Ink::tab);
+    if (node.record().name() == state.node())
+      frame.canvas.fill({tile.x, tile.y, 1, tile.height}, L'>', Ink::tab);
     frame.targets.push_back({tile, {"select", node.record().name()}});
     bottom = tile.y + tile.height;
   }
@@ -139,7 +145,7 @@ int draw_heat_map(Frame& frame, Rect area, const Nodes& nodes, const Model& mode
     if (selected != nodes.end()) draw_node_rows(frame, area.take_top(2), {*selected}, model, state);
   }
   frame.columns = columns;
-  frame.page = std::max(1, page);
+  frame.list_page = std::max(1, page);
   return area.y - top;
 }
 

@@ -94,16 +94,35 @@ int draw_ranks(Frame& frame, Rect area, const wire::Job& job, const Model& model
   return draw_table(frame, area, std::move(table));
 }
 
-void draw_log(Frame& frame, Rect area, const wire::Job& job, const Model& model, const Pane& pane) {
-  std::vector<const LogLine*> lines;
+struct LogRow {
+  Span label;
+  std::string text;
+};
+
+// Long lines are wrapped, since an error's cause is often at the end.
+std::vector<LogRow> log_rows(const Model& model, const std::string& filter, size_t digits,
+                             int width) {
+  std::vector<LogRow> rows;
   for (const LogLine& line : model.log) {
-    if (model.log_job == job.id() && matches(line.text, pane.filter)) lines.push_back(&line);
+    if (!matches(line.text, filter)) continue;
+    Span label{fmt::format(" {:>{}} ", line.rank, digits), line.is_stderr ? Ink::bad : Ink::faint};
+    for (std::string& piece : wrapped(line.text, width - width_of(label.text))) {
+      rows.push_back({label, std::move(piece)});
+      label.text.assign(label.text.size(), ' ');
+    }
   }
+  return rows;
+}
+
+void draw_log(Frame& frame, Rect area, const wire::Job& job, const Model& model, const Pane& pane) {
+  const size_t digits = std::to_string(job.placement().ranks() - 1).size();
+  const auto lines = model.log_job == job.id() ? log_rows(model, pane.filter, digits, area.width)
+                                               : std::vector<LogRow>();
   const Rect rule = area.take_top(1);
   const int count = static_cast<int>(lines.size());
   const int shown = std::min(count, frame.is_printout ? printed_lines : area.height);
   frame.most_scroll = count - shown;
-  frame.page = std::max(1, area.height - 1);
+  frame.scroll_page = std::max(1, area.height - 1);
   const int back = std::min(pane.scroll, frame.most_scroll);
   draw_rule(
       frame.canvas, rule,
@@ -115,12 +134,8 @@ void draw_log(Frame& frame, Rect area, const wire::Job& job, const Model& model,
     frame.canvas.write(
         area, model.log.empty() ? " There is no output." : " No recent line matches the filter.",
         Ink::faint);
-  const size_t digits = std::to_string(job.placement().ranks() - 1).size();
-  for (int i = count - back - shown; i < count - back; ++i) {
-    frame.canvas.write(area.take_top(1), {{fmt::format(" {:>{}} ", lines[i]->rank, digits),
-                                           lines[i]->is_stderr ? Ink::bad : Ink::faint},
-                                          {lines[i]->text}});
-  }
+  for (int i = count - back - shown; i < count - back; ++i)
+    frame.canvas.write(area.take_top(1), {lines[i].label, {lines[i].text}});
 }
 
 }  // namespace
@@ -146,7 +161,8 @@ void draw_job(Frame& frame, Rect area, const Model& model, const State& state) {
     canvas.write(area.take_top(1).inset(1, 0),
                  {{job->directory() + "$ ", Ink::faint}, {command_line(*job)}});
   if (!reason_of(*job).empty())
-    canvas.write(area.take_top(1).inset(1, 0), reason_of(*job),
+    canvas.write(area.take_top(1).inset(1, 0),
+                 (reason_of(*job).starts_with("by ") ? "cancelled " : "") + reason_of(*job),
                  state_label(*job).ink == Ink::bad ? Ink::bad : Ink::warning);
   if (area.height > 20) area.take_top(1);
 

@@ -71,7 +71,7 @@ int draw_job_table(Frame& frame, Rect area, const std::vector<const wire::Job*>&
          const uint64_t bytes = model.use(*jobs[i]).memory_bytes;
          return unless_zero(bytes != 0, format_size(bytes));
        }},
-      {"COMMAND OR REASON", area.width >= 78 ? 36 : 20, 6, 400, false,
+      {"COMMAND OR REASON", area.width >= 78 ? 28 : 20, 6, 400, false,
        [&](size_t i) { return remark_on(model, *jobs[i]); }}};
   return draw_table(frame, area, std::move(table));
 }

@@ -71,7 +71,10 @@ void draw_processes(Frame& frame, Rect area, const wire::NodeInfo& node, const M
                     const State& state) {
   const auto processes = listed_processes(model, state);
   if (frame.is_printout) area.height = 1 + printed_processes;
-  Table table{.rows = processes.size(), .pane = &state.pane(View::node), .view = View::node};
+  Table table{.rows = processes.size(),
+              .pane = &state.pane(View::node),
+              .view = View::node,
+              .id = [](size_t i) { return std::to_string(i); }};
   table.when_empty = !model.is_live(node)                    ? "The node does not answer."
                      : state.pane(View::node).filter.empty() ? "Looking..."
                                                              : "No process matches the filter.";
@@ -136,7 +139,7 @@ void draw_node(Frame& frame, Rect area, const Model& model, const State& state) 
       canvas, rule,
       {{count_of(topology.cores_size(), "core") + ", " + count_of(topology.threads(), "thread"),
         Ink::strong},
-       {scroll < frame.most_scroll ? "  more below" : "", Ink::faint}});
+       {scroll < frame.most_scroll ? "  PgDn for more" : "", Ink::faint}});
   if (rule.width >= 78) draw_caption_right(canvas, rule, legend(canvas));
   is_beside ? area.take_left(1) : area.take_top(rule.height + used);
   draw_gpus(canvas, area, node->sample());

@@ -89,7 +89,13 @@ void draw_card(Frame& frame, Rect area, const wire::NodeInfo& node, const Model&
   const Ink border = is_selected ? Ink::accent : !node.linked() ? Ink::bad : Ink::faint;
   const Rect inside = draw_box(canvas, area, is_selected, border);
   Rect rest = inside;
-  draw_history(canvas, rest.take_bottom(rest.height > 3 ? history_rows : 0), node.cpu_history());
+  Rect graph = rest.take_bottom(rest.height > 3 ? history_rows : 0);
+  if (graph.height >= 5) {
+    const int seconds = std::min(240, graph.width * (canvas.look().unicode ? 2 : 1));
+    draw_rule(canvas, graph.take_top(1),
+              {{"CPU over " + age_label(seconds * 1000) + ", 0 to 100%", Ink::faint}});
+  }
+  draw_history(canvas, graph, node.cpu_history());
   canvas.write(rest.take_bottom(1), facts_of(node, canvas.look(), inside.width));
   draw_memory(canvas, rest.take_bottom(1), node.sample());
   for (int i = gpu_rows(node) - 1; i >= 0; --i)
@@ -142,10 +148,10 @@ int draw_node_cards(Frame& frame, Rect area, const Nodes& nodes, const Model& mo
           : std::max(spare_with(widest_meter), std::min(2, spare_with(narrowest_meter)));
   const int history_rows = 1 + std::max(0, spare);
   frame.columns = grid.columns;
-  frame.page = grid.columns * (area.height / grid.card_height);
+  frame.list_page = grid.columns * (area.height / grid.card_height);
   const auto selected = std::ranges::find(nodes, model.node(state.node()));
-  const size_t first = page_start(selected - nodes.begin(), nodes.size(), frame.page);
-  const int count = std::min<int>(frame.page, nodes.size() - first);
+  const size_t first = page_start(selected - nodes.begin(), nodes.size(), frame.list_page);
+  const int count = std::min<int>(frame.list_page, nodes.size() - first);
   for (int i = 0; i < count; ++i) {
     const int left = i % grid.columns * area.width / grid.columns;
     const int right = (i % grid.columns + 1) * area.width / grid.columns;

@@ -14,8 +14,8 @@ namespace {
 
 constexpr auto help_rows = std::to_array<std::pair<const char*, const char*>>({
     {"Tab 1 2 3", "cluster, node and jobs; Shift-Tab goes the other way"},
-    {"arrows", "move; on a node, up and down scroll, left and right change node"},
-    {"PgUp PgDn", "a page at a time; on a job, they scroll its log"},
+    {"arrows", "move; left and right change node, or turn the pages of a list"},
+    {"PgUp PgDn", "a page at a time; they scroll a node's tree and a job's log"},
     {"Enter Esc", "open what is selected, and go back"},
     {"F3 /", "search; F3 again finds the next"},
     {"F4 \\", "filter nodes, processes, jobs, or the lines of a log"},
@@ -41,7 +41,7 @@ void draw_help(Frame& frame, Rect area, int scroll) {
   lines.push_back(legend(frame.canvas));
   lines.back().insert(lines.back().begin(), {"    meters  ", Ink::accent});
   frame.most_scroll = std::max(0, static_cast<int>(lines.size()) - area.height);
-  frame.page = std::max(1, area.height);
+  frame.scroll_page = std::max(1, area.height);
   for (size_t i = std::min(scroll, frame.most_scroll); i < lines.size(); ++i)
     frame.canvas.write(area.take_top(1), lines[i]);
 }

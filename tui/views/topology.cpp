@@ -109,7 +109,7 @@ int draw_topology(Frame& frame, Rect area, const wire::NodeInfo& node, const Mod
   int threads = 1;
   for (const Branch& branch : branches) {
     if (!branch.cpus.empty())
-      label_width = std::max(label_width, width_of(branch.twigs) + width_of(branch.label));
+      label_width = std::max(label_width, width_of(branch.twigs) + width_of(branch.label) + 1);
     threads = std::max<int>(threads, branch.cpus.size());
   }
   label_width = std::min(label_width, area.width / 2);
@@ -121,13 +121,14 @@ int draw_topology(Frame& frame, Rect area, const wire::NodeInfo& node, const Mod
 
   const int shown = std::min<int>(area.height, branches.size());
   frame.most_scroll = static_cast<int>(branches.size()) - shown;
-  frame.page = std::max(1, shown);
+  frame.scroll_page = std::max(1, shown);
   for (int i = 0; i < shown; ++i) {
     const Branch& branch = branches[std::min(scroll, frame.most_scroll) + i];
     Rect row = area.take_top(1);
-    canvas.write(canvas.write(branch.cpus.empty() ? row : row.take_left(label_width), branch.twigs,
-                              Ink::faint),
+    canvas.write(canvas.write(branch.cpus.empty() ? row : row.take_left(label_width - 1),
+                              branch.twigs, Ink::faint),
                  branch.label);
+    row.take_left(1);
     std::vector<std::string> labels;
     for (const uint32_t cpu : branch.cpus) {
       Rect meter = row.take_left(pitch);

@@ -44,7 +44,7 @@ Totals add_up(const Model& model) {
     totals.memory_used += node.sample().memory_used_bytes();
     for (const wire::Gpu& gpu : node.sample().gpus()) {
       ++totals.gpus;
-      totals.gpu_percent += gpu.use_percent();
+      totals.gpu_percent += node.sample().gpus_hang() ? 0 : gpu.use_percent();
     }
   }
   return totals;
@@ -75,7 +75,7 @@ std::string whole_history(const Model& model, size_t length) {
       sum += percent * node.sample().cpus_size();
       cpus += node.sample().cpus_size();
     }
-    history += static_cast<char>(sum / std::max(1, cpus));
+    history += static_cast<char>(cpus == 0 ? 255 : sum / cpus);
   }
   return history;
 }

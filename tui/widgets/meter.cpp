@@ -26,7 +26,7 @@ void draw_column(Canvas& canvas, Rect area, int x, double percent, Ink ink) {
     const int level = std::clamp(eighths - 8 * row, 0, 8);
     const int y = area.y + area.height - 1 - row;
     if (level > 0) {
-      canvas.put(x, y, canvas.either(L'▁' + level - 1, ".,-:=+*#"[level - 1]), ink);
+      canvas.put(x, y, canvas.either(L'▁' + level - 1, level > 4 ? ':' : '.'), ink);
     } else if (row == 0) {
       canvas.put(x, y, canvas.either(L'▁', '_'), Ink::faint);
     }
@@ -100,7 +100,7 @@ void draw_cpu_strip(Canvas& canvas, Rect area, const std::vector<wire::CpuUse>& 
 void draw_history(Canvas& canvas, Rect area, std::string_view history) {
   if (area.is_empty()) return;
   const auto ago = [&](size_t back) {
-    return back > history.size() ? 0
+    return back > history.size() ? 255
                                  : int{static_cast<unsigned char>(history[history.size() - back])};
   };
   for (int column = 0; column < area.width; ++column) {

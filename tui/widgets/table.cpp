@@ -99,10 +99,12 @@ int draw_table(Frame& frame, Rect area, Table table) {
   const size_t first = page_start(selected, table.rows, page);
   const size_t end = std::min(table.rows, first + page);
   for (size_t i = first; i < end; ++i) draw_row(frame, area.take_top(1), table, i, i == selected);
-  if (selected < table.rows) frame.page = std::max(1, page);
-  if (table.id && end - first < table.rows && headings.width >= 60)
-    frame.canvas.write_right(
-        headings, {{fmt::format(" {}-{}/{} ", first + 1, end, table.rows), Ink::sorted}});
+  if (selected < table.rows) frame.list_page = std::max(1, page);
+  const Line count{{fmt::format("{}-{}/{}", first + 1, end, table.rows), Ink::sorted}};
+  const int room = spare_width(table.columns, headings.width) + table.columns.back().width -
+                   width_of(table.columns.back().heading);
+  if (table.id && end - first < table.rows && room >= width_of(count))
+    frame.canvas.write_right(headings, count);
   return area.y - top;
 }
 

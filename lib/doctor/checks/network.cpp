@@ -93,7 +93,7 @@ void judge_duplicates(const Survey& survey, Findings& findings) {
     findings.error("network.duplicate", nodes,
                    Error("{host} have the same address for MPI, " + address, "give each its own"));
   }
-  for (auto [where, nodes] : others) {
+  for (const auto& [where, nodes] : others) {
     const auto& [address, interface] = where;
     const bool carries_mpi = carriers.contains(address) && carriers[address] != nodes;
     if (carries_mpi) {

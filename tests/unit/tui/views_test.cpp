@@ -123,7 +123,7 @@ TEST(ClusterView, TheLayoutFollowsTheNumberOfNodes) {
   EXPECT_EQ(layout(48, 250, 70), Layout::rows);
   EXPECT_EQ(layout(300, 250, 70), Layout::map);
   Session hundreds{cluster(500)};
-  EXPECT_GE(hundreds.frame().page, 500) << "all are on one screen";
+  EXPECT_GE(hundreds.frame().list_page, 500) << "all are on one screen";
 }
 
 TEST(ClusterView, TellsJobsFromOtherLoadAndShowsEachKindOfTrouble) {
@@ -171,12 +171,42 @@ TEST(JobView, PointsOutEachRankThatIsAmiss) {
               AllOf(ContainsRegex("Core 2.*train:2"), HasSubstr("worker3"), HasSubstr("GPU0")));
 }
 
+TEST(HeatMap, GivesAJobNoCreditForAStrangersLoad) {
+  Session session{cluster(100)};
+  session.look.colours = 256;
+  session.type("End");
+  const auto first_tile = [&] {
+    const Frame frame = session.frame();
+    const Rect tile = std::ranges::find(frame.targets, "node1", [](const auto& it) {
+                        return it.key.argument;
+                      })->area;
+    return frame.canvas.at(tile.x, tile.y).ink;
+  };
+  EXPECT_GE(first_tile(), Ink::other_tile);
+  for (auto& cpu : *session.model.activities["node1"].mutable_cpus()) cpu.set_job_percent(70);
+  EXPECT_LT(first_tile(), Ink::other_tile);
+  EXPECT_GE(first_tile(), Ink::job_tile);
+}
+
+TEST(Keys, ReachEveryProcessAndTheEndOfALongLine) {
+  Session session{cluster(2)};
+  for (int i = 0; i < 60; ++i)
+    session.model.activities["node1"].add_processes()->set_name("p" + std::to_string(i));
+  session.model.log.push_back({0, true, std::string(200, 'x') + " cause"});
+  session.type("F4 z Enter 2 / p 4 2 Enter");
+  EXPECT_THAT(session.screen(), AllOf(HasSubstr("node1 up"), HasSubstr(" p42")));
+  session.type("End");
+  EXPECT_THAT(session.screen(), HasSubstr(" p59"));
+  session.type("3 Enter");
+  EXPECT_THAT(session.screen(), HasSubstr("x cause"));
+}
+
 TEST(Keys, SearchFilterAndSort) {
   Session session{cluster(30)};
   session.model.overview.mutable_nodes(20)->mutable_sample()->set_memory_used_bytes(1 << 20);
   session.type("/ e 2");
   EXPECT_EQ(session.state.node(), "node2");
-  session.type("F3 Enter");
+  session.type("Enter F3 Enter");
   EXPECT_EQ(session.state.node(), "node20");
   session.type("M Home");
   EXPECT_EQ(session.state.node(), "node21");
