@@ -58,7 +58,7 @@ Paints paints_of(Ink ink) {
   constexpr auto heat = std::to_array<short>({22, 28, 34, 40, 60, 25, 32, 39});
   const int step = static_cast<int>(ink) - static_cast<int>(Ink::job_tile);
   return {{static_cast<short>(step % 4 < 2 ? 231 : 16), heat.at(step)},
-          {static_cast<short>(ink < Ink::other_tile ? COLOR_GREEN : COLOR_BLUE)}};
+          {static_cast<short>(ink < Ink::other_tile ? COLOR_GREEN : COLOR_CYAN)}};
 }
 
 Paint paint_of(Ink ink, const Look& look) {

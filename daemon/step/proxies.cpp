@@ -48,12 +48,13 @@ std::optional<Error> Proxies::reaped(pid_t pid, int status) {
     if (WIFEXITED(status) && WEXITSTATUS(status) == exit_code::not_found && says("cannot run")) {
       return Error("MPICH is not installed on {host}, or not in " +
                        parent_of(context_.spec.job().mpirun()) + " as on the head",
-                   "there, run: sudo apt install mpich");
+                   "there, run: sudo apt install mpich", exit_code::refused);
     }
     if (says("unable to connect")) return cannot_reach_mpirun();
     if (says("does not match proxy version")) {
       return Error("MPICH on {host} is not the version that the head has",
-                   "install the same version everywhere; `beoctl doctor` shows each node's");
+                   "install the same version everywhere; `beoctl doctor` shows each node's",
+                   exit_code::refused);
     }
     if (hydra::lost_its_peer(proxy.text()))
       return Error("MPICH's proxy on {host} lost its connection to mpirun", "", 0);

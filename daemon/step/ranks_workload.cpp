@@ -113,6 +113,11 @@ void RanksWorkload::arm(Poller& poller) {
 }
 
 void RanksWorkload::on_hydra_gone(const Error& error) {
+  // A fault of this node's MPICH takes mpirun down, and must be told before the job is stopped.
+  if (stage_ == Stage::preparing && error.code() == exit_code::refused) {
+    stage_ = Stage::refused;
+    context_.report_refusal(error);
+  }
   if (stage_ == Stage::preparing && !proxy_trouble_) proxy_trouble_ = error;
   if (stage_ == Stage::ready || any_running()) context_.report_breakdown(error);
 }

@@ -53,10 +53,12 @@ Tile tile_of(const Model& model, const wire::NodeInfo& node, const wire::CpuUse&
   // A job that hardly works must not get the credit for what else runs there.
   const float of_jobs = model.activity(node) != nullptr ? use.job_percent() : busy;
   const bool is_a_job = !node.jobs().empty() && (busy < idle_percent || 2 * of_jobs >= busy);
-  return heat_tile(
+  Tile tile = heat_tile(
       is_a_job,
       std::min(heat_steps - 1, static_cast<int>(is_a_job ? of_jobs : busy) * heat_steps / 100),
       look);
+  if (!is_a_job && !node.jobs().empty()) tile.mark = '*';
+  return tile;
 }
 
 // The end of a name tells most.
@@ -98,6 +100,7 @@ Line map_legend(const Look& look) {
                                            : is_a_job            ? "jobs"
                                                                  : "other");
   }
+  add({Ink::other_tile, '*'}, "both");
   add({Ink::warning_tile, '/'}, "drained");
   add({Ink::alarm, '!'}, "share");
   add({Ink::warning_tile, '?'}, "stale");
