@@ -8,6 +8,7 @@
 #include "daemon/step/descendants.h"
 #include "daemon/step/stdio_pair.h"
 #include "lib/base/error.h"
+#include "lib/base/unix_socket.h"
 #include "lib/mpi/hydra.h"
 
 namespace beo::step {
@@ -33,6 +34,9 @@ void Rank::take_stub(Stub stub) {
 
 void Rank::release_stub() {
   if (pmi_) pmi_->close();
+  // mpirun ends the other ranks only if a stub dies of a signal, and its proxy's may come too late.
+  if (stub_ && (phase() == wire::INITIALIZED || phase() == wire::ABORTED))
+    std::ignore = send_packet(stub_.get(), "die", {});
   stub_.reset();
 }
 

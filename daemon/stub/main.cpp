@@ -12,6 +12,7 @@
 #include <cstdlib>
 #include <string>
 
+#include <csignal>
 #include "lib/base/unix_socket.h"
 #include "lib/mpi/hydra.h"
 
@@ -23,7 +24,8 @@ std::string packed(char** words) {
   return bytes;
 }
 
-// Returns when the step hangs up, or when `also` ends.
+// Returns when the step hangs up, or when `also` ends. A word from the step says that the rank
+// failed.
 int hand_over(const char* socket_path, const std::string& words, beo::Fd pmi, int also) {
   beo::Fd self(static_cast<int>(syscall(SYS_pidfd_open, getpid(), 0)));
   if (!self) self.reset(open("/dev/null", O_RDONLY));  // an old kernel: it reads as having exited
@@ -37,6 +39,8 @@ int hand_over(const char* socket_path, const std::string& words, beo::Fd pmi, in
   pmi.reset();
   std::array<pollfd, 2> ends{{{step.get(), POLLIN, 0}, {also, POLLIN, 0}}};
   while (poll(ends.data(), ends.size(), -1) < 0 && errno == EINTR) continue;
+  char word = 0;
+  if (recv(step.get(), &word, 1, MSG_DONTWAIT) > 0) raise(SIGKILL);
   return EXIT_SUCCESS;
 }
 

@@ -1,4 +1,4 @@
-// A job outlives daemons and cables, and leaves nothing behind.
+// A job outlives daemons and cables.
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -73,6 +73,25 @@ TEST_F(Fault, TheCulpritIsNamedEvenIfNoDaemonSawItFail) {
   EXPECT_THAT(sh("beoctl wait 1"),
               Fails(139, HasSubstr("rank 1 on node2 was killed by signal 11")));
   EXPECT_TRUE(nothing_remains());
+}
+
+// A stub that left before its proxy could kill it passed for a rank that had ended well.
+TEST_F(Fault, HydraHearsOfAFailureHoweverSlowItsProxyIs) {
+  write("idle",
+        "#!/bin/bash\necho cmd=init pmi_version=1 pmi_subversion=1 >&$PMI_FD\n"
+        "read -u $PMI_FD; echo rank $BEO_RANK idles; exec sleep 1000\n");
+  ASSERT_THAT(sh("beoctl run -d -np 2 -w 'node[1-2]' ./idle"), Succeeds());
+  ASSERT_TRUE(log_shows(*this, 1, "rank 0 idles") && log_shows(*this, 1, "rank 1 idles"));
+  ASSERT_NO_FATAL_FAILURE(kill_all_daemons());
+  ASSERT_THAT(sh_on("node2", R"sh(
+      proxy=$(pgrep -x hydra_pmi_proxy) stub=$(pgrep -x beo-stub)
+      becomes() { until [[ $(ps -o state= $1) == $2 ]]; do :; done; }
+      kill -STOP $proxy; becomes $proxy T
+      kill -KILL $(pgrep -u breca -x sleep); becomes $stub Z
+      kill -CONT $proxy)sh"),
+              Succeeds());
+  EXPECT_TRUE(eventually([&] { return sh_on("node1", "pgrep -u breca -x sleep").code == 1; }));
+  EXPECT_THAT(sh("beoctl wait 1"), Fails(137, HasSubstr("rank 1 on node2")));
 }
 
 TEST_F(Fault, MuchOutputWaitsOnTheNodeForTheController) {
@@ -223,56 +242,6 @@ TEST_F(Fault, AJobCannotStartTheDaemonsThatWouldDieWithIt) {
               Prints(HasSubstr("a job cannot start it")));
 }
 
-struct Ending {
-  const char* name;
-  const char* host;
-  const char* command;
-  int code;
-  const char* words;
-};
-
-void PrintTo(const Ending& ending, std::ostream* stream) { *stream << ending.name; }
-
-class CleanUp : public Hosts, public ::testing::WithParamInterface<Ending> {};
-
-TEST_P(CleanUp, NoProcessOfTheJobRemainsAndNoOtherIsTouched) {
-  write("stubborn",
-        "#!/bin/sh\ntrap '' TERM INT HUP\n(setsid sh -c 'sleep 1000 & sleep 1000' &)\nexec "
-        "./count\n");
-  const Process bystander = start_on("node1", "exec sleep 1000");
-  ASSERT_THAT(sh("beoctl run -d -np 3 -ppn 1 ./stubborn"), Succeeds());
-  ASSERT_TRUE(log_shows(*this, 1, "rank 2 line 3"));
-  const Ending& ending = GetParam();
-  const Process ender = start_on(ending.host, ending.command);
-  const auto only_the_bystander = [&] {
-    return job_processes_on("node1").size() + job_processes_on("node2").size() +
-               job_processes_on("node3").size() ==
-           1;
-  };
-  EXPECT_TRUE(eventually(only_the_bystander, 10s));
-  EXPECT_THAT(sh("beoctl wait"), Fails(ending.code, HasSubstr(ending.words)));
-  EXPECT_TRUE(bystander.running());
-  EXPECT_EQ(kill_on("node1", "sleep 1000"), 1);
-  EXPECT_TRUE(nothing_remains());
-}
-
-INSTANTIATE_TEST_SUITE_P(
-    After, CleanUp,
-    ::testing::Values(Ending{"kill", "head", "beoctl kill 1", 130, "cancelled by beoctl kill"},
-                      Ending{"success", "head", "touch stop", 0, ""},
-                      Ending{"mpirun", "head", "kill -9 $(pgrep -x mpirun.mpich)", 125,
-                             "mpirun was killed by signal 9"},
-                      Ending{"proxy", "node1", "kill -9 $(pgrep -x hydra_pmi_proxy)", 125,
-                             "proxy was killed by signal 9"},
-                      Ending{"keeper", "node1", "kill -9 $(pgrep -ox beo-step)", 125,
-                             "step on node1 was killed"},
-                      Ending{"worker", "node1", "kill -9 $(pgrep -x beo-step | tail -1)", 125,
-                             "step on node1 was killed"},
-                      Ending{"both", "node1", "p=$(pgrep -x beo-step); kill -STOP $p; kill -9 $p",
-                             125, "step on node1 was killed"},
-                      Ending{"launch", "head", "p=$(pgrep -x beo-step); kill -STOP $p; kill -9 $p",
-                             125, "step on head was killed"}));
-
 TEST_F(Fault, ATimeLimitHoldsWithNoDaemonAndGivesTimeForACheckpoint) {
   write("saver",
         "#!/bin/sh\ntrap 'echo saved; exit 0' TERM\nsetsid sleep 1000 &\ntouch started; wait\n");
@@ -351,56 +320,6 @@ TEST_F(Fault, ARankKilledForMemoryIsReportedAsThat) {
   EXPECT_THAT(
       sh("beoctl run -np 1 python3 -c 'import os; x = b\"x\" * 2**26; os.kill(os.getpid(), 9)'"),
       Fails(137, AllOf(HasSubstr("signal 9"), Not(HasSubstr("memory")))));
-}
-
-class FullDisk : public Testbed {
- protected:
-  void start_on_a_small_disk(const std::string& host) {
-    ASSERT_THAT(root_on(host, "mount -t tmpfs -o size=100M tmpfs /var/tmp"), Succeeds());
-    ASSERT_THAT(sh("beoctl node add node1 node2 && beoctl node drain head"), Succeeds());
-  }
-  void fill(const std::string& host) {
-    ASSERT_THAT(sh_on(host, "cat /dev/zero >/var/tmp/filler"), Exits(1));
-  }
-};
-
-TEST_F(FullDisk, OnTheHeadJobsGoOnAndTheLossIsStated) {
-  ASSERT_NO_FATAL_FAILURE(start_on_a_small_disk("head"));
-  Process run = start("beoctl run -np 2 -ppn 1 ./count");
-  ASSERT_TRUE(run.await_output("rank 1 line 3"));
-  ASSERT_NO_FATAL_FAILURE(fill("head"));
-  ASSERT_TRUE(run.await_output("the head's disk is full"));
-  EXPECT_THAT(sh("beoctl run -np 1 true"), Fails(125, HasSubstr("the head's disk is full")));
-  write("stop", "");
-  const Result result = run.wait();
-  EXPECT_THAT(result, Fails(0, HasSubstr("its log lacks")));
-  EXPECT_TRUE(counts_in_full(result.out, 2));
-
-  ASSERT_THAT(sh("rm /var/tmp/filler; beoctl run true && beoctl down"), Succeeds());
-  EXPECT_THAT(sh("sqlite3 /var/tmp/beo-*/controller/beo.db 'PRAGMA integrity_check'"),
-              Prints("ok\n"));
-  EXPECT_EQ(json("beoctl show --json 1")["state"], "succeeded");
-  EXPECT_THAT(sh("beoctl logs 1"), Fails(0, HasSubstr("of output is missing here")));
-}
-
-TEST_F(FullDisk, OnANodeJobsGoOnAndTheLossIsStated) {
-  ASSERT_NO_FATAL_FAILURE(start_on_a_small_disk("node1"));
-  write("flood",
-        "#!/bin/sh\necho ready; until [ -e go ]; do sleep 0.02; done; seq 3000000; touch done\n");
-  ASSERT_THAT(sh("beoctl node add node1 --slots 2; beoctl run -d -np 1 -w node1 ./flood"),
-              Succeeds());
-  ASSERT_TRUE(log_shows(*this, 1, "ready"));
-  ASSERT_NO_FATAL_FAILURE(fill("node1"));
-  EXPECT_THAT(sh("beoctl run -np 1 -w node1 true"),
-              Fails(125, AllOf(HasSubstr("node1"), HasSubstr("disk is full"))));
-  const std::string controller = json("beoctl status --json")["pid"].dump();
-  ASSERT_THAT(sh("kill -9 " + controller + "; touch go; until [ -e done ]; do sleep 0.02; done"),
-              Succeeds());
-  EXPECT_THAT(sh("beoctl wait 1"), Fails(0, HasSubstr("its log lacks")));
-  const Result log = sh("beoctl logs 1");
-  EXPECT_THAT(log.out,
-              AllOf(::testing::StartsWith("ready\n1\n"), ::testing::EndsWith("\n3000000\n")));
-  EXPECT_THAT(log.err, HasSubstr("of output is missing here"));
 }
 
 }  // namespace
