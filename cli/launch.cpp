@@ -35,7 +35,7 @@ std::string with_id(std::string path, uint64_t id) {
 
 // Before the job exists, and so before its id is known.
 void check_writable(const std::string& path) {
-  const std::string folder = parent_of(path).empty() ? "." : parent_of(path);
+  const std::string folder = folder_of(path);
   if (folder.find("%j") != std::string::npos)
     throw usage_error("-o can have %j only in the file's own name");
   const Fd existing(open(path.c_str(), O_WRONLY | O_NONBLOCK | O_CLOEXEC));

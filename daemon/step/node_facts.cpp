@@ -6,11 +6,8 @@
 namespace beo::step {
 namespace {
 
-Interface interface_in(const std::string& network) {
-  const auto subnet = parse_subnet(network);
-  for (const Interface& interface : local_interfaces()) {
-    if (subnet && subnet->contains(interface.address)) return interface;
-  }
+Interface mpi_interface(const std::string& network) {
+  if (const auto interface = interface_in(network)) return *interface;
   throw Error(fmt::format("there is no address in {} on {{host}}", network),
               "correct network.subnet in the configuration, or leave those nodes out with -x",
               exit_code::refused);
@@ -35,7 +32,7 @@ NodeFacts gather_facts(const Context& context) {
                 "widen it; a port stays taken for up to a minute after its job",
                 exit_code::refused);
   }
-  facts.mpi_interface = interface_in(context.spec.mpi_subnet());
+  facts.mpi_interface = mpi_interface(context.spec.mpi_subnet());
   facts.rdma_ports = active_rdma_ports();
   facts.finalize_cure = context.programs + "/libbeo-finalize.so";
   return facts;

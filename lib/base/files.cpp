@@ -10,6 +10,7 @@
 #include <filesystem>
 
 #include "lib/base/error.h"
+#include "lib/base/text.h"
 
 namespace beo {
 
@@ -80,6 +81,19 @@ uint64_t free_bytes(const std::string& path) {
 }
 
 std::string parent_of(const std::string& path) { return std::filesystem::path(path).parent_path(); }
+
+std::string folder_of(const std::string& path) {
+  return path.find('/') == path.npos ? "." : parent_of(path);
+}
+
+std::string name_of(std::string_view path) {
+  while (path.ends_with('/')) path.remove_suffix(1);
+  return std::string(path.substr(path.rfind('/') + 1));
+}
+
+std::string read_value(const std::string& path) {
+  return std::string(trim(try_read_file(path).value_or("")));
+}
 
 std::string own_folder() { return std::filesystem::read_symlink("/proc/self/exe").parent_path(); }
 

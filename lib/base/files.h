@@ -22,6 +22,9 @@ inline constexpr size_t default_file_limit = size_t{64} << 20;
 // For files that may be absent, such as those of /proc and /sys.
 [[nodiscard]] std::optional<std::string> try_read_file(const std::string& path);
 
+// Without the white space around it; empty if the file is absent.
+[[nodiscard]] std::string read_value(const std::string& path);
+
 // Readers see the old content or the new, also after a power cut.
 void replace_file(const std::string& path, std::string_view content, mode_t mode = 0600);
 
@@ -40,6 +43,12 @@ void remove_tree(const std::string& path);
 [[nodiscard]] uint64_t free_bytes(const std::string& path);
 
 [[nodiscard]] std::string parent_of(const std::string& path);
+
+// The same, but "." for a bare name.
+[[nodiscard]] std::string folder_of(const std::string& path);
+
+// The last name in a path, with or without slashes after it.
+[[nodiscard]] std::string name_of(std::string_view path);
 
 // The folder that holds the running program.
 [[nodiscard]] std::string own_folder();

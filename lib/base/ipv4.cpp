@@ -54,4 +54,12 @@ std::vector<Interface> local_interfaces() {
   return found;
 }
 
+std::optional<Interface> interface_in(std::string_view subnet) {
+  const auto network = parse_subnet(subnet);
+  for (const Interface& interface : local_interfaces()) {
+    if (network && network->contains(interface.address)) return interface;
+  }
+  return std::nullopt;
+}
+
 }  // namespace beo

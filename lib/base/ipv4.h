@@ -30,4 +30,7 @@ struct Interface {
 // Each address of this machine's interfaces that are up, loopback included.
 [[nodiscard]] std::vector<Interface> local_interfaces();
 
+// The one that carries MPI when `subnet` is chosen for it.
+[[nodiscard]] std::optional<Interface> interface_in(std::string_view subnet);
+
 }  // namespace beo

@@ -127,9 +127,7 @@ std::string host_name() {
   return name.data();
 }
 
-std::string boot_id() {
-  return std::string(trim(try_read_file("/proc/sys/kernel/random/boot_id").value_or("")));
-}
+std::string boot_id() { return read_value("/proc/sys/kernel/random/boot_id"); }
 
 void prepare_daemon() {
   umask(077);

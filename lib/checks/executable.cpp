@@ -2,7 +2,7 @@
 
 #include <elf.h>
 #include <fcntl.h>
-#include <link.h>
+
 #include <unistd.h>
 
 #include <algorithm>
@@ -12,9 +12,6 @@
 
 #include "lib/base/fd.h"
 #include "lib/base/files.h"
-
-// The linker's name for the running program's own header.
-extern "C" const ElfW(Ehdr) __ehdr_start;
 
 namespace beo {
 namespace {
@@ -39,33 +36,7 @@ std::string loader_of(const Fd& file) {
   return "";
 }
 
-Architecture architecture_of(const unsigned char* header) {
-  const unsigned char* const machine = header + offsetof(Elf64_Ehdr, e_machine);
-  const bool is_little = header[EI_DATA] != ELFDATA2MSB;
-  return {machine[is_little ? 0 : 1] | machine[is_little ? 1 : 0] << 8,
-          header[EI_CLASS] == ELFCLASS64 ? 64 : 32};
-}
-
 }  // namespace
-
-std::string Architecture::name() const {
-  switch (machine) {
-    case EM_X86_64:
-      return "x86-64";
-    case EM_386:
-      return "32-bit x86";
-    case EM_AARCH64:
-      return "aarch64";
-    case EM_ARM:
-      return "32-bit ARM";
-    case EM_RISCV:
-      return "RISC-V";
-    case EM_PPC64:
-      return "ppc64";
-    default:
-      return "ELF machine " + std::to_string(machine);
-  }
-}
 
 Executable read_executable(const std::string& path) {
   const Fd file(open(path.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC));
@@ -74,14 +45,12 @@ Executable read_executable(const std::string& path) {
   const std::string_view start(block.data(), std::max<ssize_t>(count, 0));
   Executable found;
   if (start.starts_with("#!")) found.first_line = start.substr(2, start.find('\n') - 2);
-  if (!start.starts_with(ELFMAG) || start.size() < sizeof(Elf32_Ehdr)) return found;
-  found.architecture = architecture_of(reinterpret_cast<const unsigned char*>(block.data()));
+  found.architecture = architecture_of(start);
+  if (!found.architecture) return found;
   found.loader = found.architecture->bits == 64 ? loader_of<Elf64_Ehdr, Elf64_Phdr>(file)
                                                 : loader_of<Elf32_Ehdr, Elf32_Phdr>(file);
   return found;
 }
-
-Architecture own_architecture() { return {__ehdr_start.e_machine, sizeof(void*) * CHAR_BIT}; }
 
 bool can_run(const Architecture& program) {
   const auto family = [](int machine) {

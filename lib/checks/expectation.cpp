@@ -21,10 +21,6 @@ namespace {
 // `prog *.dat` may name thousands.
 constexpr int most_arguments = 200;
 
-std::string folder_of(const std::string& path) {
-  return path.find('/') == path.npos ? "." : parent_of(path);
-}
-
 class Collector {
  public:
   Collector(const wire::JobSpec& job, wire::Expectation& expectation) : expectation_(expectation) {

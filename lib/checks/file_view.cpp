@@ -42,8 +42,7 @@ uint64_t hash_of(const Fd& file, uint64_t size) {
 
 struct stat stat_of_folder(const std::string& path) {
   struct stat folder{};
-  const std::string parent = path.find('/') == std::string::npos ? "." : parent_of(path);
-  return stat(parent.c_str(), &folder) == 0 ? folder : (struct stat){};
+  return stat(folder_of(path).c_str(), &folder) == 0 ? folder : (struct stat){};
 }
 
 bool was_just_removed(const wire::FileView& at_head, int64_t seen_ns) {

@@ -15,8 +15,6 @@ namespace {
 
 constexpr size_t largest_library = size_t{1} << 30;
 
-std::string_view name_of(std::string_view path) { return path.substr(path.rfind('/') + 1); }
-
 // The text between two marks; empty if either is absent.
 std::string between(std::string_view text, std::string_view open, std::string_view close) {
   const size_t start = text.find(open);
@@ -67,7 +65,7 @@ Libraries parse_loader_trace(std::string_view text) {
 
 Libraries find_libraries(const Program& program, const wire::Command& command) {
   // Any other loader might ignore the variable, and run the program.
-  const std::string_view loader = name_of(program.loader);
+  const std::string loader = name_of(program.loader);
   if (!loader.starts_with("ld-linux") && !loader.starts_with("ld64.so")) return {};
   // $ORIGIN is the folder of the file itself, not that of a link to it.
   std::error_code failure;

@@ -14,10 +14,10 @@ namespace {
 
 using Kind = TomlMistake::Kind;
 
-constexpr size_t npos = std::string_view::npos;
 constexpr size_t deepest = 8;
 
-// The length of the string that starts `text`, with its quotes, or npos if it never ends.
+// The length of the string that starts `text`, with its quotes, or std::string::npos if it never
+// ends.
 size_t string_length(std::string_view text) {
   const bool multiline = text.starts_with(R"(""")") || text.starts_with("'''");
   const std::string_view quote = text.substr(0, multiline ? 3 : 1);
@@ -27,14 +27,14 @@ size_t string_length(std::string_view text) {
     }
     if (text[at] == '\\' && quote[0] == '"') ++at;
   }
-  return npos;
+  return std::string::npos;
 }
 
 // toml11 3.7 crashes on "a = []" followed by "a.b = 1". So it never sees an empty array: each gets
 // a filler, which convert() drops.
 void fill_empty_array(std::string& kept) {
   const size_t last = kept.find_last_not_of(" \t\n");
-  if (last != npos && kept[last] == '[') kept += "+nan";
+  if (last != std::string::npos && kept[last] == '[') kept += "+nan";
 }
 
 bool is_filler(const toml::value& value) {
@@ -60,7 +60,7 @@ std::optional<TomlMistake> screen(std::string_view text, std::string& kept) {
       continue;
     }
     const size_t length = letter == '"' || letter == '\'' ? string_length(text) : 1;
-    if (length == npos) return TomlMistake{Kind::open_quote, line};
+    if (length == std::string::npos) return TomlMistake{Kind::open_quote, line};
     if (letter == '[' || letter == '{') open_brackets.push_back(line);
     if ((letter == ']' || letter == '}') && !open_brackets.empty()) open_brackets.pop_back();
     if (letter == '.') ++dots;
@@ -86,7 +86,7 @@ TomlMistake mistake_in(std::string_view message) {
     const auto number = parse_integer(trim(line.substr(0, line.find('|'))));
     if (number) mistake.line = std::max(mistake.line, static_cast<int>(*number));
   }
-  if (!lines.empty() && lines[0].find("already") != npos) mistake.kind = Kind::repeat;
+  if (!lines.empty() && lines[0].find("already") != std::string::npos) mistake.kind = Kind::repeat;
   return mistake;
 }
 

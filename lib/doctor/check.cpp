@@ -7,9 +7,7 @@
 
 namespace beo::doctor {
 
-std::string Site::read(const std::string& path) const {
-  return std::string(trim(try_read_file(root + path).value_or("")));
-}
+std::string Site::read(const std::string& path) const { return read_value(root + path); }
 
 std::string Facts::text(const std::string& key) const { return has(key) ? values.at(key) : ""; }
 

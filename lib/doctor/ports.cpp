@@ -122,11 +122,8 @@ class Call {
 
 wire::Listening start_listening(const wire::Listen& request) {
   wire::Listening listening;
-  const auto subnet = parse_subnet(request.subnet());
-  const auto interfaces = local_interfaces();
-  const auto chosen = std::ranges::find_if(
-      interfaces, [&](const Interface& it) { return subnet && subnet->contains(it.address); });
-  if (chosen == interfaces.end()) return listening;
+  const auto chosen = interface_in(request.subnet());
+  if (!chosen) return listening;
   listening.set_address(chosen->address);
   listening.set_greeting(random_hex());
   uint32_t low = request.ports().low();

@@ -9,7 +9,7 @@ namespace beo {
 namespace {
 
 constexpr Millis revival_patience{10'000};
-constexpr Millis start_patience{30'000};
+constexpr Millis command_patience{30'000};
 constexpr const char* add_again = "beoctl node add {host}";
 
 SshSession log_in(const wire::Revival& revival, const std::string& private_key) {
@@ -48,7 +48,7 @@ std::optional<Error> revive_agent(const wire::Revival& revival, const std::strin
   if (revival.host().empty()) return Error("the controller has no key to log in with", add_again);
   try {
     // sshd runs the key's forced command instead. Should it not, this must not pass for success.
-    const SshResult result = log_in(revival, private_key).run("false", {}, start_patience);
+    const SshResult result = log_in(revival, private_key).run("false", {}, command_patience);
     if (result.status == 0) return std::nullopt;
     if (result.status == no_agent_status) return Error("the agent's files are gone", add_again);
     return Error("the agent did not start: " + last_words(result), add_again);

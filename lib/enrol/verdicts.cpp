@@ -1,11 +1,11 @@
 #include "lib/enrol/verdicts.h"
 
-#include <elf.h>
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <charconv>
 
+#include "lib/base/architecture.h"
 #include "lib/base/text.h"
 #include "lib/enrol/scripts.h"
 #include "lib/state/enrol_report.h"
@@ -17,32 +17,9 @@ namespace {
 constexpr const char* upgrade_or_rebuild =
     "upgrade the system on {host}, or build beoctl on the oldest system of the cluster";
 
-std::string machine_name(int machine, int bits) {
-  switch (machine) {
-    case EM_X86_64:
-      return bits == 64 ? "x86-64" : "x32";
-    case EM_386:
-      return "32-bit x86";
-    case EM_AARCH64:
-    case EM_ARM:
-      return fmt::format("{}-bit ARM", bits);
-    case EM_RISCV:
-      return fmt::format("{}-bit RISC-V", bits);
-    case EM_PPC:
-    case EM_PPC64:
-      return fmt::format("{}-bit POWER", bits);
-    default:
-      return fmt::format("{}-bit ELF machine {}", bits, machine);
-  }
-}
-
-std::string architecture_of(std::string_view elf) {
-  if (elf.size() < 20 || !elf.starts_with(ELFMAG)) return {};
-  const bool big_endian = elf[EI_DATA] == ELFDATA2MSB;
-  const auto high = static_cast<unsigned char>(elf[big_endian ? 18 : 19]);
-  const auto low = static_cast<unsigned char>(elf[big_endian ? 19 : 18]);
-  return (big_endian ? "big-endian " : "") +
-         machine_name(high * 256 + low, elf[EI_CLASS] == ELFCLASS64 ? 64 : 32);
+std::string architecture_name(std::string_view elf) {
+  const auto architecture = architecture_of(elf);
+  return architecture ? architecture->name() : "";
 }
 
 // The highest number that follows `prefix` anywhere in the text.
@@ -57,7 +34,7 @@ int highest_after(std::string_view text, std::string_view prefix) {
   return highest;
 }
 
-std::string between(std::string_view text, std::string_view before, std::string_view after) {
+std::string last_between(std::string_view text, std::string_view before, std::string_view after) {
   const size_t start = text.rfind(before);
   if (start == std::string_view::npos) return {};
   text.remove_prefix(start + before.size());
@@ -79,10 +56,10 @@ Error failure_to_run(const SshResult& result) {
   const auto said = [&](std::string_view words) {
     return result.err.find(words) != std::string::npos;
   };
-  if (const auto version = between(result.err, "version `", "' not found"); !version.empty()) {
+  if (const auto version = last_between(result.err, "version `", "' not found"); !version.empty()) {
     return Error("its system is too old: its libraries lack " + version, upgrade_or_rebuild);
   }
-  const auto library = between(result.err, "loading shared libraries: ", ": cannot open");
+  const auto library = last_between(result.err, "loading shared libraries: ", ": cannot open");
   if (!library.empty()) {
     return Error("the library " + library + " is missing",
                  "ssh -t {host} sudo apt install " + shell_quote(package_of(library)));
@@ -111,7 +88,7 @@ Platform needs_of(const Kit& kit) {
   constexpr std::string_view version_name("\0GLIBC_2.", 9);
   Platform needs;
   for (const auto& file : kit.files) {
-    if (file.name == "beod") needs.architecture = architecture_of(file.content);
+    if (file.name == "beod") needs.architecture = architecture_name(file.content);
     needs.glibc = std::max(needs.glibc, highest_after(file.content, version_name));
   }
   return needs;
@@ -133,7 +110,8 @@ Survey read_survey(const SshResult& result) {
   for (const auto number : split_words(numbers)) {
     header += static_cast<char>(parse_integer(number).value_or(0));
   }
-  survey.platform = {architecture_of(header), highest_after(fact(result.out, "glibc"), "glibc 2.")};
+  survey.platform = {architecture_name(header),
+                     highest_after(fact(result.out, "glibc"), "glibc 2.")};
   const std::string connection = fact(result.out, "ssh");
   survey.head_address = connection.substr(0, connection.find(' '));
   return survey;

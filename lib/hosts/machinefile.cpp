@@ -13,7 +13,7 @@
 namespace beo {
 namespace {
 
-constexpr size_t largest_file = size_t{16} << 20;
+constexpr size_t most_machinefile_bytes = size_t{16} << 20;
 
 // Takes a file's lines in order, since a /* comment may span several.
 class CommentStripper {
@@ -76,9 +76,9 @@ void merge(MachineEntry& entry, const MachineEntry& repeat) {
 }
 
 // Gathers lines into one entry a host.
-class Collector {
+class EntryCollector {
  public:
-  explicit Collector(const std::string& source) : source_(source) {}
+  explicit EntryCollector(const std::string& source) : source_(source) {}
 
   void add_line(std::string_view line, int number) {
     try {
@@ -143,7 +143,7 @@ class Collector {
 
 Machinefile parse_machinefile(std::string_view text, const std::string& source) {
   const std::string plain = plain_text(text, source);
-  Collector collector(source);
+  EntryCollector collector(source);
   CommentStripper comments;
   int number = 0;
   for (const auto raw : split(plain, '\n')) {
@@ -159,7 +159,7 @@ Machinefile parse_machinefile(std::string_view text, const std::string& source) 
 }
 
 Machinefile read_machinefile(const std::string& path) {
-  return parse_machinefile(read_file(path, largest_file), path);
+  return parse_machinefile(read_file(path, most_machinefile_bytes), path);
 }
 
 std::string write_machinefile(const std::vector<HostSlots>& hosts, Dialect dialect) {

@@ -18,20 +18,18 @@ constexpr int64_t slowed_now_bits = 0xe;
 // Intel's CPUs touch their limit for moments by design.
 constexpr int64_t noticeable_ms = 10'000;
 
-std::string value_in(const std::string& path) {
-  return std::string(trim(try_read_file(path).value_or("")));
-}
-
 }  // namespace
 
 Throttling read_throttling(const std::string& sys_root) {
   const int64_t pi = std::strtoll(
-      value_in(sys_root + "/devices/platform/soc/soc:firmware/get_throttled").c_str(), nullptr, 16);
+      read_value(sys_root + "/devices/platform/soc/soc:firmware/get_throttled").c_str(), nullptr,
+      16);
   Throttling found{.is_slowed = (pi & slowed_now_bits) != 0,
                    .lacked_power = (pi & under_voltage_bits) != 0};
   for (const std::string& sensor : list_folder(sys_root + "/class/hwmon")) {
     const std::string folder = sys_root + "/class/hwmon/" + sensor;
-    if (value_in(folder + "/name") == "rpi_volt" && value_in(folder + "/in0_lcrit_alarm") == "1")
+    if (read_value(folder + "/name") == "rpi_volt" &&
+        read_value(folder + "/in0_lcrit_alarm") == "1")
       found.lacked_power = true;
   }
   // A Pi that lacks power is throttled too, without being hot.
@@ -42,8 +40,8 @@ Throttling read_throttling(const std::string& sys_root) {
     const std::string folder = cpus + cpu + "/thermal_throttle/";
     if (!file_exists(folder)) continue;
     for (const std::string unit : {"core", "package"}) {
-      found.events += parse_integer(value_in(folder + unit + "_throttle_count")).value_or(0);
-      if (parse_integer(value_in(folder + unit + "_throttle_total_time_ms")).value_or(0) >=
+      found.events += parse_integer(read_value(folder + unit + "_throttle_count")).value_or(0);
+      if (parse_integer(read_value(folder + unit + "_throttle_total_time_ms")).value_or(0) >=
           noticeable_ms)
         found.was_too_hot = true;
     }

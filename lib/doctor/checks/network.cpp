@@ -28,16 +28,13 @@ void describe(const Site& site, const Interface& chosen, Facts& facts) {
 
 Facts gather(const Site& site) {
   Facts facts;
-  const auto subnet = parse_subnet(site.mpi_subnet);
-  if (!subnet) return facts;
+  if (!parse_subnet(site.mpi_subnet)) return facts;
   facts.set("subnet", site.mpi_subnet);
-  const auto interfaces = local_interfaces();
-  const auto chosen = std::ranges::find_if(
-      interfaces, [&](const Interface& it) { return subnet->contains(it.address); });
-  if (chosen == interfaces.end()) return facts;
+  const auto chosen = interface_in(site.mpi_subnet);
+  if (!chosen) return facts;
   describe(site, *chosen, facts);
   const Subnet link{parse_subnet(chosen->address)->base, chosen->prefix};
-  for (const Interface& other : interfaces) {
+  for (const Interface& other : local_interfaces()) {
     if (other.name == chosen->name || other.name == "lo") continue;
     facts.set("other " + other.address, other.name);
     if (link.contains(other.address)) facts.set("twin", other.name);

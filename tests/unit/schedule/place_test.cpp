@@ -24,7 +24,7 @@ struct Ask {
   bool oversubscribe = false;
 };
 
-class Place : public ::testing::Test {
+class Placing : public ::testing::Test {
  protected:
   // Core i has the CPUs i and i + cores.
   NodeView& add(const std::string& name, int cores, int taken = 0) {
@@ -69,7 +69,7 @@ class Place : public ::testing::Test {
   std::vector<NodeView> nodes_;
 };
 
-TEST_F(Place, FillsTheFewestNodes) {
+TEST_F(Placing, FillsTheFewestNodes) {
   add("a", 2);
   add("b", 8);
   add("c", 4);
@@ -79,7 +79,7 @@ TEST_F(Place, FillsTheFewestNodes) {
   EXPECT_EQ(where({}), "b:8 c:4 a:2");
 }
 
-TEST_F(Place, AvoidsMeasuredLoad) {
+TEST_F(Placing, AvoidsMeasuredLoad) {
   add("a", 4).core_busy = {1, 1, 0, 0};
   add("b", 4);
   add("c", 16).core_busy.assign(16, 1);
@@ -88,7 +88,7 @@ TEST_F(Place, AvoidsMeasuredLoad) {
   EXPECT_THAT(placed({.ranks = 2, .only = {"a"}}).nodes(0).slots(), ElementsAre(2, 3));
 }
 
-TEST_F(Place, HonoursTheShapeAskedFor) {
+TEST_F(Placing, HonoursTheShapeAskedFor) {
   add("a", 8);
   add("b", 2);
   add("c", 4);
@@ -101,7 +101,7 @@ TEST_F(Place, HonoursTheShapeAskedFor) {
   EXPECT_EQ(where({.ranks = 2, .only = {"c", "a"}}), "c:1 a:1");
 }
 
-TEST_F(Place, BindsOnlyRanksThatHaveCoresOfTheirOwn) {
+TEST_F(Placing, BindsOnlyRanksThatHaveCoresOfTheirOwn) {
   add("a", 4, 1);
   EXPECT_THAT(placed({.ranks = 1, .cores = 2}).nodes(0).ranks(0).cpus(), ElementsAre(1, 5, 2, 6));
   EXPECT_TRUE(placed({.ranks = 4, .oversubscribe = true}).nodes(0).ranks(0).cpus().empty());
@@ -112,7 +112,7 @@ TEST_F(Place, BindsOnlyRanksThatHaveCoresOfTheirOwn) {
   EXPECT_TRUE(placed({1}).nodes(0).ranks(0).cpus().empty());
 }
 
-TEST_F(Place, MoreRanksThanSlotsOverloadAllAlikeOnceTheyAreIdle) {
+TEST_F(Placing, MoreRanksThanSlotsOverloadAllAlikeOnceTheyAreIdle) {
   add("a", 2);
   add("b", 4);
   EXPECT_EQ(where({12}), "b:8 a:4");
@@ -121,7 +121,7 @@ TEST_F(Place, MoreRanksThanSlotsOverloadAllAlikeOnceTheyAreIdle) {
   EXPECT_EQ(where({12}), "waiting for 6 slots; 5 of 6 are free");
 }
 
-TEST_F(Place, SaysWhyItWaits) {
+TEST_F(Placing, SaysWhyItWaits) {
   add("n1", 4, 3);
   add("n2", 4).linked = false;
   add("n3", 4).drained = true;
@@ -131,7 +131,7 @@ TEST_F(Place, SaysWhyItWaits) {
               ElementsAre("n2 is down, and left out"));
 }
 
-TEST_F(Place, RefusesWhatCanNeverRun) {
+TEST_F(Placing, RefusesWhatCanNeverRun) {
   add("a", 4);
   EXPECT_THAT(error_of([&] { where({.nodes = 2}); }), HasSubstr("needs 2 nodes"));
   EXPECT_THAT(error_of([&] { where({.cores = 5}); }), HasSubstr("the largest has 4"));
@@ -141,7 +141,7 @@ TEST_F(Place, RefusesWhatCanNeverRun) {
   EXPECT_THAT(error_of([&] { where({.only = {"z"}}); }), HasSubstr("z is not a node"));
 }
 
-TEST_F(Place, AnyRequestGetsItsRanksAndOnlyFreeCores) {
+TEST_F(Placing, AnyRequestGetsItsRanksAndOnlyFreeCores) {
   std::mt19937 random(1);
   const auto below = [&](int count) { return static_cast<int>(random() % count); };
   int placements = 0;

@@ -19,7 +19,7 @@ using ::testing::EndsWith;
 using testing::error_of;
 using ::testing::HasSubstr;
 
-constexpr Millis patience{60'000};
+constexpr Millis ssh_patience{60'000};
 
 class Ssh : public ::testing::Test {
  protected:
@@ -48,7 +48,9 @@ class Ssh : public ::testing::Test {
     ASSERT_EQ(wait_for(spawn({.program = "/usr/bin/ssh-keygen", .argv = words})), 0);
   }
   std::string path(const std::string& name) const { return folder_.path() / name; }
-  SshSession log_in() const { return {{.host = "box", .ssh_folder = folder_.path()}, patience}; }
+  SshSession log_in() const {
+    return {{.host = "box", .ssh_folder = folder_.path()}, ssh_patience};
+  }
   std::string login_error() const {
     return error_of([&] { log_in(); });
   }
@@ -61,11 +63,11 @@ class Ssh : public ::testing::Test {
 TEST_F(Ssh, CollectsBothStreamsAndTheStatus) {
   keygen({"-H", "-f", path("known_hosts")});
   SshSession session = log_in();
-  const auto result = session.run("cat; echo oops >&2; exit 7", {"one ", "", "two"}, patience);
+  const auto result = session.run("cat; echo oops >&2; exit 7", {"one ", "", "two"}, ssh_patience);
   EXPECT_THAT(result.out, EndsWith("one two"));
   EXPECT_THAT(result.err, EndsWith("oops\n"));
   EXPECT_EQ(result.status, 7);
-  EXPECT_EQ(session.run("kill -9 $$", {}, patience).status, -1);
+  EXPECT_EQ(session.run("kill -9 $$", {}, ssh_patience).status, -1);
 }
 
 TEST_F(Ssh, MovesMoreThanAWindowBothWaysInManySessions) {
@@ -73,14 +75,14 @@ TEST_F(Ssh, MovesMoreThanAWindowBothWaysInManySessions) {
   std::vector<std::jthread> threads(4);
   for (auto& thread : threads) {
     thread = std::jthread([&] {
-      const auto result = log_in().run("tee /dev/stderr | wc -c", {bulk}, patience);
+      const auto result = log_in().run("tee /dev/stderr | wc -c", {bulk}, ssh_patience);
       EXPECT_THAT(result.out, EndsWith("6291456\n"));
     });
   }
 }
 
 TEST_F(Ssh, EndsWithACommandThatReadsNoInput) {
-  EXPECT_EQ(log_in().run("exit 3", {std::string(6 << 20, 'x')}, patience).status, 3);
+  EXPECT_EQ(log_in().run("exit 3", {std::string(6 << 20, 'x')}, ssh_patience).status, 3);
 }
 
 TEST_F(Ssh, GivesUpOnSilence) {
@@ -117,9 +119,9 @@ TEST_F(Ssh, ReturnsToAnEndpointWithAPinnedKeyAndNoFiles) {
   SshEndpoint endpoint = log_in().endpoint();
   for (const char* name : {"config", "known_hosts", "id_ed25519"}) remove_tree(path(name));
   const std::string key = private_key_text(user_key_);
-  EXPECT_EQ(SshSession(endpoint, key, patience).run("true", {}, patience).status, 0);
+  EXPECT_EQ(SshSession(endpoint, key, ssh_patience).run("true", {}, ssh_patience).status, 0);
   endpoint.host_key = public_key_text(user_key_);
-  EXPECT_THAT(error_of([&] { SshSession(endpoint, key, patience); }), HasSubstr("has changed"));
+  EXPECT_THAT(error_of([&] { SshSession(endpoint, key, ssh_patience); }), HasSubstr("has changed"));
 }
 
 TEST(SshFailures, NameTheAccountAndPortInTheFix) {
