@@ -2,31 +2,27 @@
 
 #include <algorithm>
 
-#include <fmt/core.h>
+#include "cli/add_round.h"
 #include "cli/print.h"
+#include "lib/base/files.h"
 #include "lib/base/ipv4.h"
 #include "lib/base/process.h"
-#include "lib/base/text.h"
-#include "lib/client/head.h"
 #include "lib/enrol/enrol.h"
 #include "lib/hosts/by_cause.h"
+#include "lib/ssh/questions.h"
+#include "lib/state/account.h"
 #include "lib/state/head_pointer.h"
-#include "lib/wire/share_facts.h"
 
 namespace beo::cli {
 namespace {
 
-const wire::NodeInfo* find(const wire::NodeList& list, const std::string& name) {
-  const auto found =
-      std::ranges::find(list.nodes(), name, [](const auto& it) { return it.record().name(); });
-  return found == list.nodes().end() ? nullptr : &*found;
-}
+using Applicants = std::vector<Applicant*>;
 
 // Gives a known machine the name that it has in the cluster, and the login that worked before.
-std::optional<Error> recognise(wire::NodeRecord& wanted, const wire::NodeList& known) {
-  const wire::NodeInfo* node = find(known, wanted.name());
+std::optional<Error> recognise(wire::NodeRecord& wanted, const AddRound& round) {
+  const wire::NodeInfo* node = round.node(wanted.name());
   if (wanted.name() == "localhost" || is_loopback(wanted.name())) {
-    if (node == nullptr && wanted.ssh_port() == 0) node = &known.nodes(0);
+    if (node == nullptr && wanted.ssh_port() == 0) node = &round.status.nodes(0);
   }
   if (node == nullptr) return std::nullopt;
   wanted.set_name(node->record().name());
@@ -41,77 +37,97 @@ std::optional<Error> recognise(wire::NodeRecord& wanted, const wire::NodeList& k
   return std::nullopt;
 }
 
-void note_bad_shares(const wire::NodeInfo& node, AddResult& result) {
-  for (const wire::ShareVerdict& share : node.shares()) {
-    if (!wire::is_bad(share.state())) continue;
-    result.notes.push_back(fmt::format("the state of {} is {}; see: beoctl mirror check",
-                                       share.path(), wire::word_for(share.state())));
-  }
+bool is_up(const AddRound& round, const Applicant& applicant) {
+  const wire::NodeInfo* const node = round.node(applicant.record.name());
+  return node != nullptr && node->linked();
 }
 
-std::vector<EnrolOutcome> enrol(client::Connection& controller, const wire::NodeRecords& remote) {
-  if (remote.nodes().empty()) return {};
+// A node that has been added once needs no password again: the controller's key starts its agent,
+// and the agent does the rest.
+void retry_known_nodes(AddRound& round, Applicants applicants) {
+  std::erase_if(applicants, [&](const Applicant* it) {
+    return !it->ssh_trouble || !needs_answers(*it->ssh_trouble) ||
+           round.node(it->record.name()) == nullptr;
+  });
+  if (applicants.empty()) return;
   wire::Request request;
-  *request.mutable_invite() = remote;
-  const wire::Invitations invitations = controller.call(request).invitations();
-  std::vector<EnrolTarget> targets;
-  for (int i = 0; i < remote.nodes_size(); ++i) {
-    const wire::NodeRecord& node = remote.nodes(i);
-    targets.push_back({node.name(), node.ssh_user(), static_cast<int>(node.ssh_port()),
-                       invitations.enrolments(i), invitations.revival_public_key()});
+  for (const Applicant* applicant : applicants)
+    request.mutable_up()->add_revive(applicant->record.name());
+  round.status = round.controller.call(request).status();
+  std::erase_if(applicants, [&](const Applicant* it) { return !is_up(round, *it); });
+  for (Applicant* applicant : applicants) applicant->goes_through_agent = true;
+  round.run(applicants);
+}
+
+void retry_with_answers(AddRound& round, const Applicants& applicants) {
+  SshQuestions questions(round.answers);
+  if (const std::string share = round.share_of_home();
+      !share.empty() && file_exists(home_folder() + "/.ssh/authorized_keys")) {
+    questions.set_hint("No SSH key was accepted. One cause is that " + share +
+                       ", which holds your home, is not mounted there.\n");
   }
-  return enrol_nodes(targets, client::Head::node_kit());
+  for (;;) {
+    SshQuestions::Troubles troubles;
+    for (const Applicant* applicant : applicants) {
+      if (applicant->ssh_trouble)
+        troubles.emplace(applicant->record.name(), *applicant->ssh_trouble);
+    }
+    const std::vector<std::string> hosts = questions.ask_about(troubles);
+    if (hosts.empty()) return;
+    Applicants again = applicants;
+    std::erase_if(again, [&](const Applicant* it) {
+      return std::ranges::count(hosts, it->record.name()) == 0;
+    });
+    round.run(again);
+  }
 }
 
 }  // namespace
 
-std::vector<AddResult> add_nodes(client::Connection& controller,
-                                 std::vector<wire::NodeRecord> wanted) {
+Flag agent_flag() {
+  return {{"--agent"}, "PATH", "an install of beoctl for nodes of another architecture"};
+}
+
+Flag accept_new_flag() { return {{"--accept-new"}, "", "trust host keys that are not known yet"}; }
+
+AddOptions add_options(const Arguments& arguments) {
+  AddOptions options{.accepts_new_keys = arguments.has("--accept-new")};
+  std::ranges::transform(arguments.all("--agent"), std::back_inserter(options.kits), kit_folder_at);
+  return options;
+}
+
+std::vector<AddResult> add_nodes(client::Head& head, std::vector<wire::NodeRecord> wanted,
+                                 const AddOptions& options) {
+  client::Connection controller = head.connect();
   wire::Request request;
-  request.mutable_list_nodes();
-  const wire::NodeList known = controller.call(request).nodes();
-  wire::NodeRecords remote;
-  std::vector<AddResult> results;
-  for (wire::NodeRecord& record : wanted) {
-    const auto conflict = recognise(record, known);
-    results.push_back({record.name(), conflict});
-    if (!conflict && record.kind() == wire::REMOTE) *remote.add_nodes() = record;
-  }
-  const auto outcomes = enrol(controller, remote);
+  request.set_status(true);
+  AddRound round{head,
+                 controller,
+                 controller.call(request).status(),
+                 options.kits,
+                 {.accepts_new_keys = options.accepts_new_keys}};
+  round.kits.push_back(client::Head::node_kit());
 
-  wire::Admit& admit = *request.mutable_admit();
-  auto outcome = outcomes.begin();
+  std::vector<Applicant> all(wanted.size());
+  Applicants eligible;
   for (size_t i = 0; i < wanted.size(); ++i) {
-    wire::NodeRecord& record = wanted[i];
-    AddResult& result = results[i];
-    if (!result.error && record.kind() == wire::REMOTE) {
-      result = {record.name(), outcome->error, outcome->started, outcome->notes};
-      if (outcome->error || outcome->is_this_machine) admit.add_failed(record.name());
-      if (outcome->is_this_machine) {
-        record.set_name(result.name = known.nodes(0).record().name());
-      } else {
-        *record.mutable_revival() = outcome->revival;
-      }
-      ++outcome;
-    }
-    if (!result.error) *admit.add_admitted() = record;
+    Applicant& applicant = all[i] = {std::move(wanted[i])};
+    applicant.result.error = recognise(applicant.record, round);
+    applicant.result.name = applicant.record.name();
+    applicant.goes_through_agent = options.prefers_agents && is_up(round, applicant);
+    if (!applicant.result.error) eligible.push_back(&applicant);
   }
+  round.run(eligible);
+  retry_known_nodes(round, eligible);
+  if (options.asks) retry_with_answers(round, eligible);
 
-  const wire::NodeList now = controller.call(request).nodes();
-  for (AddResult& result : results) {
-    const wire::NodeInfo* const node = find(now, result.name);
-    if (!result.error && node != nullptr) note_bad_shares(*node, result);
-    if (result.error || (node != nullptr && node->linked())) continue;
-    result.error =
-        Error(node != nullptr && !node->note().empty() ? node->note()
-                                                       : "its agent started, but did not connect",
-              "see agent.log under beoctl's folder on {host}; `beoctl status` shows where that is");
-  }
   const auto is_remote = [](const wire::NodeInfo& node) {
     return node.record().kind() == wire::REMOTE;
   };
-  if (!variable("BEO_STATE_DIR") && std::ranges::any_of(now.nodes(), is_remote))
+  if (!variable("BEO_STATE_DIR") && std::ranges::any_of(round.status.nodes(), is_remote))
     write_head_pointer();
+  std::vector<AddResult> results;
+  std::ranges::transform(all, std::back_inserter(results), &Applicant::result);
   return results;
 }
 

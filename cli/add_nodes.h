@@ -4,10 +4,21 @@
 #include <string>
 #include <vector>
 
-#include "lib/base/error.h"
-#include "lib/client/connection.h"
+#include "cli/command.h"
+#include "lib/client/head.h"
 
 namespace beo::cli {
+
+struct AddOptions {
+  std::vector<std::string> kits;  // from --agent
+  bool accepts_new_keys = false;
+  bool asks = true;
+  bool prefers_agents = false;  // a node that is up is reached through its agent, not over SSH
+};
+
+[[nodiscard]] Flag agent_flag();
+[[nodiscard]] Flag accept_new_flag();
+[[nodiscard]] AddOptions add_options(const Arguments& arguments);
 
 // Its texts have "{host}" in place of the name.
 struct AddResult {
@@ -17,10 +28,11 @@ struct AddResult {
   std::vector<std::string> notes;
 };
 
-// Gets keys from the controller, starts agents over SSH, and waits until they are up. Of each
-// record it reads the name, slots, user and port.
-[[nodiscard]] std::vector<AddResult> add_nodes(client::Connection& controller,
-                                               std::vector<wire::NodeRecord> wanted);
+// Gets keys from the controller, starts agents, and waits until they are up. Of each record it
+// reads the name, slots, user and port.
+[[nodiscard]] std::vector<AddResult> add_nodes(client::Head& head,
+                                               std::vector<wire::NodeRecord> wanted,
+                                               const AddOptions& options);
 
 // One message for each note and each cause of failure. Returns whether all went well.
 bool tell_troubles(const std::vector<AddResult>& results, const std::string& failure_words);

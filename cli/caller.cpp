@@ -11,6 +11,7 @@
 #include "lib/base/text.h"
 #include "lib/mpi/hydra.h"
 #include "lib/mpi/rank_environment.h"
+#include "lib/state/account.h"
 #include "lib/state/mounts.h"
 
 namespace beo::cli {
@@ -63,23 +64,58 @@ std::string find_mpirun(const std::string& choice) {
                     "give --mpi the path of MPICH's mpirun, or of its installation");
 }
 
-wire::Command callers_command(const std::vector<std::string>& argv,
-                              const std::optional<std::string>& directory,
-                              const std::vector<std::string>& variables) {
-  wire::Command command;
-  command.mutable_argv()->Assign(argv.begin(), argv.end());
-  command.set_directory(absolute_path(directory.value_or(".")));
-
+std::vector<std::string> given_variables(const std::vector<std::string>& entries) {
   const Environment own = Environment::of_this_process();
-  Environment environment = portable_environment(own);
-  environment.set("PWD", command.directory());
-  for (const std::string& entry : variables) {
+  std::vector<std::string> variables;
+  for (const std::string& entry : entries) {
     const auto carried = own.get(entry);
     if (entry.starts_with('=') || (entry.find('=') == std::string::npos && !carried)) {
       throw usage_error("-e takes NAME=value as one word, not " + printable(entry));
     }
-    environment.put(carried ? entry + "=" + *carried : entry);
+    variables.push_back(carried ? entry + "=" + *carried : entry);
   }
+  return variables;
+}
+
+wire::Command with_program(wire::Command command, const std::vector<std::string>& argv,
+                           const std::vector<std::string>& variables) {
+  command.mutable_argv()->Assign(argv.begin(), argv.end());
+  Environment environment(command.environment());
+  for (const std::string& entry : given_variables(variables)) environment.put(entry);
+  command.clear_environment();
+  for (auto& entry : environment.entries()) command.add_environment(std::move(entry));
+  return command;
+}
+
+wire::Login own_login(const wire::Describe& wish, client::Head& head) {
+  wire::Login login;
+  std::string directory = wish.directory();
+  if (directory == "~" || directory.starts_with("~/")) directory.replace(0, 1, home_folder());
+  if (!directory.empty()) directory = absolute_path(directory);
+  if (wish.config()) {
+    const Config& config = head.config();
+    directory = as_on_nodes(directory, config.share_paths);
+    login.mutable_share_paths()->Assign(config.share_paths.begin(), config.share_paths.end());
+    for (const auto& [name, hosts] : config.groups)
+      (*login.mutable_groups())[name].mutable_names()->Assign(hosts.begin(), hosts.end());
+  }
+  *login.mutable_command() = own_command(directory);
+  if (!wish.mpi().empty()) login.set_mpirun(find_mpirun(wish.mpi()));
+  return login;
+}
+
+wire::Login callers_login(const wire::Describe& wish, client::Head& head) {
+  const bool is_elsewhere = head.distant() != nullptr && head.distant()->was_named;
+  return is_elsewhere ? head.describe(wish) : own_login(wish, head);
+}
+
+wire::Command own_command(const std::string& directory) {
+  wire::Command command;
+  command.set_directory(directory);
+  Environment environment = portable_environment(Environment::of_this_process());
+  environment.remove_names_if(
+      [](const std::string& name) { return name == client::head_variable; });
+  environment.set("PWD", directory);
   for (auto& entry : environment.entries()) command.add_environment(std::move(entry));
 
   const mode_t mask = umask(0);

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "lib/wire/job.pb.h"
+#include "lib/client/head.h"
 
 namespace beo::cli {
 
@@ -17,10 +17,21 @@ namespace beo::cli {
 // From the value of --mpi.
 [[nodiscard]] std::string find_mpirun(const std::string& choice);
 
-// `argv` with this process's directory (or `directory`), environment, umask and limits.
-// `variables` are NAME=value, or NAME to carry over one that would be left behind.
-[[nodiscard]] wire::Command callers_command(const std::vector<std::string>& argv,
-                                            const std::optional<std::string>& directory,
-                                            const std::vector<std::string>& variables);
+// This process's directory (or the one wished for), environment, umask and limits.
+[[nodiscard]] wire::Login own_login(const wire::Describe& wish, client::Head& head);
+
+// The same, except for a head that the user has named: then those of a login there.
+[[nodiscard]] wire::Login callers_login(const wire::Describe& wish, client::Head& head);
+
+// From the values of -e: NAME=value, or NAME to carry over this process's.
+[[nodiscard]] std::vector<std::string> given_variables(const std::vector<std::string>& entries);
+
+// Adds a program and the values of -e to a login.
+[[nodiscard]] wire::Command with_program(wire::Command command,
+                                         const std::vector<std::string>& argv,
+                                         const std::vector<std::string>& variables);
+
+// With this process's environment, umask and limits.
+[[nodiscard]] wire::Command own_command(const std::string& directory);
 
 }  // namespace beo::cli

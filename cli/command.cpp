@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "lib/base/text.h"
+#include "lib/base/units.h"
 
 namespace beo::cli {
 
@@ -25,6 +26,16 @@ std::optional<uint32_t> Arguments::number(const std::string& flag, uint32_t leas
                                   printable(*given)));
   }
   return static_cast<uint32_t>(*value);
+}
+
+std::optional<Millis> Arguments::duration(const std::string& flag) const {
+  const auto given = text(flag);
+  if (!given) return std::nullopt;
+  const auto value = parse_duration(*given);
+  if (!value || value->count() == 0)
+    throw usage_error(flag + " takes a time such as 90s, 12h or 1-00:00:00, not " +
+                      printable(*given));
+  return value;
 }
 
 }  // namespace beo::cli

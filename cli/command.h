@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "lib/base/clock.h"
 #include "lib/base/error.h"
 
 namespace beo::cli {
@@ -33,6 +34,8 @@ class Arguments {
   [[nodiscard]] std::optional<uint32_t> number(const std::string& flag, uint32_t least,
                                                uint32_t most) const;
 
+  [[nodiscard]] std::optional<Millis> duration(const std::string& flag) const;
+
   // The JOB operand; empty if there is none.
   [[nodiscard]] std::string job() const { return operands.empty() ? "" : operands[0]; }
 };
@@ -48,13 +51,20 @@ struct Command {
   // It exits with the job's code, so its own errors are all 125.
   bool stands_for_a_job = false;
 
-  [[nodiscard]] bool takes_a_program() const { return operands.starts_with("PROGRAM"); }
+  // It needs the head's own files or logins, so with a distant head all of it runs there.
+  bool runs_on_the_head = false;
+
+  [[nodiscard]] bool takes_a_program() const {
+    return operands.starts_with("PROGRAM") || operands.starts_with("COMMAND");
+  }
 };
 
 // One in each file of commands/.
 Command attach_command();
+Command cp_command();
 Command doctor_command();
 Command down_command();
+Command exec_command();
 Command jobs_command();
 Command kill_command();
 Command logs_command();
@@ -64,6 +74,7 @@ Command node_add_command();
 Command node_drain_command();
 Command node_resume_command();
 Command node_rm_command();
+Command node_upgrade_command();
 Command nodes_command();
 Command rerun_command();
 Command run_command();

@@ -14,6 +14,14 @@ std::vector<std::string> hosts_in(const std::vector<std::string>& lists, client:
   return expand_hosts(all, head.config().groups);
 }
 
+wire::Demand on_every_node(const Arguments& arguments, client::Head& head) {
+  wire::Demand demand;
+  demand.set_everywhere(true);
+  for (auto& host : hosts_in(arguments.all("-w"), head)) demand.add_include(std::move(host));
+  for (auto& host : hosts_in(arguments.all("-x"), head)) demand.add_exclude(std::move(host));
+  return demand;
+}
+
 std::vector<MachineEntry> usable_entries(const Machinefile& file, const std::string& source) {
   for (const std::string& warning : file.warnings) say("warning: " + warning);
   for (const MachineEntry& entry : file.entries) {

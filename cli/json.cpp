@@ -5,6 +5,8 @@
 #include <nlohmann/json.hpp>
 
 #include "cli/add_nodes.h"
+#include "cli/copy/result.h"
+#include "cli/exec/node_outputs.h"
 #include "lib/client/words.h"
 #include "lib/hosts/by_cause.h"
 #include "lib/wire/job_facts.h"
@@ -86,6 +88,8 @@ Json node_json(const wire::NodeInfo& node) {
   json["note"] = node.note();
   json["address"] = record.address();
   json["version"] = record.version();
+  json["outdated"] = node.is_outdated();
+  json["architecture"] = record.architecture();
   json["cores"] = record.topology().cores_size();
   json["threads"] = record.topology().threads();
   json["slots"] = node.slots();
@@ -224,6 +228,42 @@ std::string to_json(const std::vector<AddResult>& results) {
     json["fix"] = result.error ? Json(with_hosts(result.error->fix(), result.name)) : Json();
     Json& notes = json["notes"] = Json::array();
     for (const auto& note : result.notes) notes.push_back(with_hosts(note, result.name));
+    return json;
+  });
+}
+
+std::string to_json(const wire::Job& job, const NodeOutputs& outputs) {
+  const auto ranks = ranks_of(job);
+  Json json;
+  json["id"] = job.id();
+  json["exit_code"] = job.outcome().exit_code();
+  Json& nodes = json["nodes"] = Json::array();
+  for (const auto& [rank, facts] : ranks) {
+    const bool ended = facts.exit != nullptr;
+    Json& entry = nodes.emplace_back();
+    entry["name"] = *facts.node;
+    entry["exit_code"] = ended ? Json(wire::exec_code(*facts.exit)) : Json();
+    entry["signal"] = ended && facts.exit->signal() != 0 ? Json(facts.exit->signal()) : Json();
+    entry["timed_out"] = ended && facts.exit->timed_out();
+    entry["error"] =
+        facts.miss != nullptr ? Json(with_hosts(facts.miss->cause(), *facts.node)) : Json();
+    entry["stdout"] = outputs.of(rank, false);
+    entry["stderr"] = outputs.of(rank, true);
+  }
+  return dump(json);
+}
+
+std::string to_json(const std::vector<CopyResult>& results) {
+  return dump_each(results, [](const CopyResult& result) {
+    Json json;
+    json["name"] = result.node;
+    json["ok"] = !result.error;
+    json["path"] = when(!result.path.empty(), result.path);
+    json["files"] = result.files;
+    json["bytes"] = result.bytes;
+    json["written_by"] = when(!result.written_by.empty(), result.written_by);
+    json["error"] = result.error ? Json(with_hosts(result.error->what(), result.node)) : Json();
+    json["fix"] = result.error ? Json(with_hosts(result.error->fix(), result.node)) : Json();
     return json;
   });
 }

@@ -12,6 +12,8 @@
 namespace beo::cli {
 
 struct AddResult;
+struct CopyResult;
+class NodeOutputs;
 
 [[nodiscard]] std::string to_json(const wire::NodeList& nodes);
 [[nodiscard]] std::string to_json(const wire::Topology& topology);
@@ -19,6 +21,8 @@ struct AddResult;
 [[nodiscard]] std::string to_json(const std::vector<wire::Job>& jobs);
 [[nodiscard]] std::string to_json(const std::vector<HostSlots>& hosts);
 [[nodiscard]] std::string to_json(const std::vector<AddResult>& results);
+[[nodiscard]] std::string to_json(const wire::Job& job, const NodeOutputs& outputs);
+[[nodiscard]] std::string to_json(const std::vector<CopyResult>& results);
 [[nodiscard]] std::string to_json(const wire::Status& status);
 [[nodiscard]] std::string to_json(const wire::Findings& findings);
 [[nodiscard]] std::string to_json(const wire::Findings& findings,

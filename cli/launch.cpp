@@ -17,6 +17,12 @@
 namespace beo::cli {
 namespace {
 
+// Nobody can type to all nodes at once.
+void describe_exec_stdio(wire::Stdio& stdio, const Arguments& arguments) {
+  stdio.set_owed(!arguments.has("-d") && !(arguments.has("-l") && isatty(STDOUT_FILENO) == 1));
+  stdio.set_no_input(isatty(STDIN_FILENO) == 1 || client::StdinSource::is_exhausted());
+}
+
 void describe_stdio(wire::Stdio& stdio, const Arguments& arguments) {
   const bool detached = arguments.has("-d");
   // `id=$(beoctl run -d ...)` is typed at a terminal too, but the job's output does not go there.
@@ -44,8 +50,10 @@ void check_writable(const std::string& path) {
   }
 }
 
-wire::Job submit(client::Head& head, client::Connection& controller, const wire::JobSpec& spec) {
+wire::Job submit(client::Head& head, client::Connection& controller, const wire::JobSpec& spec,
+                 const std::string& password) {
   wire::Request request;
+  request.set_password(password);
   *request.mutable_submit() = spec;
   request.mutable_submit()->set_token(random_number() | 1);
   try {
@@ -103,37 +111,44 @@ std::vector<Flag> launch_flags() {
           {{"--kill-on-detach"}, "", "cancel the job if this command ends first"}};
 }
 
-int launch(client::Head& head, wire::JobSpec spec, const Arguments& arguments) {
+int launch(client::Head& head, wire::JobSpec spec, const Arguments& arguments,
+           const LaunchExtras& extras) {
   const bool detached = arguments.has("-d");
   spec.set_kill_on_detach(arguments.has("--kill-on-detach"));
   if (spec.kill_on_detach() && detached)
     throw usage_error("-d with --kill-on-detach would cancel the job at once");
-  describe_stdio(*spec.mutable_stdio(), arguments);
+  (spec.has_exec() ? describe_exec_stdio : describe_stdio)(*spec.mutable_stdio(), arguments);
   if (arguments.has("-o")) check_writable(*arguments.text("-o"));
   const bool is_fed = needs_feeder(spec.stdio(), detached);
   // `ssh head beoctl run -d` has a pipe for stdin too, with nothing in it.
   spec.set_has_helper((is_fed && client::StdinSource::has_data()) || arguments.has("-o"));
 
-  client::Connection controller = head.connect();
+  using Settings = client::Head::Settings;
+  client::Connection controller =
+      head.connect(spec.has_exec() ? Settings::ignored : Settings::if_in_a_file);
   client::catch_signals();  // from here on, Ctrl-C must not leave a job that nobody knows of
-  const wire::Job job = submit(head, controller, spec);
+  const wire::Job job = submit(head, controller, spec, extras.password);
   start_copy(head, job, arguments);
   const Fd feeder = is_fed ? client::feed_in_background(head, job.id(), detached) : Fd();
   if (detached) return leave_detached(job);
 
-  client::ViewOptions options{.role = client::Role::launcher,
-                              .leaves_stdin = is_fed,
-                              .tells_progress = true,
-                              .full_screen = true};
+  client::ViewOptions options{
+      .role = client::Role::launcher,
+      .on_progress = extras.on_progress,
+      .leaves_stdin = is_fed || (spec.has_exec() && spec.stdio().no_input()),
+      .tells_progress = true,
+      .full_screen = true};
   options.print.label = arguments.has("-l");
   options.watch.set_job(std::to_string(job.id()));
   options.watch.set_follow(true);
-  options.watch.set_owed(!spec.stdio().out_is_terminal());
+  options.print.collect = extras.collect;
+  options.watch.set_owed(spec.has_exec() ? spec.stdio().owed() : !spec.stdio().out_is_terminal());
   options.watch.set_owner(spec.kill_on_detach());
   client::ViewEnd end = client::view(head, std::move(controller), options);
   if (end.job.id() == 0) end.job = job;
   // The caller's next command may read on in the same file.
   if (feeder && end.how == client::ViewEnd::How::finished) client::await_end(feeder);
+  if (extras.on_end && end.how == client::ViewEnd::How::finished) extras.on_end(end.job);
   return exit_code_of(end, spec, options.watch);
 }
 

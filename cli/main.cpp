@@ -2,27 +2,55 @@
 
 #include <algorithm>
 
+#include "cli/bridge.h"
 #include "cli/parse.h"
 #include "cli/print.h"
 #include "lib/base/fd.h"
 #include "lib/base/text.h"
 #include "lib/base/version.h"
+#include "lib/client/forward.h"
+#include "lib/client/head.h"
 
 namespace beo::cli {
 namespace {
 
+Command on_the_head(Command command) {
+  command.runs_on_the_head = true;
+  return command;
+}
+
 std::vector<Command> all_commands() {
-  return {run_command(),         jobs_command(),       attach_command(),       logs_command(),
-          show_command(),        wait_command(),       kill_command(),         rerun_command(),
-          shell_command(),       top_command(),        nodes_command(),        node_add_command(),
-          node_rm_command(),     node_drain_command(), node_resume_command(),  topo_command(),
-          machinefile_command(), doctor_command(),     mirror_check_command(), up_command(),
-          down_command(),        status_command()};
+  return {run_command(),
+          jobs_command(),
+          attach_command(),
+          logs_command(),
+          show_command(),
+          wait_command(),
+          kill_command(),
+          rerun_command(),
+          exec_command(),
+          cp_command(),
+          shell_command(),
+          top_command(),
+          nodes_command(),
+          on_the_head(node_add_command()),
+          on_the_head(node_rm_command()),
+          on_the_head(node_upgrade_command()),
+          node_drain_command(),
+          node_resume_command(),
+          topo_command(),
+          machinefile_command(),
+          on_the_head(doctor_command()),
+          on_the_head(mirror_check_command()),
+          on_the_head(up_command()),
+          on_the_head(down_command()),
+          on_the_head(status_command())};
 }
 
 std::string overview(const std::vector<Command>& commands, const std::string& prefix) {
   std::string text =
-      "Usage: beoctl COMMAND [FLAGS] ...\n\nRuns MPI jobs on a cluster of Linux "
+      "Usage: beoctl [--head [USER@]HOST] COMMAND [FLAGS] ...\n\nRuns MPI jobs on a cluster of "
+      "Linux "
       "machines.\n\nCommands:\n";
   for (const Command& command : commands) {
     if (!command.name.starts_with(prefix)) continue;
@@ -30,6 +58,7 @@ std::string overview(const std::vector<Command>& commands, const std::string& pr
                         command.summary.substr(0, command.summary.find('\n')));
   }
   return text +
+         "\nWith --head or BEO_HEAD, a command goes to that machine over SSH.\n"
          "\nExample:\n  beoctl node add 'node[1-3]'\n  beoctl run -np 11 ./ring\n\n"
          "`beoctl COMMAND --help` tells more.\n";
 }
@@ -46,16 +75,42 @@ Error unknown_command(const std::vector<Command>& commands, const std::string& n
 int execute(const Command& command, std::span<const std::string> words) {
   try {
     const auto arguments = parse(command, words);
-    if (arguments) return command.run(*arguments);
-    print(help(command));
-    return 0;
+    if (!arguments) {
+      print(help(command));
+      return 0;
+    }
+    auto head = command.runs_on_the_head ? client::find_distant_head() : std::nullopt;
+    if (!head) return command.run(*arguments);
+    std::vector<std::string> call;
+    for (const auto word : split(command.name, ' ')) call.emplace_back(word);
+    call.insert(call.end(), words.begin(), words.end());
+
+    return client::run_on_head(*head, call);
   } catch (const Error& error) {
     complain(error);
     return command.stands_for_a_job ? exit_code::refused : error.code();
   }
 }
 
+// Into the environment, where the commands that `top` starts find it too.
+void take_head_flag(std::vector<std::string>& words) {
+  constexpr std::string_view joined = "--head=";
+  if (!words.empty() && words[0].starts_with(joined)) {
+    words.insert(words.begin() + 1, words[0].substr(joined.size()));
+    words[0] = "--head";
+  }
+  if (words.empty() || words[0] != "--head") return;
+  if (words.size() < 2 || words[1].empty() || words[1][0] == '-')
+    throw usage_error("--head needs a value: [USER@]HOST");
+  setenv(client::head_variable, words[1].c_str(), 1);
+  words.erase(words.begin(), words.begin() + 2);
+}
+
 int dispatch(std::vector<std::string> words) {
+  take_head_flag(words);
+  // These two are typed by beoctl and by systemd.
+  if (words == std::vector<std::string>{"bridge"}) return serve_as_bridge();
+  if (words == std::vector<std::string>{"serve"}) client::Head().become_controller();
   const std::vector<Command> commands = all_commands();
   if (words.empty()) {
     std::ignore = write_all(2, overview(commands, ""));

@@ -30,7 +30,10 @@ Error wrong_call(const Command& command, const std::string& cause) {
 }
 
 Error unknown_flag(const Command& command, const std::string& word) {
-  if (command.takes_a_program() && word.starts_with("-genv"))
+  if (word == "--head")
+    return usage_error("--head goes before the command",
+                       "beoctl --head HOST " + command.name + " ...");
+  if (command.name == "run" && word.starts_with("-genv"))
     return usage_error("ranks get your whole environment, so there is no " + word,
                        "to add to it: -e NAME=value");
   std::vector<std::string> names;

@@ -16,8 +16,8 @@ constexpr size_t bar_width = 30;
 
 }  // namespace
 
-ProgressBar::~ProgressBar() {
-  if (is_shown_) std::ignore = write_all(STDERR_FILENO, "\r\033[K");
+void ProgressBar::hide() {
+  if (std::exchange(is_shown_, false)) std::ignore = write_all(STDERR_FILENO, "\r\033[K");
 }
 
 void ProgressBar::show(uint64_t done, uint64_t total, const std::string& words) {

@@ -12,7 +12,9 @@ class ProgressBar {
  public:
   ProgressBar() = default;
   ProgressBar(const ProgressBar&) = delete;
-  ~ProgressBar();
+  ~ProgressBar() { hide(); }
+
+  void hide();
 
   // A total of 0 is not known yet.
   void show(uint64_t done, uint64_t total, const std::string& words);

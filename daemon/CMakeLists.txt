@@ -1,7 +1,7 @@
 beo_library(controller controller beo_net beo_state beo_enrol beo_schedule beo_joblog beo_mpi
             beo_share SQLite::SQLite3)
 beo_library(agent agent beo_net beo_state beo_topology beo_telemetry)
-beo_library(probe probe beo_doctor beo_share ${CMAKE_DL_LIBS})
+beo_library(probe probe beo_copy beo_doctor beo_share ${CMAKE_DL_LIBS})
 beo_library(trial trial beo_base ${CMAKE_DL_LIBS})
 beo_library(step step beo_mpi beo_checks beo_joblog beo_state)
 

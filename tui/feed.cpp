@@ -4,10 +4,9 @@
 
 #include <algorithm>
 
-#include "lib/base/files.h"
 #include "lib/base/text.h"
 #include "lib/client/words.h"
-#include "lib/state/controller_folder.h"
+
 #include "lib/wire/job_facts.h"
 #include "tui/labels.h"
 
@@ -16,6 +15,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
+constexpr const char* stopped_words = "The cluster has been stopped; waiting for: beoctl up";
 constexpr auto silent_after = 3s;
 constexpr Millis time_for_answers{150};
 // Asking for the end anew, instead of following, costs the same however fast a job prints.
@@ -27,11 +27,11 @@ constexpr uint64_t log_bytes_asked = 64 << 10;
 
 Feed::Feed(client::Head& head, Model& model, State& state)
     : head_(head), model_(model), state_(state) {
-  connect();
+  subscribe(head_.connect(client::Head::Settings::ignored));
 }
 
-void Feed::connect() {
-  controller_ = head_.connect(client::Head::Settings::ignored);
+void Feed::subscribe(client::Connection controller) {
+  controller_ = std::move(controller);
   wire::Request request;
   request.mutable_subscribe();
   controller_->send(request);
@@ -89,7 +89,11 @@ void Feed::receive() {
       tell(first_line(error.what()), true);
     }
   }
-  if (!controller_->socket().is_open()) lose("The controller has gone away; reconnecting.");
+  if (controller_->socket().is_open()) return;
+  if (controller_->link() && controller_->link()->is_stopped()) return lose(stopped_words);
+  const std::string trouble = controller_->link_trouble();
+  lose(trouble.empty() ? "The controller has gone away; reconnecting."
+                       : "Reconnecting: " + trouble);
 }
 
 void Feed::take(wire::Reply& reply) {
@@ -247,11 +251,10 @@ void Feed::tick(Time now) {
   }
   if (controller_) return follow_state(now);
   if (now < next_try_) return;
-  // Connecting would start it, and undo what the user asked for.
-  if (head_.was_stopped() || !file_exists(ControllerFolder{*head_.root()}.database()))
-    return lose("The cluster has been stopped; waiting for: beoctl up");
   try {
-    connect();
+    auto fresh = head_.reconnect(std::nullopt);
+    if (!fresh) return lose(stopped_words);
+    subscribe(std::move(*fresh));
     if (model_.outage.empty()) heard_ = now;
   } catch (const Error& error) {
     lose("Reconnecting: " + first_line(error.what()));

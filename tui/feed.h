@@ -44,7 +44,7 @@ class Feed {
     Time asked;
   };
 
-  void connect();
+  void subscribe(client::Connection controller);
   void lose(const std::string& why);
   void receive();
   void take(wire::Reply& reply);

@@ -176,7 +176,7 @@ void examine(Patient& patient, const wire::Command& caller, const std::string& m
     findings.warn("node.version", {node.record().name()},
                   Error("the agent is version " + node.record().version() +
                             " on {host}, and the controller " + patient.version,
-                        "beoctl node add {host}"));
+                        "beoctl node upgrade {hosts}"));
   }
   patient.start_share_check();
   Examination examination(patient, findings);

@@ -31,13 +31,16 @@ std::vector<std::string> nodes_to_try(const Patient& patient, const Findings& fi
     return it.record().kind() == wire::REMOTE;
   };
   const bool skips_practice = measure && std::ranges::any_of(patient.nodes, is_remote);
+  std::string architecture;
   std::vector<std::string> nodes;
   for (const wire::NodeInfo& node : patient.nodes) {
     const wire::NodeRecord& record = node.record();
     const bool is_spared_head =
         record.kind() == wire::HEAD && record.drained() && patient.nodes.size() > 2;
     if (is_spared_head || (record.kind() == wire::PRACTICE && skips_practice)) continue;
-    if (!is_unfit(findings, record.name())) nodes.push_back(record.name());
+    if (is_unfit(findings, record.name())) continue;
+    if (nodes.empty()) architecture = record.architecture();
+    if (record.architecture() == architecture) nodes.push_back(record.name());
   }
   return nodes;
 }

@@ -45,7 +45,7 @@ int run_doctor(const Arguments& arguments) {
 
   std::string path = variable("PATH").value_or("");
   if (patient.home_hangs) path = without_shares(path, patient.settings);
-  const wire::Command caller = callers_command({}, "/", {"PATH=" + path});
+  const wire::Command caller = with_program(own_command("/"), {}, {"PATH=" + path});
 
   const std::string mpirun = arguments.has("--mpi") ? find_mpirun(*arguments.text("--mpi"))
                                                     : hydra::find_in_path(path).value_or("");

@@ -66,10 +66,17 @@ int machinefile(const Arguments& arguments) {
   std::vector<HostSlots> hosts;
   std::vector<std::string> absent;
   std::vector<std::string> flawed;
+  std::vector<std::string> foreign;
+  std::string architecture;
   uint32_t slots = 0;
   for (const auto& node : named.nodes()) {
     if (state_of(node) != "up") {
       absent.push_back(node.record().name());
+      continue;
+    }
+    if (hosts.empty()) architecture = node.record().architecture();
+    if (node.record().architecture() != architecture) {
+      foreign.push_back(node.record().name());
       continue;
     }
     hosts.push_back({node.record().name(), static_cast<int>(node.slots())});
@@ -81,6 +88,7 @@ int machinefile(const Arguments& arguments) {
     say("warning: the share is bad on " + fold_hosts(flawed) + "; see: beoctl mirror check");
   if (hosts.empty()) throw Error("none of the nodes is up and not drained", "beoctl nodes");
   if (!absent.empty()) say("left out, as down or drained: " + fold_hosts(absent));
+  if (!foreign.empty()) say("left out, as not " + architecture + ": " + fold_hosts(foreign));
   if (demand.ranks() > slots)
     say("warning: that is more ranks than the " + std::to_string(slots) + " slots");
   hosts = for_plain_mpirun(demand.ranks() != 0 ? choose(controller, demand) : hosts, all);

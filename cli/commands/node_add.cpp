@@ -54,9 +54,9 @@ std::vector<wire::NodeRecord> wanted_nodes(const Arguments& arguments, client::H
 int add(const Arguments& arguments) {
   client::Head head;
   auto wanted = wanted_nodes(arguments, head);
+  const AddOptions options = add_options(arguments);
   if (const auto note = ensure_lingering()) say(*note);
-  client::Connection controller = head.connect();
-  const auto results = add_nodes(controller, std::move(wanted));
+  const auto results = add_nodes(head, std::move(wanted), options);
 
   std::vector<std::string> started;
   std::vector<std::string> unchanged;
@@ -80,10 +80,13 @@ Command node_add_command() {
   return {"node add",
           "[HOSTS...]",
           "Add machines to the cluster, over SSH.\nCopies the agent to each one's local disk and "
-          "starts it. Running it again is harmless.",
+          "starts it. It asks once\nfor new host keys, a passphrase or a password. Running it "
+          "again is harmless.",
           "beoctl node add 'node[1-3]' alice@gpu1",
           {{{"-f"}, "FILE", "add the hosts of a machinefile, with its counts as slots"},
            {{"--slots"}, "N", "ranks that each may hold (default: its physical cores)"},
+           agent_flag(),
+           accept_new_flag(),
            json_flag()},
           add};
 }

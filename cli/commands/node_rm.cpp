@@ -5,6 +5,7 @@
 #include "cli/json.h"
 #include "cli/print.h"
 #include "lib/base/process.h"
+#include "lib/state/boot_units.h"
 #include "lib/state/head_pointer.h"
 #include "lib/state/revival_key.h"
 
@@ -21,6 +22,7 @@ void tidy_home(client::Connection& controller) {
   if (std::ranges::any_of(status.nodes(), is_remote)) return;
   if (!variable("BEO_STATE_DIR")) remove_head_pointer();
   try {
+    remove_unit(agent_unit_name(status.cluster()));
     forget_revival_key(status.cluster());
   } catch (const Error& error) {
     complain(error);

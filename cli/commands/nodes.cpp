@@ -1,18 +1,28 @@
 #include <fmt/core.h>
 
+#include <set>
 #include "cli/command.h"
 #include "cli/host_flags.h"
 #include "cli/json.h"
 #include "cli/print.h"
 #include "lib/base/text.h"
 #include "lib/base/units.h"
+#include "lib/base/version.h"
 #include "lib/client/words.h"
 #include "lib/wire/share_facts.h"
 
 namespace beo::cli {
 namespace {
 
-std::vector<std::string> row_of(const wire::NodeInfo& node) {
+// Empty for an agent that is the head's. A newer beoctl may be installed than the one that runs.
+std::string odd_version(const wire::NodeInfo& node, bool is_on_head) {
+  const wire::NodeRecord& record = node.record();
+  const bool is_not_ours = !record.version().empty() && record.version() != version();
+  if (!node.is_outdated() && !(is_on_head && is_not_ours)) return "";
+  return is_not_ours ? record.version() : record.version() + "+" + record.build().substr(0, 6);
+}
+
+std::vector<std::string> row_of(const wire::NodeInfo& node, bool is_mixed, bool is_on_head) {
   const wire::Topology& topology = node.record().topology();
   const wire::Sample& sample = node.sample();
   std::vector<std::string> jobs;
@@ -37,6 +47,8 @@ std::vector<std::string> row_of(const wire::NodeInfo& node) {
       sample.has_temperature_celsius() ? fmt::format("{:.0f}C", sample.temperature_celsius()) : "",
       node.shares().empty() ? "" : measured(wire::share_word(node.shares())),
       join(jobs, ","),
+      is_mixed ? node.record().architecture() : "",
+      odd_version(node, is_on_head),
       note};
 }
 
@@ -48,9 +60,19 @@ int nodes(const Arguments& arguments) {
   const wire::NodeList list =
       head.connect(client::Head::Settings::unless_it_hangs).call(request).nodes();
   Table table({"NAME", "STATE", "ADDRESS", ">CORES", ">THREADS", ">SLOTS", ">LOAD", ">CPU",
-               ">MEMORY", ">TEMP", "SHARE", "JOBS", "NOTE"});
-  for (const auto& node : list.nodes()) table.add(row_of(node));
+               ">MEMORY", ">TEMP", "SHARE", "JOBS", "ARCH", "VERSION", "NOTE"});
+  std::set<std::string> architectures{""};
+  for (const auto& node : list.nodes()) architectures.insert(node.record().architecture());
+  const bool is_on_head = head.distant() == nullptr;
+  std::vector<std::string> outdated;
+  for (const auto& node : list.nodes()) {
+    table.add(row_of(node, architectures.size() > 2, is_on_head));
+    if (!odd_version(node, is_on_head).empty()) outdated.push_back(node.record().name());
+  }
   print(arguments.has("--json") ? to_json(list) : table.render());
+  if (!outdated.empty() && !arguments.has("--json"))
+    say("the agent on " + fold_hosts(outdated) +
+        " is not the head's version; run: beoctl node upgrade");
   return 0;
 }
 

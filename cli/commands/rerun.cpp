@@ -1,3 +1,4 @@
+#include "cli/exec/launch_exec.h"
 #include "cli/launch.h"
 #include "cli/print.h"
 #include "lib/client/stdin_source.h"
@@ -12,6 +13,7 @@ int rerun(const Arguments& arguments) {
   wire::JobSpec spec = head.connect().call(request).spec();
   if (spec.has_helper() && !arguments.has("-o") && !client::StdinSource::is_a_file())
     say("note: its redirected stdin or its -o is not repeated unless given again");
+  if (spec.has_exec()) return launch_exec(head, std::move(spec), arguments);
   return launch(head, std::move(spec), arguments);
 }
 

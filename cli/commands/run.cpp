@@ -31,24 +31,21 @@ std::string job_name(const Arguments& arguments) {
 wire::JobSpec spec_from(const Arguments& arguments, client::Head& head) {
   wire::JobSpec spec;
   spec.set_name(job_name(arguments));
-  *spec.mutable_command() = callers_command(
-      arguments.operands,
-      as_on_nodes(absolute_path(arguments.text("-D").value_or(".")), head.config().share_paths),
-      arguments.all("-e"));
+  if (arguments.has("--no-mpi") && arguments.has("--mpi"))
+    throw usage_error("--mpi and --no-mpi contradict each other");
   wire::Demand& demand = *spec.mutable_demand() = demand_from(arguments, head);
   spec.set_skip_checks(arguments.has("--no-check"));
   spec.mutable_stdio()->set_interactive(arguments.has("--pty"));
-  if (const auto limit = arguments.text("-t")) {
-    const auto duration = parse_duration(*limit);
-    if (!duration || duration->count() == 0)
-      throw usage_error("-t takes a time such as 90s, 12h or 1-00:00:00, not " + *limit);
-    spec.set_time_limit_ms(duration->count());
-  }
-  if (!arguments.has("--no-mpi")) {
-    spec.set_mpirun(find_mpirun(arguments.text("--mpi").value_or("mpich")));
-  } else if (arguments.has("--mpi")) {
-    throw usage_error("--mpi and --no-mpi contradict each other");
-  } else if (demand.ranks() == 0 && demand.ranks_per_node() == 0 && demand.layout().empty()) {
+  spec.set_time_limit_ms(arguments.duration("-t").value_or(Millis(0)).count());
+  wire::Describe wish;
+  wish.set_config(true);
+  wish.set_directory(arguments.text("-D").value_or("."));
+  if (!arguments.has("--no-mpi")) wish.set_mpi(arguments.text("--mpi").value_or("mpich"));
+  const wire::Login login = callers_login(wish, head);
+  *spec.mutable_command() = with_program(login.command(), arguments.operands, arguments.all("-e"));
+  spec.set_mpirun(login.mpirun());
+  if (spec.mpirun().empty() && demand.ranks() == 0 && demand.ranks_per_node() == 0 &&
+      demand.layout().empty()) {
     demand.set_ranks(std::max(1U, demand.nodes()));
   }
   return spec;

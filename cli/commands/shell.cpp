@@ -1,6 +1,6 @@
 #include "cli/caller.h"
 #include "cli/launch.h"
-#include "lib/base/process.h"
+#include "lib/base/environment.h"
 
 namespace beo::cli {
 namespace {
@@ -9,10 +9,12 @@ int shell(const Arguments& arguments) {
   client::Head head;
   wire::JobSpec spec;
   spec.set_name("shell");
-  *spec.mutable_command() = callers_command(
-      {variable("SHELL").value_or("/bin/sh"), "-l"},
-      as_on_nodes(absolute_path(arguments.text("-D").value_or(".")), head.config().share_paths),
-      {});
+  wire::Describe wish;
+  wish.set_config(true);
+  wish.set_directory(arguments.text("-D").value_or("."));
+  const wire::Command login = callers_login(wish, head).command();
+  const std::string program = Environment(login.environment()).get("SHELL").value_or("");
+  *spec.mutable_command() = with_program(login, {program.empty() ? "/bin/sh" : program, "-l"}, {});
   spec.mutable_demand()->set_ranks(1);
   spec.mutable_demand()->add_include(arguments.operands[0]);
   spec.mutable_demand()->set_takes_no_slot(true);

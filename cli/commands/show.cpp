@@ -9,6 +9,7 @@
 #include "lib/client/head.h"
 #include "lib/client/line_folder.h"
 #include "lib/client/words.h"
+#include "lib/hosts/by_cause.h"
 #include "lib/wire/job_facts.h"
 
 namespace beo::cli {
@@ -28,6 +29,7 @@ std::string end_of(const wire::RankExit& exit) {
   std::string text = exit.signal() != 0 ? describe_signal(exit.signal())
                                         : fmt::format("code {}", exit.exit_code() & 0xff);
   if (exit.phase() == wire::ABORTED) text += ", aborted";
+  if (exit.timed_out()) text += ", time limit";
   if (exit.out_of_memory()) text += ", out of memory";
   return exit.victim() ? text + ", ended by beoctl" : text;
 }
@@ -44,6 +46,8 @@ std::string rank_table(const wire::Job& job) {
                  {format_duration(Millis(static_cast<int64_t>(facts.exit->cpu_seconds() * 1000))),
                   format_size(facts.exit->peak_memory_bytes()), end_of(*facts.exit)});
     }
+    if (facts.miss != nullptr)
+      row.insert(row.end(), {"", "", with_hosts(facts.miss->cause(), *facts.node)});
     table.add(std::move(row));
   }
   return table.render();
@@ -67,7 +71,8 @@ std::string describe(const wire::Job& job) {
   if (job.lost_output_bytes() != 0)
     text += field("lost output", format_size(job.lost_output_bytes()));
   for (const auto& warning : job.placement().warnings()) text += field("warning", warning);
-  return text + field("machinefile", job.machinefile()) + "\n" + rank_table(job);
+  return text + field("machinefile", job.is_exec() ? "" : job.machinefile()) + "\n" +
+         rank_table(job);
 }
 
 int show(const Arguments& arguments) {

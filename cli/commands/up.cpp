@@ -1,4 +1,5 @@
 #include "cli/add_nodes.h"
+#include "cli/boot.h"
 #include "cli/command.h"
 #include "cli/json.h"
 #include "cli/print.h"
@@ -13,7 +14,7 @@ namespace {
 constexpr uint32_t most_practice_nodes = 256;
 
 // The user's own keys and ~/.ssh/config may get in where the controller's key did not.
-void start_missing_agents(client::Connection& controller, const wire::Status& status) {
+void start_missing_agents(client::Head& head, const wire::Status& status) {
   std::vector<wire::NodeRecord> missing;
   for (const auto& node : status.nodes()) {
     if (node.linked()) continue;
@@ -23,7 +24,7 @@ void start_missing_agents(client::Connection& controller, const wire::Status& st
       say(node.record().name() + " is down: " + node.note());
     }
   }
-  if (!missing.empty()) tell_troubles(add_nodes(controller, missing), "is down");
+  if (!missing.empty()) tell_troubles(add_nodes(head, missing, {.asks = false}), "is down");
 }
 
 int up(const Arguments& arguments) {
@@ -31,6 +32,8 @@ int up(const Arguments& arguments) {
     throw usage_error("--slots is for the nodes of --local",
                       "for others: beoctl node add HOSTS --slots N");
   }
+  if (arguments.has("--boot") && arguments.has("--no-boot"))
+    throw usage_error("--boot and --no-boot contradict each other");
   wire::Request request;
   request.mutable_up()->set_practice_nodes(
       arguments.number("--local", 0, most_practice_nodes).value_or(0));
@@ -38,7 +41,7 @@ int up(const Arguments& arguments) {
   if (const auto note = ensure_lingering()) say(*note);
   client::Head head;
   client::Connection controller = head.connect(client::Head::Settings::always);
-  start_missing_agents(controller, controller.call(request).status());
+  start_missing_agents(head, controller.call(request).status());
 
   request.set_status(true);
   const wire::Status status = controller.call(request).status();
@@ -46,6 +49,8 @@ int up(const Arguments& arguments) {
     say("the new network.port takes effect after: beoctl down && beoctl up");
   }
   print(arguments.has("--json") ? to_json(status) : summary_of(status) + "\n");
+  if (arguments.has("--boot")) start_at_boot(head, status);
+  if (arguments.has("--no-boot")) stop_starting_at_boot(head, status);
   return 0;
 }
 
@@ -58,6 +63,8 @@ Command up_command() {
           "beoctl up --local 3",
           {{{"--local"}, "N", "add practice nodes local1 to localN on this machine"},
            {{"--slots"}, "N", "slots for each of those (default: this machine's cores)"},
+           {{"--boot"}, "", "also start it at every boot, with nobody logged in"},
+           {{"--no-boot"}, "", "undo --boot"},
            json_flag()},
           up};
 }

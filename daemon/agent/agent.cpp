@@ -9,15 +9,21 @@
 #include "daemon/agent/gpu_watch.h"
 #include "daemon/agent/probes.h"
 #include "daemon/agent/steps.h"
+#include "lib/base/architecture.h"
 #include "lib/base/error.h"
 #include "lib/base/files.h"
+#include "lib/base/ipv4.h"
 #include "lib/base/log.h"
 #include "lib/base/process.h"
 #include "lib/base/version.h"
 #include "lib/net/tls.h"
+#include "lib/state/account.h"
 #include "lib/state/agent_folder.h"
+#include "lib/state/boot_units.h"
 #include "lib/state/folder.h"
 #include "lib/state/kit.h"
+#include "lib/state/mounts.h"
+#include "lib/state/revival_key.h"
 #include "lib/telemetry/cpu_features.h"
 #include "lib/telemetry/sampler.h"
 #include "lib/topology/topology.h"
@@ -37,6 +43,20 @@ std::vector<uint32_t> cpus_of(const wire::Topology& topology) {
     cpus.insert(cpus.end(), core.cpus().begin(), core.cpus().end());
   }
   return cpus;
+}
+
+// A home that other machines see too is left to the head, and might hang.
+void tidy_own_home(const wire::Enrolment& enrolment) {
+  if (is_loopback(enrolment.controller_addresses(0))) return;
+  const MountTable mounts = MountTable::of_this_machine();
+  const std::vector<std::string> shares(enrolment.share_paths().begin(),
+                                        enrolment.share_paths().end());
+  const std::string home = mounts.resolve(home_folder());
+  if (unfit_for_state(home_folder(), mounts, shares) || unfit_for_state(home, mounts, shares) ||
+      mounts.mount_of(home).is_bind())
+    return;
+  forget_revival_key(enrolment.cluster());
+  remove_unit(agent_unit_name(enrolment.cluster()));
 }
 
 class Agent {
@@ -60,6 +80,8 @@ class Agent {
     log("stopped");
     return removed_;
   }
+
+  [[nodiscard]] const wire::Enrolment& enrolment() const { return enrolment_; }
 
  private:
   void keep_house() {
@@ -99,6 +121,8 @@ class Agent {
     wire::Hello& hello = *message.mutable_hello();
     hello.set_protocol(wire::protocol_version);
     hello.set_version(std::string(version()));
+    hello.set_build(name_of(own_folder()));
+    hello.set_architecture(own_architecture().name());
     hello.set_boot_id(boot_id());
     hello.set_address(link.local_address);
     hello.set_log_path(folder_ + "/agent.log");
@@ -207,7 +231,9 @@ void run(const std::string& folder) {
   open_log(folder + "/agent.log");
   try {
     Agent agent(folder);
-    if (agent.run()) remove_agent_files(folder);
+    if (!agent.run()) return;
+    remove_agent_files(folder);
+    tidy_own_home(agent.enrolment());
   } catch (const std::exception& error) {
     log("failed: {}", error.what());
     throw;

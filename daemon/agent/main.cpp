@@ -15,6 +15,7 @@ int main(int argc, char** argv) try {
   }
   if (mode == "enrol" && argc == 2) return beo::enrol_main();
   if (mode == "revive" && argc == 3) return beo::revive_main(argv[2]);
+  if (mode == "serve" && argc == 3) beo::become_agent(argv[2]);
   if (mode != "--version") throw beo::usage_error("this program is started by beoctl, not by hand");
   fmt::print("beod {}\n", beo::version());
   return 0;

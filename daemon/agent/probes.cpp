@@ -78,8 +78,10 @@ void Probes::start(const wire::ToProbe& question, std::string mount) {
   Fd ours(ends[0]);
   const Fd theirs(ends[1]);
   // A name server that is away must not use up the doctor's time.
-  const pid_t pid =
-      spawn({program_, {"beo-probe"}, {"RES_OPTIONS=timeout:1 attempts:1"}, {theirs.get()}});
+  std::vector<std::string> environment{"RES_OPTIONS=timeout:1 attempts:1"};
+  // For the agent that an upgrade starts.
+  std::ranges::move(own_variables({"HOME=", "HWLOC_"}), std::back_inserter(environment));
+  const pid_t pid = spawn({program_, {"beo-probe"}, environment, {theirs.get()}});
   Probe& probe = probes_.emplace_back(Probe{question.conversation(), std::move(mount), pid});
   probe.channel = net::unix_channel(loop_, std::move(ours));
   const auto closed = [this, &probe](const std::string&) {

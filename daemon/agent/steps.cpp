@@ -79,7 +79,10 @@ void Steps::start(const wire::StepId& id) {
   const Fd listener = listen_unix(wire::step_socket(folder));
   Fd socket = connect_unix(wire::step_socket(folder));
   if (!socket) throw_errno("cannot connect to a new step");
-  spawn({program_, {"beo-step", "run", folder}, {}, {-1, -1, -1, listener.get()}});
+  spawn({program_,
+         {"beo-step", "run", folder},
+         own_variables({"HOME=", "USER=", "LOGNAME="}),
+         {-1, -1, -1, listener.get()}});
   attach(id, std::move(socket));
 }
 

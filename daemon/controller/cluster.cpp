@@ -184,14 +184,16 @@ void Cluster::on_hello(const std::string& name, const wire::Hello& hello,
   const Time now = last_hello_ = Clock::now();
   Node& node = membership.welcome(name, now);
   if (hello.protocol() != wire::protocol_version || hello.topology().cores().empty()) {
-    node.note =
-        "its agent, version " + hello.version() + ", does not fit; run: beoctl node add " + name;
+    node.note = "its agent, version " + hello.version() +
+                ", does not fit; run: beoctl node upgrade " + name;
     throw Error(node.note);
   }
   const wire::NodeRecord before = node.record;
   node.record.set_address(hello.address());
   node.record.set_boot_id(hello.boot_id());
   node.record.set_version(hello.version());
+  node.record.set_build(hello.build());
+  node.record.set_architecture(hello.architecture());
   node.record.set_log_path(hello.log_path());
   *node.record.mutable_topology() = hello.topology();
   hang_up(name);  // this link may replace another

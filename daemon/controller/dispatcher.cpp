@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <ranges>
 
+#include "daemon/controller/exec_run.h"
+#include "daemon/controller/rank_run.h"
 #include "daemon/controller/step_spec.h"
 #include "lib/mpi/hydra.h"
 #include "lib/schedule/shares.h"
@@ -43,7 +45,7 @@ void take_slots(std::vector<NodeView>& nodes, const wire::Placement& placement) 
 std::map<std::string, Dispatcher::Use> Dispatcher::use() const {
   std::map<std::string, Use> by_node;
   for (const auto& [id, run] : runs_) {
-    for (const auto& place : run.job().placement().nodes()) {
+    for (const auto& place : run->job().placement().nodes()) {
       by_node[place.node()].slots.insert(place.slots().begin(), place.slots().end());
       by_node[place.node()].jobs.push_back(id);
     }
@@ -72,6 +74,7 @@ std::vector<NodeView> Dispatcher::views(Time now) const {
     view.expected_back =
         !node->linked && !view.drained && now - node->heard < Millis(settings_.lost_after_ms());
     view.remote = node->is_remote();
+    view.architecture = node->record.architecture();
     for (const auto& [path, verdict] : node->shares) {
       if (wire::is_bad(verdict.state())) view.bad_shares.push_back({&verdict});
     }
@@ -93,15 +96,25 @@ Decision Dispatcher::plan(const wire::Demand& demand, Time now) const {
   return place(demand, nodes);
 }
 
-void Dispatcher::add(wire::Job job, wire::JobSpec spec, Time now) {
-  const uint64_t id = job.id();
+void Dispatcher::add(wire::Job job, wire::JobSpec spec, Time now, std::string password) {
   if (job.state() == wire::RUNNING) {
-    job.clear_exits();  // the steps will tell them again
-    runs_.try_emplace(id, std::move(job), std::move(spec), roster_, settings_, outbox_, now);
+    add_run(std::move(job), std::move(spec), {}, now);
   } else {
-    queue_[id] = {std::move(job), std::move(spec)};
+    const uint64_t id = job.id();
+    queue_[id] = {std::move(job), std::move(spec), std::move(password)};
     schedule(now);
   }
+}
+
+Run& Dispatcher::add_run(wire::Job job, wire::JobSpec spec, std::string password, Time now) {
+  const Run::Surroundings around{roster_, settings_, outbox_};
+  std::unique_ptr<Run>& run = runs_[job.id()];
+  if (spec.has_exec()) {
+    run = std::make_unique<ExecRun>(std::move(job), std::move(spec), around, std::move(password));
+  } else {
+    run = std::make_unique<RankRun>(std::move(job), std::move(spec), around, now);
+  }
+  return *run;
 }
 
 void Dispatcher::set_paused(bool paused, Time now) {
@@ -169,10 +182,7 @@ bool Dispatcher::start(Queue::iterator queued, const wire::Placement& placement,
     keep_waiting(queued->second, "the head's disk is full");
     return false;
   }
-  Run& run = runs_
-                 .try_emplace(queued->first, std::move(job), std::move(spec), roster_, settings_,
-                              outbox_, now)
-                 .first->second;
+  Run& run = add_run(std::move(job), std::move(spec), std::move(queued->second.password), now);
   queue_.erase(queued);
   run.start();
   outbox_.announce(run.job());
@@ -202,9 +212,9 @@ void Dispatcher::node_linked(const std::string& node, std::span<const wire::Step
   leftovers_.erase(node);
   for (const wire::StepId& id : steps) {
     const auto run = runs_.find(id.job());
-    if (run == runs_.end() || !run->second.expects(node, id)) end_stale_step(node, id);
+    if (run == runs_.end() || !run->second->expects(node, id)) end_stale_step(node, id);
   }
-  for (auto& [id, run] : runs_) run.node_linked(node, steps, rebooted, now);
+  for (auto& [id, run] : runs_) run->node_linked(node, steps, rebooted, now);
   retire_finished(now);
 }
 
@@ -218,13 +228,18 @@ void Dispatcher::end_stale_step(const std::string& node, const wire::StepId& id)
   }
   wire::ToStep order;
   *order.mutable_id() = id;
-  order.set_release(true);
+  // An upgrade is not broken off because its node was out of reach for a while.
+  if (job.is_exec() && job.outcome().state() != wire::CANCELLED) {
+    order.set_let_finish(true);
+  } else {
+    order.set_release(true);
+  }
   outbox_.send(node, order);
 }
 
 void Dispatcher::node_removed(const std::string& node, Time now) {
   leftovers_.erase(node);
-  for (auto& [id, run] : runs_) run.lose_node(node, Error("{host} was removed from the cluster"));
+  for (auto& [id, run] : runs_) run->lose_node(node, Error("{host} was removed from the cluster"));
   retire_finished(now);
 }
 
@@ -238,12 +253,12 @@ void Dispatcher::on_news(const std::string& node, const wire::FromStep& news, Ti
   }
   const auto run = runs_.find(news.id().job());
   if (run == runs_.end()) return;
-  run->second.on_news(node, news, now);
-  if (run->second.is_over()) retire_finished(now);
+  run->second->on_news(node, news, now);
+  if (run->second->is_over()) retire_finished(now);
 }
 
 void Dispatcher::tick(Time now) {
-  for (auto& [id, run] : runs_) run.tick(now);
+  for (auto& [id, run] : runs_) run->tick(now);
   retire_finished(now);
 }
 
@@ -268,7 +283,7 @@ bool Dispatcher::retire(Run& run) {
 
 void Dispatcher::retire_finished(Time now) {
   for (auto run = runs_.begin(); run != runs_.end();) {
-    run = retire(run->second) ? runs_.erase(run) : std::next(run);
+    run = retire(*run->second) ? runs_.erase(run) : std::next(run);
   }
   schedule(now);
 }
@@ -279,7 +294,7 @@ void Dispatcher::cancel(uint64_t id, const std::string& reason, bool at_once, Ti
       throw Error("the job's record cannot be written", "free some disk space on the head");
     }
   } else if (const auto run = runs_.find(id); run != runs_.end()) {
-    run->second.cancel(reason, at_once);
+    run->second->cancel(reason, at_once);
   }
   tick(now);
 }
@@ -287,13 +302,13 @@ void Dispatcher::cancel(uint64_t id, const std::string& reason, bool at_once, Ti
 void Dispatcher::signal(uint64_t id, int number) {
   const auto run = runs_.find(id);
   if (run == runs_.end()) throw Error(fmt::format("job {} is not running", id), "beoctl jobs -a");
-  run->second.signal(number);
+  run->second->signal(number);
 }
 
 void Dispatcher::note_copy_failure(uint64_t id, const std::string& cause) {
   const auto run = runs_.find(id);
-  if (run != runs_.end()) run->second.note_copy_failure(cause);
-  auto job = run != runs_.end() ? run->second.job() : outbox_.load(id);
+  if (run != runs_.end()) run->second->note_copy_failure(cause);
+  auto job = run != runs_.end() ? run->second->job() : outbox_.load(id);
   if (!job) return;
   job->set_copy_failure(cause);
   outbox_.save(*job, true);
@@ -301,7 +316,7 @@ void Dispatcher::note_copy_failure(uint64_t id, const std::string& cause) {
 }
 
 const wire::Job* Dispatcher::find(uint64_t id) const {
-  if (const auto run = runs_.find(id); run != runs_.end()) return &run->second.job();
+  if (const auto run = runs_.find(id); run != runs_.end()) return &run->second->job();
   const auto queued = queue_.find(id);
   return queued == queue_.end() ? nullptr : &queued->second.job;
 }
@@ -317,7 +332,7 @@ std::vector<const wire::Job*> Dispatcher::queued_with_helpers() const {
 std::vector<wire::JobProcesses> Dispatcher::processes() const {
   std::vector<wire::JobProcesses> all;
   for (const auto& [id, run] : runs_) {
-    for (const Run::Part& part : run.parts()) {
+    for (const Run::Part& part : run->parts()) {
       if (part.processes && !part.done && !part.lost) all.push_back(*part.processes);
     }
   }
@@ -334,7 +349,7 @@ std::vector<const wire::Job*> Dispatcher::first_queued(size_t most) const {
 std::vector<const wire::Job*> Dispatcher::running() const {
   std::vector<const wire::Job*> jobs;
   for (const auto& [id, run] : runs_) {
-    if (!wire::has_ended(run.job())) jobs.push_back(&run.job());
+    if (!wire::has_ended(run->job())) jobs.push_back(&run->job());
   }
   return jobs;
 }

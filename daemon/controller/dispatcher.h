@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include <memory>
 #include "daemon/controller/run.h"
 #include "lib/schedule/place.h"
 
@@ -22,7 +23,7 @@ class Dispatcher {
   [[nodiscard]] Decision plan(const wire::Demand& demand, Time now) const;
 
   // Takes a job that is on record as queued or running, new or from before a restart.
-  void add(wire::Job job, wire::JobSpec spec, Time now);
+  void add(wire::Job job, wire::JobSpec spec, Time now, std::string password = {});
 
   // No job starts while it is paused, as it is at first.
   void set_paused(bool paused, Time now);
@@ -59,6 +60,7 @@ class Dispatcher {
   struct Queued {
     wire::Job job;
     wire::JobSpec spec;
+    std::string password;
     bool wants_slots = false;
   };
   using Queue = std::map<uint64_t, Queued>;
@@ -73,6 +75,7 @@ class Dispatcher {
   [[nodiscard]] std::vector<NodeView> views(Time now) const;
   void wait_in_line(Queued& queued, const Wait& wait, std::vector<NodeView>& nodes);
   bool start(Queue::iterator queued, const wire::Placement& placement, Time now);
+  Run& add_run(wire::Job job, wire::JobSpec spec, std::string password, Time now);
   void keep_waiting(Queued& queued, const std::string& reason);
   bool end_queued(Queue::iterator queued, const wire::Outcome& outcome);
   void end_stale_step(const std::string& node, const wire::StepId& id);
@@ -85,7 +88,7 @@ class Dispatcher {
   bool paused_ = true;
   Queue queue_;
   std::map<std::string, uint64_t> wanted_by_;  // the first job that waits for each node
-  std::map<uint64_t, Run> runs_;
+  std::map<uint64_t, std::unique_ptr<Run>> runs_;
   std::map<std::string, std::map<std::string, Leftover>> leftovers_;  // by node, then step
 };
 

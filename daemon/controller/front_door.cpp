@@ -110,12 +110,13 @@ void FrontDoor::serve(Client& client, const Request& request) {
     case Request::kRemove:
       return remove_nodes(cluster_, client, request.remove());
     case Request::kSubmit:
-      if (!cluster_.shares.may_be_mended()) return client.send(submit(cluster_, request.submit()));
+      if (!cluster_.shares.may_be_mended())
+        return client.send(submit(cluster_, request.submit(), request.password()));
       // A script that has just mounted the share must not be told that it is missing.
       return reply_when(
           cluster_, client, [this] { return !cluster_.shares.may_be_mended(); },
           Clock::now() + Millis(1500),
-          [this, spec = request.submit()] { return submit(cluster_, spec); });
+          [this, request] { return submit(cluster_, request.submit(), request.password()); });
     case Request::kPlan:
       return client.send(plan(cluster_, request.plan()));
     case Request::kListJobs:
@@ -140,6 +141,8 @@ void FrontDoor::serve(Client& client, const Request& request) {
     case Request::kCancel:
     case Request::kCopyFailure:
       return steer(cluster_, client, request);
+    case Request::kDescribe:
+    case Request::kApproach:
     case Request::BODY_NOT_SET:
       throw other_version();
   }

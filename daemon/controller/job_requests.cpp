@@ -48,6 +48,7 @@ wire::Job new_job(const wire::JobSpec& spec) {
   job.set_submitted_ms(unix_millis());
   job.set_interactive(spec.stdio().interactive());
   job.set_is_trial(spec.is_trial());
+  job.set_is_exec(spec.has_exec());
   return job;
 }
 
@@ -100,7 +101,7 @@ wire::Reply plan(const Cluster& cluster, wire::JobSpec spec) {
   return job_reply(std::move(job));
 }
 
-wire::Reply submit(Cluster& cluster, wire::JobSpec spec) {
+wire::Reply submit(Cluster& cluster, wire::JobSpec spec, const std::string& password) {
   if (const uint64_t id = cluster.store.job_with_token(spec.token()))
     return job_reply(find_job(cluster, std::to_string(id)));
   if (!cluster.shelf.has_room(room_for_a_job)) {
@@ -119,7 +120,7 @@ wire::Reply submit(Cluster& cluster, wire::JobSpec spec) {
   const std::string id = std::to_string(job.id());
   log("job {} submitted: {}", id, job.name());
   cluster.sessions.open_active(job, spec, Clock::now());
-  cluster.dispatcher.add(std::move(job), std::move(spec), Clock::now());
+  cluster.dispatcher.add(std::move(job), std::move(spec), Clock::now(), password);
   job = find_job(cluster, id);
   // Starting it has made its id safe from a power cut. Otherwise that is still to do.
   if (job.state() == wire::QUEUED) cluster.store.save_job(job, true);
@@ -174,6 +175,14 @@ void steer(Cluster& cluster, Client& client, const wire::Request& request) {
   }
   if (request.has_copy_failure()) {
     cluster.dispatcher.note_copy_failure(client.watched_job, request.copy_failure());
+    return;
+  }
+  if (request.has_input() && session->job().is_exec()) {
+    if (!cluster.shelf.has_room(request.ByteSizeLong()) ||
+        !session->spread(client, request.input())) {
+      cluster.dispatcher.cancel(client.watched_job, "the head's disk has no room for its input",
+                                false, Clock::now());
+    }
     return;
   }
   wire::ToStep order;

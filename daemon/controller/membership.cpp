@@ -5,11 +5,13 @@
 #include <algorithm>
 #include <cerrno>
 
+#include "lib/base/files.h"
 #include "lib/base/ipv4.h"
 #include "lib/base/process.h"
 #include "lib/base/random.h"
 #include "lib/base/text.h"
 #include "lib/enrol/revive.h"
+#include "lib/state/account.h"
 #include "lib/state/agent_folder.h"
 
 namespace beo::controller {
@@ -110,6 +112,8 @@ wire::Enrolment Membership::enrolment_of(const wire::NodeRecord& record) const {
   enrolment.set_node(record.name());
   enrolment.set_key(record.key());
   enrolment.set_controller_port(links_.port());
+  enrolment.set_head(roster_.head().name());
+  enrolment.set_head_user(user_name());
   return enrolment;
 }
 
@@ -152,6 +156,7 @@ void Membership::admit(const wire::Admit& result, Time now) {
     Node& node = welcome(given.name(), now);
     wire::NodeRecord record = node.record;
     if (given.slots() != 0) record.set_slots(given.slots());
+    if (given.has_own_agent()) record.set_own_agent(given.own_agent());
     if (given.has_revival()) {
       record.set_ssh_user(given.ssh_user());
       record.set_ssh_port(given.ssh_port());
@@ -194,6 +199,8 @@ void Membership::remove(const std::string& node) {
   roster_.remove(node);
   listen();
 }
+
+std::string Membership::node_build() const { return name_of(places_.node_programs); }
 
 void Membership::tick(Time now) {
   if (std::erase_if(guests_, [&](const auto& guest) { return now >= guest.second.expires; }) > 0)

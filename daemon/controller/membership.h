@@ -37,6 +37,9 @@ class Membership {
   void remove(const std::string& node);
   void tick(Time now);
 
+  // The hash of the kit for nodes that this controller came with.
+  [[nodiscard]] std::string node_build() const;
+
   [[nodiscard]] Reviver::Attempt agent_starter(const Node& node) const;
 
  private:

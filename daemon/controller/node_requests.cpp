@@ -5,6 +5,7 @@
 
 #include "daemon/controller/requests.h"
 #include "lib/base/fd.h"
+#include "lib/base/files.h"
 #include "lib/base/log.h"
 #include "lib/base/text.h"
 #include "lib/base/version.h"
@@ -87,6 +88,10 @@ wire::Reply list_nodes(const Cluster& cluster, const Names& names) {
   for (const Node* node : nodes) {
     if (!names.empty() && !wanted.contains(node->name())) continue;
     wire::NodeInfo& info = *list.add_nodes() = describe(*node, use[node->name()], cluster.settings);
+    const wire::NodeRecord& record = node->record;
+    info.set_is_outdated(!record.version().empty() &&
+                         (record.own_agent() ? record.version() != version()
+                                             : record.build() != cluster.membership.node_build()));
     // The head's own agents connect over loopback, which tells the user nothing.
     if (!node->is_remote() && remote != nodes.end())
       info.mutable_record()->set_address((*remote)->head_address);
@@ -99,6 +104,8 @@ wire::Reply status(const Cluster& cluster) {
   wire::Status& status = *reply.mutable_status();
   status.set_version(std::string(version()));
   status.set_pid(getpid());
+  status.set_build(name_of(own_folder()));
+  status.set_node_build(cluster.membership.node_build());
   status.set_cluster(cluster.membership.cluster());
   status.set_state_folder(cluster.folder.root);
   status.set_log_path(cluster.folder.log());
@@ -136,8 +143,10 @@ void up(Cluster& cluster, Client& client, const wire::Up& request) {
   cluster.membership.add_practice_nodes(request.practice_nodes(), request.slots(), now);
   Names awaited;
   for (const Node* node : cluster.roster.all()) {
-    if (node->linked || node->is_remote())
-      continue;  // the client tries those, with the user's keys
+    // The client tries remote ones itself, with the user's keys.
+    if (node->linked ||
+        (node->is_remote() && std::ranges::count(request.revive(), node->name()) == 0))
+      continue;
     cluster.reviver.hurry(awaited.emplace_back(node->name()), now);
   }
   cluster.reviver.tick(now);

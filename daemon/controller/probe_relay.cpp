@@ -13,6 +13,15 @@ void ProbeRelay::ask(const wire::ToProbe& question) {
 }
 
 void ProbeRelay::ask_for(Client& client, wire::ToProbe question) {
+  if (!question.audience().empty()) {
+    const auto audience = std::exchange(*question.mutable_audience(), {});
+    for (const auto& [conversation, node] : audience) {
+      question.set_conversation(conversation);
+      question.set_node(node);
+      ask_for(client, question);
+    }
+    return;
+  }
   const Asker asker{&client, question.node(), question.conversation()};
   const Node* const node = roster_.find(asker.node);
   if (node == nullptr || !node->linked) return tell_down(asker);

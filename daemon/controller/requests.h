@@ -33,7 +33,7 @@ void check_shares(Cluster& cluster, Client& client, const wire::Names& request);
 [[nodiscard]] wire::Job find_job(const Cluster& cluster, const std::string& job);
 [[nodiscard]] wire::Reply job_reply(wire::Job job);
 [[nodiscard]] wire::Reply plan(const Cluster& cluster, wire::JobSpec spec);
-[[nodiscard]] wire::Reply submit(Cluster& cluster, wire::JobSpec spec);
+[[nodiscard]] wire::Reply submit(Cluster& cluster, wire::JobSpec spec, const std::string& password);
 [[nodiscard]] wire::Reply list_jobs(const Cluster& cluster, const wire::ListJobs& request);
 void kill(Cluster& cluster, Client& client, const wire::Kill& request);
 void watch(Cluster& cluster, Client& client, const wire::Watch& request);

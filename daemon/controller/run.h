@@ -4,14 +4,13 @@
 
 #include <map>
 #include <optional>
-#include <set>
 #include <span>
 #include <string>
 #include <vector>
 
 #include "daemon/controller/outbox.h"
 #include "daemon/controller/roster.h"
-#include "daemon/controller/verdict.h"
+#include "lib/base/error.h"
 
 namespace beo::controller {
 
@@ -31,17 +30,23 @@ class Run {
     [[nodiscard]] wire::Role role() const { return place != nullptr ? wire::RANKS : wire::MPIRUN; }
   };
 
-  Run(wire::Job job, wire::JobSpec spec, const Roster& roster, const wire::Settings& settings,
-      Outbox& outbox, Time now);
+  struct Surroundings {
+    const Roster& roster;
+    const wire::Settings& settings;
+    Outbox& outbox;
+  };
+
+  Run(wire::Job job, wire::JobSpec spec, const Surroundings& around);
   Run(const Run&) = delete;
+  virtual ~Run() = default;
 
-  void start();
-  void node_linked(const std::string& node, std::span<const wire::StepId> steps, bool rebooted,
-                   Time now);
-  void on_news(const std::string& node, const wire::FromStep& news, Time now);
-  void tick(Time now);
+  virtual void start() = 0;
+  virtual void node_linked(const std::string& node, std::span<const wire::StepId> steps,
+                           bool rebooted, Time now) = 0;
+  virtual void on_news(const std::string& node, const wire::FromStep& news, Time now) = 0;
+  virtual void tick(Time now) = 0;
+  virtual void cancel(const std::string& reason, bool at_once) = 0;
 
-  void cancel(const std::string& reason, bool at_once);
   void lose_node(const std::string& node, const Error& why);
 
   // Throws if a node cannot be reached now.
@@ -58,22 +63,23 @@ class Run {
   [[nodiscard]] const std::vector<Part>& parts() const { return parts_; }
   [[nodiscard]] const wire::Job& job() const { return job_; }
 
- private:
+ protected:
+  virtual void lose(Part& part, const Error& why) = 0;
+
+  // Gives the orders that are due after a change.
+  virtual void advance() = 0;
+
+  // For a job whose end nothing else has decided.
+  [[nodiscard]] virtual wire::Outcome verdict() const = 0;
+
+  [[nodiscard]] static Error silent_for(Millis time);
   [[nodiscard]] Part* find(const std::string& node, wire::Role role);
-  void on_event(Part& part, const wire::StepEvent& event, Time time);
-  void on_exit(const Part& part, const wire::RankExit& exit, Time time);
-  void note_mpi_started();
+  [[nodiscard]] bool is_among(const Part& part, std::span<const wire::StepId> steps) const;
+  void on_started(Part& part, const wire::JobProcesses& processes) const;
   void on_gone(Part& part, const wire::Problem& why);
-  void lose(Part& part, const Error& why);
   void decide(const wire::Outcome& outcome);
-  void advance();
-  void steer();
   void tell_of_absence(const std::vector<std::string>& nodes);
   void mark_as_ending();
-  void stop(const wire::Stop& how);
-  void brief(const Part& part);
-  void send_expectation(const Part& part);
-  void send_proxy(const Part& part, const wire::Proxy& proxy);
   void send(const Part& part, wire::ToStep order);
 
   wire::Job job_;
@@ -82,15 +88,9 @@ class Run {
   const wire::Settings& settings_;
   Outbox& outbox_;
   std::vector<Part> parts_;
+
+ private:
   std::map<std::pair<std::string, wire::Role>, size_t> index_;
-  std::map<uint32_t, wire::Proxy> proxies_;
-  std::optional<wire::Expectation> expectation_;
-  Evidence evidence_;
-  std::set<uint32_t> exited_;
-  bool doomed_ = false;  // it cannot go on
-  std::optional<wire::Stop> stop_;
-  bool ranks_are_over_ = false;
-  Time launch_deadline_;
 };
 
 }  // namespace beo::controller

@@ -18,7 +18,9 @@ constexpr uint64_t recent_lines = 100;
 }  // namespace
 
 Session::Session(wire::Job job, const std::string& log_folder, SendToStep send)
-    : job_(std::move(job)), log_(log_folder), send_(std::move(send)) {}
+    : job_(std::move(job)), log_(log_folder), send_(std::move(send)) {
+  if (job_.is_exec() && !wire::has_ended(job_)) fan_.emplace(log_folder + ".input");
+}
 
 wire::StepId Session::ranks_step() const {
   wire::StepId id;
@@ -30,6 +32,11 @@ wire::StepId Session::ranks_step() const {
 void Session::update(const wire::Job& job) {
   const bool has_started = job_.state() == wire::QUEUED && job.state() == wire::RUNNING;
   job_ = job;
+  pass_input_on();
+  if (fan_ && wire::has_ended(job)) {
+    fan_->discard();
+    fan_.reset();
+  }
   wire::Reply reply;
   *reply.mutable_job() = job;
   for (auto& [client, viewer] : viewers_) {
@@ -48,6 +55,10 @@ void Session::open_input(const Client& client, const Viewer& viewer) const {
 }
 
 void Session::node_linked(const std::string& node) {
+  if (fan_) {
+    fan_->send_again(node);
+    return pass_input_on();
+  }
   if (job_.placement().nodes().empty() || job_.placement().nodes(0).node() != node) return;
   for (const auto& [client, viewer] : viewers_) open_input(*client, viewer);
 }
@@ -199,7 +210,32 @@ void Session::send_input(Client& client, wire::ToStep order) {
   }
 }
 
-void Session::input_taken(const wire::InputTaken& taken) {
+bool Session::spread(Client& client, wire::Input input) {
+  input.set_writer(viewers_.at(&client).request.writer());
+  if (!fan_ || input.writer() == 0) return true;
+  if (!fan_->add(input)) return false;
+  pass_input_on();
+  return true;
+}
+
+void Session::pass_input_on() {
+  if (!fan_) return;
+  wire::ToStep order;
+  *order.mutable_id() = ranks_step();
+  const auto progress = fan_->pass_on(job_, [&](const std::string& node, wire::Input input) {
+    *order.mutable_input() = std::move(input);
+    send_(node, order);
+  });
+  if (progress) tell_writer(*progress);
+}
+
+void Session::input_taken(const std::string& node, const wire::InputTaken& taken) {
+  if (!fan_) return tell_writer(taken);
+  fan_->taken(node, taken);
+  pass_input_on();
+}
+
+void Session::tell_writer(const wire::InputTaken& taken) {
   wire::Reply reply;
   *reply.mutable_input_taken() = taken;
   for (const auto& [client, viewer] : viewers_) {

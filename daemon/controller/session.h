@@ -8,6 +8,7 @@
 #include <string>
 
 #include "daemon/controller/client.h"
+#include "daemon/controller/input_fan.h"
 #include "lib/base/clock.h"
 #include "lib/joblog/job_log.h"
 
@@ -25,7 +26,7 @@ class Session {
   void update(const wire::Job& job);
   void node_linked(const std::string& node);
   void add_output(const std::string& node, const wire::FromStep& news, bool has_room);
-  void input_taken(const wire::InputTaken& taken);
+  void input_taken(const std::string& node, const wire::InputTaken& taken);
   void tick(Time now);
   void set_limit(uint64_t bytes) { limit_ = bytes; }
   void trim();
@@ -39,6 +40,9 @@ class Session {
 
   // Passes input or a new window size on, if this viewer may type.
   void send_input(Client& client, wire::ToStep order);
+
+  // The same for an exec, whose input goes to every node. False if it cannot be stored.
+  [[nodiscard]] bool spread(Client& client, wire::Input input);
 
   [[nodiscard]] const wire::Job& job() const { return job_; }
   [[nodiscard]] const JobLog& log() const { return log_; }
@@ -58,6 +62,8 @@ class Session {
   void send_backlog(Client& client, Viewer& viewer, size_t most_bytes);
   void show_unlogged(const wire::LogRecord& record);
   void open_input(const Client& client, const Viewer& viewer) const;
+  void tell_writer(const wire::InputTaken& taken);
+  void pass_input_on();
   void acknowledge(bool also_when_holding);
   [[nodiscard]] bool holds_back() const;
   [[nodiscard]] bool is_being_copied() const;
@@ -66,6 +72,7 @@ class Session {
   wire::Job job_;
   JobLog log_;
   SendToStep send_;
+  std::optional<InputFan> fan_;
   uint64_t limit_ = UINT64_MAX;
   std::optional<Time> awaited_until_;
   std::map<Client*, Viewer> viewers_;

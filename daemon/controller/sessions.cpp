@@ -63,7 +63,7 @@ void Sessions::on_news(const std::string& node, const wire::FromStep& news) {
   Session* const session = find(news.id().job());
   const bool is_current = session != nullptr && session->job().state() == wire::RUNNING &&
                           session->job().attempt() == news.id().attempt();
-  if (news.has_input_taken() && is_current) session->input_taken(news.input_taken());
+  if (news.has_input_taken() && is_current) session->input_taken(node, news.input_taken());
   if (!news.has_output()) return;
   if (is_current) return session->add_output(node, news, shelf_.has_room(news.ByteSizeLong()));
   wire::ToStep order;  // a stale step ends only when its output has been taken off it

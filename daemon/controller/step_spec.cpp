@@ -42,6 +42,7 @@ wire::StepSpec step_spec(const wire::Job& job, const wire::JobSpec& spec,
   step.set_mpi_subnet(mpi_address(*roster.find(place->node()), job.placement(), roster, settings));
   const auto& features = roster.head().cpu_features;
   step.mutable_head_cpu_features()->Assign(features.begin(), features.end());
+  step.set_is_on_head(!roster.find(place->node())->is_remote());
   step.set_finalize_cure(settings.finalize_cure());
   return step;
 }

@@ -118,4 +118,28 @@ wire::Outcome judge(const wire::Placement& placement, const Evidence& evidence) 
   return failed_to_run(Error("its ranks were ended before they had finished"));
 }
 
+wire::Outcome judge_exec(const wire::Job& job, Millis time_limit) {
+  std::vector<HostError> troubles;
+  const auto node = [&](uint32_t rank) { return job.placement().nodes(rank).node(); };
+  int highest = 0;
+  bool any_timed_out = false;
+  for (const wire::RankExit& exit : job.exits()) {
+    const int code = wire::exec_code(exit);
+    if (code == 0) continue;
+    highest = std::max(highest, code);
+    any_timed_out = any_timed_out || exit.timed_out();
+    troubles.push_back(
+        {node(exit.rank()),
+         Error(exit.timed_out() ? "{host} reached the time limit of " + format_duration(time_limit)
+                                : "{host} " + describe_failure(exit))});
+  }
+  for (const wire::Miss& miss : job.misses())
+    troubles.push_back({node(miss.rank()), wire::to_error(miss.why())});
+  if (troubles.empty()) return make(wire::SUCCEEDED, 0, "");
+  wire::Outcome outcome = failed_to_run(as_one(fold_by_cause(troubles)));
+  outcome.set_exit_code(job.misses().empty() ? highest : exit_code::refused);
+  if (any_timed_out && outcome.exit_code() == exit_code::timeout) outcome.set_state(wire::TIMEOUT);
+  return outcome;
+}
+
 }  // namespace beo::controller

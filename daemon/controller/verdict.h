@@ -31,4 +31,7 @@ struct Evidence {
 // For a job whose end nothing else has decided.
 [[nodiscard]] wire::Outcome judge(const wire::Placement& placement, const Evidence& evidence);
 
+// For an exec, from the exits and misses in its record.
+[[nodiscard]] wire::Outcome judge_exec(const wire::Job& job, Millis time_limit);
+
 }  // namespace beo::controller

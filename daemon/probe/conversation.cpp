@@ -8,6 +8,7 @@
 #include <optional>
 #include <thread>
 
+#include "daemon/probe/chores.h"
 #include "daemon/probe/nvml.h"
 #include "lib/doctor/check.h"
 #include "lib/doctor/ports.h"
@@ -80,8 +81,8 @@ class Conversation {
       *answer.mutable_gpus() = read_gpus();
     } else if (question.has_dial()) {
       *answer.mutable_dialled() = doctor::dial(question.dial());
-    } else {
-      throw Error("its agent is older than the head's", "beoctl node add {host}");
+    } else if (!chores_.answer(question, answer)) {
+      throw Error("its agent is older than the head's", "beoctl node upgrade {hosts}");
     }
     say(socket_, answer);
   }
@@ -128,6 +129,7 @@ class Conversation {
   std::optional<TreeWalk> tree_;
   std::optional<ActivityMeter> meter_;
   Time observed_;
+  Chores chores_;
 };
 
 }  // namespace
@@ -135,7 +137,7 @@ class Conversation {
 void converse(int socket) {
   Conversation conversation(socket);
   wire::FrameReader reader;
-  std::array<char, 16384> block;
+  std::array<char, 262144> block;
   try {
     for (ssize_t count = 0; (count = read(socket, block.data(), block.size())) > 0;) {
       reader.feed({block.data(), static_cast<size_t>(count)});

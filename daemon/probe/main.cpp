@@ -9,6 +9,7 @@
 #include "daemon/probe/conversation.h"
 #include "lib/base/error.h"
 #include "lib/base/process.h"
+#include "lib/copy/receiver.h"
 
 namespace {
 
@@ -17,6 +18,7 @@ void exit_when_closed() {
   pollfd socket{STDIN_FILENO, POLLRDHUP, 0};
   while (poll(&socket, 1, -1) <= 0) continue;
   std::this_thread::sleep_for(std::chrono::seconds(1));
+  if (beo::has_copy_under_way()) std::this_thread::sleep_for(std::chrono::minutes(1));
   _exit(0);
 }
 

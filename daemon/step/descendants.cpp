@@ -84,6 +84,8 @@ bool signal_handlers_below(pid_t parent, int signal) {
 
 std::vector<pid_t> children() { return children_of(getpid()); }
 
+pid_t parent_of_process(pid_t pid) { return stat_of(pid).parent; }
+
 void signal_handlers(pid_t child, int signal) {
   if (handles(child, signal) || !signal_handlers_below(child, signal)) kill(child, signal);
 }

@@ -12,6 +12,9 @@ namespace beo::step {
 
 [[nodiscard]] std::vector<pid_t> children();
 
+// Zero if there is no such process.
+[[nodiscard]] pid_t parent_of_process(pid_t pid);
+
 // Signals the child's whole process group, if it leads one.
 void signal_child(pid_t child, int signal);
 

@@ -11,6 +11,7 @@
 #include <string_view>
 
 #include "daemon/step/descendants.h"
+#include "daemon/step/sudo_helpers.h"
 #include "daemon/step/worker.h"
 #include "lib/base/error.h"
 #include "lib/base/process.h"
@@ -32,14 +33,17 @@ void run(const std::string& folder) {
     return run_worker(folder, std::move(listener), std::move(lifeline.read));
   }
   listener.reset();
-  wait_for(worker);
-  kill_descendants();
+  if (wait_for(worker) != 0) kill_descendants();
 }
 
 }  // namespace
 }  // namespace beo::step
 
 int main(int argc, char** argv) try {
+  if (argc > 3 && std::string_view(argv[1]) == "guard")
+    return beo::step::guard_main(argv[2], argv + 3);
+  if (const auto socket = beo::variable(beo::step::askpass_variable))
+    return beo::step::askpass_main(*socket);
   const std::string_view mode = argc == 3 ? argv[1] : "";
   if (mode == "run") {
     beo::step::run(argv[2]);

@@ -48,7 +48,7 @@ std::optional<Error> Proxies::reaped(pid_t pid, int status) {
     if (WIFEXITED(status) && WEXITSTATUS(status) == exit_code::not_found && says("cannot run")) {
       return Error("MPICH is not installed on {host}, or not in " +
                        parent_of(context_.spec.job().mpirun()) + " as on the head",
-                   "there, run: sudo apt install mpich", exit_code::refused);
+                   "beoctl exec --sudo -w {hosts} apt-get -y install mpich", exit_code::refused);
     }
     if (says("unable to connect")) return cannot_reach_mpirun();
     if (says("does not match proxy version")) {

@@ -5,6 +5,7 @@
 
 #include <csignal>
 
+#include <algorithm>
 #include "daemon/step/descendants.h"
 #include "daemon/step/stdio_pair.h"
 #include "lib/base/error.h"
@@ -111,6 +112,10 @@ void Rank::signal(int number) const {
 
 void Rank::resize(const wire::WindowSize& window) const {
   for (const OutputStream& output : outputs_) set_window(output.fd(), window);
+}
+
+bool Rank::has_open_output() const {
+  return std::ranges::any_of(outputs_, [](const OutputStream& it) { return it.fd() >= 0; });
 }
 
 wire::MpiPhase Rank::phase() const { return pmi_ ? pmi_->watch().phase() : wire::BEFORE_INIT; }

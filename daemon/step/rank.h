@@ -40,6 +40,7 @@ class Rank {
   [[nodiscard]] uint32_t number() const { return place_.rank(); }
   [[nodiscard]] pid_t pid() const { return pid_; }
   [[nodiscard]] bool is_running() const { return pid_ != 0; }
+  [[nodiscard]] bool has_open_output() const;
   [[nodiscard]] bool has_had_stub() const { return pmi_.has_value(); }
   [[nodiscard]] wire::MpiPhase phase() const;
   [[nodiscard]] const Environment& launcher_environment() const { return from_launcher_; }

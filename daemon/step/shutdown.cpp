@@ -36,7 +36,7 @@ void Shutdown::arm(Poller& poller) const {
 void Shutdown::send_signals(Time now) {
   if (!is_signalling(now)) return;
   for (const pid_t child : children()) {
-    if (now >= kill_at_) {
+    if (is_killing(now)) {
       signal_child(child, SIGKILL);
     } else if (!warned_.contains(getpgid(child)) && warned_.insert(child).second) {
       signal_child(child, SIGTERM);

@@ -23,6 +23,7 @@ class Shutdown {
   [[nodiscard]] bool has_begun() const { return term_at_.has_value(); }
   [[nodiscard]] bool is_orderly() const { return orderly_; }
   [[nodiscard]] bool is_signalling(Time now) const { return term_at_ && now >= *term_at_; }
+  [[nodiscard]] bool is_killing(Time now) const { return now >= kill_at_; }
   [[nodiscard]] bool has_given_up(Time now) const;
 
  private:

@@ -10,6 +10,7 @@
 #include <memory>
 
 #include "daemon/step/descendants.h"
+#include "daemon/step/exec_workload.h"
 #include "daemon/step/head_workload.h"
 #include "daemon/step/ranks_workload.h"
 #include "lib/base/files.h"
@@ -86,8 +87,9 @@ class Worker {
     reap();
     const Time now = Clock::now();
     if (workload_) workload_->tick(now);
+    has_children_ = has_children_ && !context_.has_let_go;
     if (has_children_) context_.shutdown.send_signals(now);
-    if (done_ || !context_.shutdown.has_begun()) return;
+    if (done_ || !(context_.shutdown.has_begun() || context_.has_let_go)) return;
     if (has_children_ && !context_.shutdown.has_given_up(now)) return;
     done_ = true;
     if (workload_) workload_->finish();
@@ -122,6 +124,9 @@ class Worker {
     } else if (order.has_release()) {
       leaving_ = true;
       context_.shutdown.begin(wire::stop_at_once(), Clock::now());
+    } else if (order.has_let_finish()) {
+      leaving_ = true;
+      if (!has_children_) context_.shutdown.begin(wire::stop_at_once(), Clock::now());
     } else if (workload_) {
       try {
         workload_->obey(order);
@@ -139,6 +144,8 @@ class Worker {
     try {
       if (order.id().role() == wire::MPIRUN) {
         workload_ = std::make_unique<HeadWorkload>(context_);
+      } else if (context_.spec.job().has_exec()) {
+        workload_ = std::make_unique<ExecWorkload>(context_);
       } else {
         workload_ = std::make_unique<RanksWorkload>(context_);
       }

@@ -18,6 +18,7 @@ struct Context {
   Shutdown shutdown;
   wire::StepId id;
   wire::StepSpec spec;
+  bool has_let_go = false;  // the work is done, and what it left running is meant to stay
 
   void report_ready();
   void report_refusal(const Error& error);
@@ -27,7 +28,7 @@ struct Context {
   void report_breakdown(const Error& error);
 };
 
-// What a step runs: a node's ranks, or the head's part.
+// What a step runs: a node's ranks, the head's part, or the command of an exec.
 class Workload {
  public:
   virtual ~Workload() = default;

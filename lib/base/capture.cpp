@@ -11,8 +11,8 @@
 
 namespace beo {
 
-Captured capture(const std::vector<std::string>& argv,
-                 const std::vector<std::string>& environment) {
+Captured capture(const std::vector<std::string>& argv, const std::vector<std::string>& environment,
+                 size_t most_bytes) {
   Pipe pipe = make_pipe();
   const auto words = exec_array(argv);
   const auto variables = exec_array(environment);
@@ -26,7 +26,7 @@ Captured capture(const std::vector<std::string>& argv,
     _exit(exit_code::not_found);
   }
   pipe.write.reset();
-  std::string text = read_all(pipe.read.get(), "the output of " + argv[0], size_t{1} << 20);
+  std::string text = read_all(pipe.read.get(), "the output of " + argv[0], most_bytes);
   return {wait_for(pid), std::move(text)};
 }
 

@@ -12,6 +12,7 @@ struct Captured {
 
 // Runs argv[0], a path, to its end, however long that takes. It dies with the caller.
 [[nodiscard]] Captured capture(const std::vector<std::string>& argv,
-                               const std::vector<std::string>& environment);
+                               const std::vector<std::string>& environment,
+                               size_t most_bytes = 1 << 20);
 
 }  // namespace beo

@@ -121,6 +121,17 @@ std::optional<std::string> variable(const char* name) {
   return value;
 }
 
+std::vector<std::string> own_variables(const std::vector<std::string>& prefixes) {
+  std::vector<std::string> entries;
+  for (char** entry = environ; *entry != nullptr; ++entry) {
+    const auto starts_it = [&](const std::string& it) {
+      return std::string_view(*entry).starts_with(it);
+    };
+    if (std::ranges::any_of(prefixes, starts_it)) entries.emplace_back(*entry);
+  }
+  return entries;
+}
+
 std::string host_name() {
   std::array<char, HOST_NAME_MAX + 1> name{};
   gethostname(name.data(), name.size() - 1);

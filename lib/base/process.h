@@ -38,6 +38,9 @@ void reset_signals();
 // An environment variable of this process; an empty one counts as unset.
 [[nodiscard]] std::optional<std::string> variable(const char* name);
 
+// The NAME=value entries of this process that start with one of the prefixes.
+[[nodiscard]] std::vector<std::string> own_variables(const std::vector<std::string>& prefixes);
+
 [[nodiscard]] std::string host_name();
 
 // Changes whenever this machine starts.

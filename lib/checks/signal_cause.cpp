@@ -31,11 +31,11 @@ std::optional<Error> full_shared_memory() {
   if (statvfs("/dev/shm", &shm) != 0 || shm.f_blocks == 0) return std::nullopt;
   const uint64_t free = uint64_t{shm.f_bavail} * shm.f_frsize;
   if (free > little_shared_memory) return std::nullopt;
-  return Error(
-      fmt::format("/dev/shm on {{host}} has only {} of {} free, and running out of it "
-                  "causes this signal",
-                  format_size(free), format_size(uint64_t{shm.f_blocks} * shm.f_frsize)),
-      "remove old files from it, or: ssh -t {host} sudo mount -o remount,size=50% /dev/shm");
+  return Error(fmt::format("/dev/shm on {{host}} has only {} of {} free, and running out of it "
+                           "causes this signal",
+                           format_size(free), format_size(uint64_t{shm.f_blocks} * shm.f_frsize)),
+               "remove old files from it, or: beoctl exec --sudo -w {hosts} mount -o "
+               "remount,size=50% /dev/shm");
 }
 
 std::optional<Error> smaller_stack(const wire::Command& caller) {

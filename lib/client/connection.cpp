@@ -1,6 +1,7 @@
 #include "lib/client/connection.h"
 
 #include "lib/base/poller.h"
+#include "lib/base/text.h"
 #include "lib/wire/problem.h"
 
 namespace beo::client {
@@ -13,12 +14,14 @@ void Connection::send(wire::Request request) {
 }
 
 std::optional<wire::Reply> Connection::next() {
-  const auto frame = socket_.next();
-  if (!frame) return std::nullopt;
-  auto reply = wire::parse<wire::Reply>(*frame);
-  if (!reply) throw Error("the controller's answer cannot be read");
-  if (reply->has_problem()) throw wire::to_error(reply->problem());
-  return reply;
+  while (const auto frame = socket_.next()) {
+    auto reply = wire::parse<wire::Reply>(*frame);
+    if (!reply) throw Error("the controller's answer cannot be read");
+    if (reply->has_problem()) throw wire::to_error(reply->problem());
+    if (!reply->has_link()) return reply;
+    link_ = reply->link();
+  }
+  return std::nullopt;
 }
 
 wire::Reply Connection::call(wire::Request request) {
@@ -29,13 +32,28 @@ wire::Reply Connection::call(wire::Request request) {
 std::optional<wire::Reply> Connection::await(Time deadline) {
   for (;;) {
     if (auto reply = next()) return reply;
-    if (!socket_.is_open()) throw ControllerGone();
+    if (!socket_.is_open()) {
+      throw ControllerGone(link_trouble().empty() ? "the controller went away before it answered"
+                                                  : link_trouble());
+    }
     if (Clock::now() >= deadline) return std::nullopt;
-    Poller poller;
-    if (deadline != Time::max()) poller.wake_at(deadline);
-    poller.on(socket_.fd(), socket_.wanted_events(), [this] { socket_.transfer(); });
-    poller.wait();
+    wait(deadline);
   }
+}
+
+void Connection::wait(Time deadline) {
+  Poller poller;
+  if (deadline != Time::max()) poller.wake_at(deadline);
+  poller.on(socket_.fd(), socket_.wanted_events(), [this] { socket_.transfer(); });
+  poller.wait();
+}
+
+void Connection::await_link() {
+  while (!next() && !link_ && socket_.is_open()) wait(Time::max());
+}
+
+std::string Connection::link_trouble() const {
+  return link_ ? first_line(link_->trouble().cause()) : "";
 }
 
 }  // namespace beo::client

@@ -11,9 +11,8 @@ namespace beo::client {
 
 class ControllerGone : public Error {
  public:
-  ControllerGone()
-      : Error("the controller went away before it answered",
-              "see whether the command took effect, and repeat it if not") {}
+  explicit ControllerGone(const std::string& cause)
+      : Error(cause, "see whether the command took effect, and repeat it if not") {}
 };
 
 // One connection to the controller.
@@ -32,9 +31,21 @@ class Connection {
   [[nodiscard]] std::optional<wire::Reply> await(Time deadline);  // nothing once that has passed
   [[nodiscard]] wire::FrameSocket& socket() { return socket_; }
 
+  // The latest word on the way to a distant head, if there has been any.
+  [[nodiscard]] const std::optional<wire::LinkNews>& link() const { return link_; }
+
+  // Waits for that word.
+  void await_link();
+
+  // Why the way to a distant head broke, in one line; empty if it did not.
+  [[nodiscard]] std::string link_trouble() const;
+
  private:
+  void wait(Time deadline);
+
   wire::FrameSocket socket_;
   std::optional<wire::Settings> settings_;
+  std::optional<wire::LinkNews> link_;
 };
 
 }  // namespace beo::client

@@ -6,15 +6,17 @@
 #include <csignal>
 #include <thread>
 
+#include <filesystem>
 #include "lib/base/environment.h"
 #include "lib/base/files.h"
 #include "lib/base/poller.h"
 #include "lib/base/process.h"
 #include "lib/base/unix_socket.h"
+#include "lib/client/signals.h"
+#include "lib/client/tunnel.h"
 #include "lib/mpi/rank_environment.h"
 #include "lib/state/controller_folder.h"
 #include "lib/state/folder.h"
-#include "lib/state/head_pointer.h"
 #include "lib/state/kit.h"
 #include "lib/state/linger.h"
 #include "lib/state/mounts.h"
@@ -25,6 +27,7 @@ namespace {
 
 constexpr std::chrono::seconds time_to_start{20};
 constexpr Millis time_to_claim{500};
+constexpr Millis time_to_stop{5000};
 constexpr int most_tries = 5;
 
 std::string installed(const std::string& part) {
@@ -63,7 +66,14 @@ std::vector<std::string> daemon_environment() {
   return environment.entries();
 }
 
-Fd dial(const ControllerFolder& folder) {
+Connection approach(Connection tunnel, wire::Approach how) {
+  wire::Request request;
+  request.set_approach(how);
+  tunnel.send(request);
+  return tunnel;
+}
+
+Fd dial_controller(const ControllerFolder& folder) {
   Fd socket = connect_unix(folder.socket());
   if (!socket && errno != ENOENT && errno != ECONNREFUSED)
     throw_errno("cannot connect to " + folder.socket());
@@ -77,7 +87,7 @@ Fd dial(const ControllerFolder& folder) {
 Fd await_controller(const ControllerFolder& folder, const Spawn& controller) {
   const Time deadline = Clock::now() + time_to_start;
   for (Time next_start; Clock::now() < deadline; std::this_thread::sleep_for(Millis(2))) {
-    if (Fd socket = dial(folder)) return socket;
+    if (Fd socket = dial_controller(folder)) return socket;
     if (const auto failure = try_read_file(folder.failure())) {
       throw wire::to_error(wire::parse<wire::Problem>(*failure).value_or(wire::Problem()));
     }
@@ -93,8 +103,40 @@ Fd await_controller(const ControllerFolder& folder, const Spawn& controller) {
 }  // namespace
 
 const Config& Head::config() {
-  if (!config_) config_ = load_config();
+  if (config_) return *config_;
+  if (distant() == nullptr) return config_.emplace(load_config());
+  wire::Describe wish;
+  wish.set_config(true);
+  const wire::Login login = describe(wish);
+  config_.emplace().share_paths.assign(login.share_paths().begin(), login.share_paths().end());
+  for (const auto& [name, hosts] : login.groups())
+    config_->groups[name].assign(hosts.names().begin(), hosts.names().end());
   return *config_;
+}
+
+DistantHead* Head::distant() {
+  if (!std::exchange(has_looked_, true)) distant_ = find_distant_head();
+  return distant_ ? &*distant_ : nullptr;
+}
+
+Connection Head::take_tunnel() {
+  if (spare_tunnel_) return *std::exchange(spare_tunnel_, std::nullopt);
+  for (bool has_asked = false;; has_asked = true) {
+    Connection tunnel(start_tunnel(*distant(), false), std::nullopt);
+    tunnel.await_link();
+    if (!tunnel.link())
+      throw Error("the SSH connection to " + distant()->target.host + " was killed");
+    if (!tunnel.link()->has_trouble()) return tunnel;
+    if (has_asked || !tunnel.link()->needs_answers())
+      throw wire::to_error(tunnel.link()->trouble());
+    std::ignore = log_in_asking(*distant());
+  }
+}
+
+wire::Login Head::describe(const wire::Describe& wish) {
+  wire::Request request;
+  *request.mutable_describe() = wish;
+  return spare_tunnel_.emplace(take_tunnel()).call(request).login();
 }
 
 const std::optional<std::string>& Head::root() {
@@ -105,6 +147,8 @@ const std::optional<std::string>& Head::root() {
 bool Head::was_stopped() { return root() && file_exists(ControllerFolder{*root()}.stopped()); }
 
 std::string Head::node_kit() { return installed("node"); }
+
+std::string Head::head_kit() { return installed("head"); }
 
 // Tried in a child, which may never come back.
 bool Head::config_hangs() {
@@ -138,35 +182,83 @@ bool Head::config_hangs() {
 }
 
 Connection Head::connect(Settings settings) {
+  if (distant() != nullptr) return approach(take_tunnel(), static_cast<wire::Approach>(settings));
   if (settings == Settings::unless_it_hangs)
     settings = config_hangs() ? Settings::ignored : Settings::if_in_a_file;
   if (settings == Settings::if_in_a_file && config().path.empty()) settings = Settings::ignored;
   std::optional<wire::Settings> sent;
   if (settings != Settings::ignored) sent = to_settings(config());
-  Fd socket = root() ? dial({*root()}) : Fd();
-  return {socket ? std::move(socket) : start_controller(settings), std::move(sent)};
+  Fd socket = root() ? dial_controller({*root()}) : Fd();
+  if (socket) return {std::move(socket), std::move(sent)};
+  const Spawn controller = prepare_controller(settings);
+  return {await_controller({*root_}, controller), std::move(sent)};
+}
+
+std::optional<Connection> Head::reconnect(const std::optional<wire::LinkNews>& last_news) {
+  if (distant() != nullptr) {
+    if (last_news && last_news->is_stopped()) return std::nullopt;
+    return approach({start_tunnel(*distant(), true), std::nullopt}, wire::UNLESS_STOPPED);
+  }
+  // Connecting would start it, and undo what the user asked for.
+  if (!root() || was_stopped() || !file_exists(ControllerFolder{*root()}.database()))
+    return std::nullopt;
+  return connect(Settings::ignored);
 }
 
 wire::Reply Head::insist(Connection& connection, const wire::Request& request) {
-  for (int tries = 1;; ++tries) {
+  bool has_told = false;
+  for (int deaths = 0;;) {
     try {
-      return connection.call(request);
-    } catch (const ControllerGone&) {
-      if (tries == most_tries || was_stopped()) throw;
+      connection.send(request);
+      while (!has_told || !was_told_to_leave()) {
+        if (auto reply = connection.await(Clock::now() + Millis(200))) return *reply;
+      }
+    } catch (const ControllerGone& gone) {
+      const bool is_the_link = !connection.link_trouble().empty();
+      if (is_the_link && !std::exchange(has_told, true))
+        std::ignore =
+            write_all(STDERR_FILENO, "beoctl: " + std::string(gone.what()) + "; trying again\n");
+      auto fresh =
+          is_the_link || ++deaths < most_tries ? reconnect(connection.link()) : std::nullopt;
+      if (!fresh) throw;
+      connection = std::move(*fresh);
+      continue;
     }
-    connection = connect(Settings::ignored);
+    throw ControllerGone("interrupted while the head was out of reach");
   }
 }
 
-Fd Head::start_controller(Settings settings) {
-  if (!root()) {
-    if (const auto head = variable("BEO_STATE_DIR") ? std::nullopt : other_head()) {
-      throw Error(
-          "this machine is not the head of the cluster; " + *head + " is",
-          "ssh " + *head + ", or remove " + head_pointer_path() + " to found a cluster here");
-    }
-    root_ = make_state_root(config().share_paths);
+void Head::stop_controller() {
+  if (root() && !stop_holder(ControllerFolder{*root()}.path(), time_to_stop))
+    throw Error("the controller cannot be stopped", "beoctl status");
+}
+
+// An attached client of the old version starts its own controller again, if it is quicker.
+void Head::replace_controller() {
+  const Spawn controller = prepare_controller(Settings::ignored);
+  const ControllerFolder folder{*root_};
+  for (int tries = 0; tries < most_tries; ++tries) {
+    stop_controller();
+    std::ignore = await_controller(folder, controller);
+    std::error_code gone;
+    const std::string running =
+        "/proc/" + std::to_string(folder_holder(folder.path()).value_or(0)) + "/exe";
+    if (std::filesystem::equivalent(running, controller.program, gone)) return;
   }
+  throw Error("another beoctl keeps starting its own controller", "detach it, and try again");
+}
+
+void Head::become_controller() {
+  const Spawn controller = prepare_controller(Settings::ignored);
+  stop_controller();
+  std::ignore = chdir("/");
+  execve(controller.program.c_str(), exec_array(controller.argv).data(),
+         exec_array(controller.environment).data());
+  throw_errno("cannot start " + controller.program);
+}
+
+Spawn Head::prepare_controller(Settings settings) {
+  if (!root()) root_ = make_state_root(config().share_paths);
   // Whatever a job starts ends with it, and would take the other jobs' steps along.
   if (variable(step_variable).value_or("").starts_with(*root_ + "/")) {
     throw Error("the controller is not running, and a job cannot start it",
@@ -180,11 +272,10 @@ Fd Head::start_controller(Settings settings) {
     if (stored != wanted) replace_file(folder.settings(), wanted);
   }
   unlink(folder.failure().c_str());
-  const std::string head_programs = install_programs(installed("head"), *root_);
+  const std::string head_programs = install_programs(head_kit(), *root_);
   const std::string node_programs = install_programs(node_kit(), *root_);
-  return await_controller(folder, {head_programs + "/beod",
-                                   {"beod", "controller", *root_, node_programs},
-                                   daemon_environment()});
+  return {
+      head_programs + "/beod", {"beod", "controller", *root_, node_programs}, daemon_environment()};
 }
 
 }  // namespace beo::client

@@ -3,27 +3,43 @@
 #include <optional>
 #include <string>
 
+#include "lib/base/process.h"
 #include "lib/client/connection.h"
+#include "lib/client/distant_head.h"
 #include "lib/config/config.h"
 
 namespace beo::client {
 
-// Finds this machine's controller, and starts it if it is not running.
+// Finds the controller, on this machine or over SSH, and starts it if it is not running.
 class Head {
  public:
   enum class Settings {
-    ignored,          // a mistake in the file must not keep anyone from a running job
-    if_in_a_file,     // a command typed without BEO_CONFIG does not undo one typed with it
-    unless_it_hangs,  // the same, for a command that must tell of a hung share
-    always,
+    // A mistake in the file must not keep anyone from a running job.
+    ignored = wire::SETTINGS_IGNORED,
+    // A command typed without BEO_CONFIG does not undo one typed with it.
+    if_in_a_file = wire::SETTINGS_IF_IN_A_FILE,
+    // The same, for a command that must work while a share hangs.
+    unless_it_hangs = wire::SETTINGS_UNLESS_THEY_HANG,
+    always = wire::SETTINGS_ALWAYS,
   };
 
   [[nodiscard]] Connection connect(Settings settings = Settings::if_in_a_file);
 
-  // For a request that is harmless when repeated: asks again if the controller dies meanwhile.
+  // In place of a connection that has ended; nothing if the cluster was stopped. It does not wait
+  // for a distant head: if that is out of reach, the new connection ends too, and says why.
+  [[nodiscard]] std::optional<Connection> reconnect(const std::optional<wire::LinkNews>& last_news);
+
+  // For a request that is harmless when repeated: asks again if the controller dies meanwhile,
+  // and for as long as the link to a distant head is down, unless a caught signal comes.
   [[nodiscard]] wire::Reply insist(Connection& connection, const wire::Request& request);
 
-  // Reads the configuration on first use.
+  // Null if this machine is the head.
+  [[nodiscard]] DistantHead* distant();
+
+  // Has the bridge on a distant head describe the login there.
+  [[nodiscard]] wire::Login describe(const wire::Describe& wish);
+
+  // Reads the configuration on first use. Of a distant head's, only shares and groups are known.
   [[nodiscard]] const Config& config();
 
   // Whether reading it would wait for a share.
@@ -35,14 +51,26 @@ class Head {
   // By `beoctl down`, as opposed to a crash or a reboot.
   [[nodiscard]] bool was_stopped();
 
-  // The folder of the programs that a node needs.
+  // The folders of the programs that a node needs, and that the head needs.
   [[nodiscard]] static std::string node_kit();
+  [[nodiscard]] static std::string head_kit();
+
+  // Puts this beoctl's controller in place of the one that runs. Jobs go on.
+  void replace_controller();
+
+  // Makes this process the controller, in place of any that runs.
+  [[noreturn]] void become_controller();
 
  private:
-  [[nodiscard]] Fd start_controller(Settings settings);
+  [[nodiscard]] Spawn prepare_controller(Settings settings);
+  [[nodiscard]] Connection take_tunnel();
+  void stop_controller();
 
   std::optional<Config> config_;
   std::optional<std::string> root_;
+  bool has_looked_ = false;
+  std::optional<DistantHead> distant_;
+  std::optional<Connection> spare_tunnel_;  // a login costs too much to waste
 };
 
 }  // namespace beo::client

@@ -5,6 +5,7 @@
 #include <queue>
 
 #include "lib/base/text.h"
+#include "lib/hosts/hostlist.h"
 
 namespace beo::client {
 namespace {
@@ -72,6 +73,14 @@ void LineFolder::finish() {
   }
 }
 
+std::string LineFolder::label_of(const Line& line) const {
+  if (names_.empty()) return "[" + fold_numbers(line.ranks) + "] ";
+  std::vector<std::string> names;
+  names.reserve(line.ranks.size());
+  for (const uint32_t rank : line.ranks) names.push_back(names_.at(rank));
+  return fold_hosts(names) + ": ";
+}
+
 std::vector<LineWeaver::Text> LineFolder::take() {
   if (!finished_ && held_bytes_ < most_held) return {};
   held_bytes_ = 0;
@@ -80,7 +89,7 @@ std::vector<LineWeaver::Text> LineFolder::take() {
     const Line& line = lines_[index];
     if (texts.empty() || texts.back().is_stderr != line.is_stderr)
       texts.push_back({line.is_stderr, ""});
-    texts.back().bytes += fmt::format("[{}] {}\n", fold_numbers(line.ranks), *line.text);
+    texts.back().bytes += label_of(line) + *line.text + "\n";
   }
   seen_ = {};
   lines_.clear();

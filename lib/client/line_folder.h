@@ -16,6 +16,7 @@ class LineFolder {
  public:
   void add(const wire::Chunk& chunk);
   void finish();
+  void name_ranks(std::vector<std::string> names) { names_ = std::move(names); }
 
   // Whatever is ready: at the finish, or earlier in stretches, to keep memory bounded.
   [[nodiscard]] std::vector<LineWeaver::Text> take();
@@ -34,9 +35,11 @@ class LineFolder {
   };
 
   [[nodiscard]] std::vector<size_t> in_order();
+  [[nodiscard]] std::string label_of(const Line& line) const;
   void add_line(uint32_t rank, bool is_stderr, std::string text);
 
   std::array<std::unordered_map<std::string, Repeats>, 2> seen_;
+  std::vector<std::string> names_;
   std::vector<Line> lines_;
   std::map<uint32_t, size_t> last_of_rank_;
   size_t held_bytes_ = 0;

@@ -52,6 +52,7 @@ std::optional<LineWeaver::Source>& LineWeaver::open_line(bool is_stderr) {
 std::string LineWeaver::prefix(uint32_t rank, int64_t time_ms) const {
   std::string text =
       style_.timestamps ? fmt::format("{}.{:03} ", format_time(time_ms), time_ms % 1000) : "";
+  if (rank < names_.size()) return text + names_[rank] + ": ";
   return style_.label ? fmt::format("{}[{}] ", text, rank) : text;
 }
 

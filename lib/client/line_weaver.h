@@ -30,6 +30,9 @@ class LineWeaver {
   // Keeps the start of a line back until its end comes. For pipes and files.
   void keep_lines_whole(bool on_stdout, bool on_stderr) { whole_lines_ = {on_stdout, on_stderr}; }
 
+  // Labels every line with its rank's name here.
+  void name_ranks(std::vector<std::string> names) { names_ = std::move(names); }
+
   void add(const wire::Chunk& chunk);
 
   // Lets out what is held back: at a gap, and at the end.
@@ -57,6 +60,7 @@ class LineWeaver {
   [[nodiscard]] std::string prefix(uint32_t rank, int64_t time_ms) const;
 
   Style style_;
+  std::vector<std::string> names_;
   std::array<bool, 2> whole_lines_{};
   std::array<std::optional<Source>, 2> open_lines_;
   std::map<Source, Held> held_;

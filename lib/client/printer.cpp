@@ -31,11 +31,11 @@ bool becomes_writable(int fd, int timeout_ms) {
 }  // namespace
 
 Printer::Printer(PrintOptions options, const wire::Watch& watch)
-    : options_(options),
+    : options_(std::move(options)),
       ranks_(watch.ranks().begin(), watch.ranks().end()),
-      out_is_terminal_(isatty(options.out) == 1),
-      err_is_terminal_(isatty(options.err) == 1),
-      weaver_({options.label, options.timestamps, same_file(options.out, options.err)}),
+      out_is_terminal_(isatty(options_.out) == 1),
+      err_is_terminal_(isatty(options_.err) == 1),
+      weaver_({options_.label, options_.timestamps, same_file(options_.out, options_.err)}),
       silent_(watch.no_output()) {
   if (!watch.has_tail_lines()) position_ = 0;
 }
@@ -55,7 +55,12 @@ void Printer::start(const wire::Watching& watching) {
   }
 }
 
-void Printer::set_rank_count(uint32_t ranks) {
+void Printer::describe_ranks(const wire::Job& job) {
+  if (job.is_exec()) {
+    weaver_.name_ranks(wire::node_names(job));
+    folder_.name_ranks(wire::node_names(job));
+  }
+  const uint32_t ranks = job.placement().ranks();
   const bool can_mix = ranks != 1 && ranks_.size() != 1 && !interactive_;
   weaver_.keep_lines_whole(can_mix && !out_is_terminal_, can_mix && !err_is_terminal_);
 }
@@ -86,6 +91,7 @@ void Printer::add(std::string_view records) {
 
 void Printer::add_chunk(wire::Chunk& chunk) {
   if (!ranks_.empty() && !ranks_.contains(chunk.rank())) return;
+  if (options_.collect) return options_.collect(chunk);
   std::string& data = *chunk.mutable_data();
   size_t skipped = 0;
   for (; surplus_lines_ > 0; --surplus_lines_) {

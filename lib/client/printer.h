@@ -7,6 +7,7 @@
 #include <set>
 #include <string>
 
+#include <functional>
 #include "lib/client/line_folder.h"
 #include "lib/client/line_weaver.h"
 #include "lib/joblog/terminal_modes.h"
@@ -20,7 +21,8 @@ struct PrintOptions {
   bool label = false;
   bool timestamps = false;
   bool fold = false;
-  bool mention_earlier = false;  // say so, if it starts after the log's start
+  bool mention_earlier = false;                     // say so, if it starts after the log's start
+  std::function<void(const wire::Chunk&)> collect;  // takes the output instead
 };
 
 // Writes a job's log to two descriptors: picks ranks, marks gaps, and leaves a terminal as it was.
@@ -29,7 +31,7 @@ class Printer {
   Printer(PrintOptions options, const wire::Watch& watch);
 
   void start(const wire::Watching& watching);
-  void set_rank_count(uint32_t ranks);
+  void describe_ranks(const wire::Job& job);
   void add(std::string_view records);
 
   // `job` has ended, or else the viewer is leaving.

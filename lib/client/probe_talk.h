@@ -21,8 +21,13 @@ class ProbeTalk {
   // Nothing once the deadline has passed.
   [[nodiscard]] std::optional<wire::FromProbe> next(Time deadline);
 
+  // Asks each of the nodes in a conversation of its own. Silence counts as a problem.
+  [[nodiscard]] std::map<std::string, wire::FromProbe> ask_each(
+      const std::vector<std::string>& nodes, const wire::ToProbe& question, Millis patience);
+
  private:
   Connection controller_;
+  uint64_t next_own_ = uint64_t{1} << 32;  // above those of the caller
 };
 
 }  // namespace beo::client

@@ -13,9 +13,11 @@ namespace {
 
 int queue_out = -1;
 int queue_in = -1;
+volatile sig_atomic_t has_come = 0;
 
 void on_signal(int number) {
   if (number == SIGALRM) return;
+  if (number != SIGWINCH && number != SIGCONT) has_come = 1;
   const int saved = errno;
   const auto byte = static_cast<char>(number);
   [[maybe_unused]] const ssize_t ignored = write(queue_in, &byte, 1);
@@ -44,6 +46,8 @@ void forget_signals() {
   reset_signals();
   queue_out = queue_in = -1;
 }
+
+bool was_told_to_leave() { return has_come != 0; }
 
 std::optional<int> next_signal() {
   char byte = 0;

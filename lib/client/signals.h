@@ -14,4 +14,7 @@ void forget_signals();
 
 [[nodiscard]] std::optional<int> next_signal();
 
+// Whether one that means "leave" has come.
+[[nodiscard]] bool was_told_to_leave();
+
 }  // namespace beo::client

@@ -14,7 +14,7 @@
 #include "lib/client/signals.h"
 #include "lib/client/stdin_source.h"
 #include "lib/client/terminal.h"
-#include "lib/state/controller_folder.h"
+
 #include "lib/wire/job_facts.h"
 
 namespace beo::client {
@@ -46,6 +46,7 @@ class Viewer {
       printer_.leave(true);
       throw;
     }
+    if (options_.on_progress) options_.on_progress(nullptr);
     raw_.reset();
     end_.missed_output = printer_.has_marked_a_gap();
     const bool quiet =
@@ -71,12 +72,13 @@ class Viewer {
 
   // While the reader stalls, a new controller must still learn that this viewer is here.
   void write() {
+    if (options_.on_progress) options_.on_progress(nullptr);
     alarm(1);
     const auto failure = printer_.write();
     alarm(0);
     if (failure) return on_write_failure(*failure);
     const wire::FrameSocket& socket = connection_.socket();
-    if (printer_.has_unwritten() && !finished_ &&
+    if (printer_.has_unwritten() && !finished_ && head_.distant() == nullptr &&
         (!socket.is_open() || is_broken(socket.fd(), 0)) && !head_.was_stopped())
       reconnect();
   }
@@ -84,6 +86,10 @@ class Viewer {
   void wait() {
     Poller poller;
     poller.on(signals_, POLLIN, [] {});
+    if (options_.on_progress) {
+      options_.on_progress(&end_.job);
+      poller.wake_at(Clock::now() + 200ms);
+    }
     wire::FrameSocket& socket = connection_.socket();
     poller.on(socket.fd(), socket.wanted_events(), [&] { socket.transfer(); });
     if (stdin_ && stdin_->is_in_background()) {
@@ -106,19 +112,25 @@ class Viewer {
 
   void reconnect() {
     input_open_ = false;
-    if (head_.was_stopped() || !file_exists(ControllerFolder{*head_.root()}.database())) {
-      return leave(How::stopped);
-    }
+    if (!connection_.link_trouble().empty()) tell_of_break(connection_.link_trouble());
     std::this_thread::sleep_for(50ms);
     try {
-      connection_ = head_.connect(Head::Settings::ignored);
-      told_of_break_ = false;
+      auto fresh = head_.reconnect(connection_.link());
+      if (!fresh) return leave(How::stopped);
+      connection_ = std::move(*fresh);
       watch();
     } catch (const Error& error) {
-      if (!std::exchange(told_of_break_, true))
-        printer_.say(fmt::format("{}; still trying", error.what()));
+      tell_of_break(error.what());
       std::this_thread::sleep_for(1s);
     }
+  }
+
+  // A cause that needs the user is worth a second line.
+  void tell_of_break(const std::string& cause) {
+    const bool needs_user = connection_.link() && connection_.link()->needs_answers();
+    if (!break_cause_.empty() && (!needs_user || cause == break_cause_)) return;
+    break_cause_ = cause;
+    if (!options_.watch.copies()) printer_.say(cause + "; reconnecting");
   }
 
   void on_reply(const wire::Reply& reply) {
@@ -144,6 +156,8 @@ class Viewer {
   }
 
   void on_watching(const wire::Watching& watching) {
+    if (!std::exchange(break_cause_, {}).empty() && !options_.watch.copies())
+      printer_.say("reconnected");
     if (end_.job.id() == 0) {
       if (options_.on_watching) options_.on_watching();
       if (options_.tells_progress && options_.watch.job().empty()) {
@@ -161,7 +175,7 @@ class Viewer {
 
   void on_job(const wire::Job& job) {
     const wire::Job before = std::exchange(end_.job, job);
-    printer_.set_rank_count(job.placement().ranks());
+    printer_.describe_ranks(job);
     if (!options_.tells_progress) return;
     if (job.wait_reason() != before.wait_reason() && !job.wait_reason().empty()) {
       printer_.say(fmt::format("job {}{}: {}", job.id(),
@@ -217,6 +231,8 @@ class Viewer {
       return printer_.say(
           fmt::format("Ctrl-C again cancels job {}; Ctrl-\\ detaches", options_.watch.job()));
     }
+    if (!break_cause_.empty() && !cancel_)
+      printer_.say("the job is cancelled once the head is in reach; Ctrl-\\ leaves it running");
     cancel("by Ctrl-C");
   }
 
@@ -270,11 +286,12 @@ class Viewer {
   std::optional<RawMode> raw_;
   std::optional<wire::Cancel> cancel_;
   ViewEnd end_;
+  std::string break_cause_;
   Time confirm_until_;
   bool input_open_ = false;
   bool finished_ = false;
   bool leaving_ = false;
-  bool told_of_break_ = false;
+
   bool stderr_failed_ = false;
 };
 

@@ -28,11 +28,7 @@ std::string command_line(const wire::Job& job) {
   return join(words, " ");
 }
 
-std::string nodes_of(const wire::Job& job) {
-  std::vector<std::string> names;
-  for (const auto& place : job.placement().nodes()) names.push_back(place.node());
-  return fold_hosts(names);
-}
+std::string nodes_of(const wire::Job& job) { return fold_hosts(wire::node_names(job)); }
 
 Millis run_time(const wire::Job& job) {
   if (job.started_ms() == 0) return Millis(0);
@@ -45,6 +41,7 @@ std::map<uint32_t, RankFacts> ranks_of(const wire::Job& job) {
     for (const auto& rank : place.ranks()) ranks[rank.rank()] = {&place.node(), &rank, nullptr};
   }
   for (const auto& exit : job.exits()) ranks.at(exit.rank()).exit = &exit;
+  for (const auto& miss : job.misses()) ranks.at(miss.rank()).miss = &miss.why();
   return ranks;
 }
 

@@ -22,7 +22,8 @@ namespace beo {
 struct RankFacts {
   const std::string* node;
   const wire::RankPlace* place;
-  const wire::RankExit* exit;  // null until it has ended
+  const wire::RankExit* exit;           // null until it has ended
+  const wire::Problem* miss = nullptr;  // why an exec has no result from it
 };
 [[nodiscard]] std::map<uint32_t, RankFacts> ranks_of(const wire::Job& job);
 

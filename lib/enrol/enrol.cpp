@@ -5,6 +5,7 @@
 #include <thread>
 
 #include "lib/base/files.h"
+#include "lib/base/process.h"
 #include "lib/base/text.h"
 #include "lib/enrol/roll_call.h"
 #include "lib/enrol/scripts.h"
@@ -39,12 +40,13 @@ wire::Revival revival_at(const SshEndpoint& endpoint) {
   return revival;
 }
 
-wire::EnrolReport install(SshSession& session, const EnrolTarget& target, const Survey& survey,
-                          const Kit& kit) {
+std::optional<SshResult> install(const ScriptRunner& run, const EnrolTarget& target,
+                                 const Survey& survey, const Kit& kit) {
   wire::EnrolRequest request;
   *request.mutable_enrolment() = target.enrolment;
   prefer_address(*request.mutable_enrolment(), survey.head_address);
   request.set_revival_public_key(target.revival_public_key);
+  request.set_root(target.root);
   std::string frame;
   wire::append_frame(frame, request.SerializeAsString());
 
@@ -56,33 +58,47 @@ wire::EnrolReport install(SshSession& session, const EnrolTarget& target, const 
     for (const auto& file : kit.files) input.emplace_back(file.content);
   }
   input.emplace_back(frame);  // last, so that half an upload enrols nothing
-  return read_report(session.run(script_runner, input, install_patience));
+  return run(input, install_patience);
 }
 
-void record(const wire::EnrolReport& report, const SshEndpoint& endpoint, EnrolOutcome& outcome) {
+void record(const wire::EnrolReport& report, EnrolOutcome& outcome) {
   for (const auto& note : report.notes()) outcome.notes.push_back(printable(note));
   if (report.has_failure()) {
     throw Error(printable_lines(report.failure().cause()), printable(report.failure().fix()));
   }
   outcome.started = report.started();
-  if (!report.revivable()) return;
-  outcome.revival = revival_at(endpoint);
-  if (!endpoint.proxy_command.empty()) {
+  outcome.is_revivable = report.revivable();
+  if (outcome.is_revivable && !outcome.revival.proxy_command().empty()) {
     outcome.notes.emplace_back(
-        "after a reboot its agent is restarted only if the jump host needs no ssh-agent; "
-        "otherwise run: beoctl node add {host}");
+        "after a reboot its agent is restarted only if the jump host needs no ssh-agent, or after: "
+        "beoctl up --boot");
   }
+}
+
+Survey survey_for(const Kit& kit, const ScriptRunner& run) {
+  const auto result = run({runner_input(survey_script(kit))}, survey_patience);
+  if (!result) throw Error("its agent went down", "beoctl nodes");
+  return read_survey(*result);
 }
 
 class Enroller {
  public:
-  Enroller(const std::vector<EnrolTarget>& targets, Kit kit)
-      : targets_(targets), kit_(std::move(kit)), roll_call_(targets.size()) {}
+  Enroller(const std::vector<EnrolTarget>& targets, const std::vector<std::string>& kit_folders,
+           const SshAnswers& answers)
+      : targets_(targets), answers_(answers), roll_call_(targets.size()) {
+    for (const std::string& folder : kit_folders)
+      needs_.push_back(needs_of(kits_.emplace_back(read_kit(folder))));
+  }
 
   EnrolOutcome enrol(size_t index) {
     EnrolOutcome outcome;
     try {
-      attempt(index, outcome);
+      const EnrolTarget& target = targets_[index];
+      target.through_agent ? attempt(index, target.through_agent, outcome)
+                           : attempt_over_ssh(index, outcome);
+    } catch (const SshError& error) {
+      outcome.error = error;
+      outcome.ssh_trouble = error.trouble();
     } catch (const Error& error) {
       outcome.error = error;
     } catch (const std::exception& error) {
@@ -93,39 +109,63 @@ class Enroller {
   }
 
  private:
-  void attempt(size_t index, EnrolOutcome& outcome) {
+  void attempt_over_ssh(size_t index, EnrolOutcome& outcome) {
     const EnrolTarget& target = targets_[index];
-    SshSession session({target.host, target.user, target.port}, login_patience);
-    const Survey survey = read_survey(session.run(script_runner, {survey_}, survey_patience));
+    SshSession session({target.host, target.user, target.port}, login_patience, answers_);
+    outcome.needed_password = session.needed_password();
+    outcome.revival = revival_at(session.endpoint());
+    const auto run = [&](std::vector<std::string_view> input, Millis patience) {
+      return session.run(script_runner, std::move(input), patience);
+    };
+    attempt(index, run, outcome);
+  }
+
+  void attempt(size_t index, const ScriptRunner& run, EnrolOutcome& outcome) {
+    Survey survey = survey_for(kits_.back(), run);
     outcome.machine_id = survey.boot_id;
-    outcome.is_this_machine = survey.boot_id == trim(own_boot_id_);
+    outcome.is_this_machine = survey.boot_id == boot_id();
     if (outcome.is_this_machine) return;
-    if (const auto error = misfit(survey.platform, needs_)) throw Error(*error);
+    const Kit& kit = kits_[choose_kit(survey.platform, needs_)];
+    outcome.build = kit.hash;
+    outcome.has_own_agent = kit.hash != kits_.back().hash;
+    if (outcome.has_own_agent) survey = survey_for(kit, run);
     if (const auto twin = roll_call_.earlier_twin(index, survey.boot_id)) {
       throw Error("this machine is in the cluster already, as " + targets_[*twin].enrolment.node(),
                   "leave {host} out");
     }
-    record(install(session, target, survey, kit_), session.endpoint(), outcome);
-    if (!survey.has_mpich) {
+    const auto result = install(run, targets_[index], survey, kit);
+    outcome.started = !result;  // the old agent has made way
+    if (result) record(read_report(*result), outcome);
+    if (!survey.has_mpich && !targets_[index].through_agent) {
       outcome.notes.emplace_back(
           "MPICH seems to be missing (no hydra_pmi_proxy on its PATH); to install it, run: "
-          "ssh -t {host} sudo apt install mpich");
+          "beoctl exec --sudo -w {hosts} apt-get -y install mpich");
     }
   }
 
   const std::vector<EnrolTarget>& targets_;
-  const Kit kit_;
-  const Platform needs_ = needs_of(kit_);
-  const std::string survey_ = runner_input(survey_script(kit_));
-  const std::string own_boot_id_ = try_read_file("/proc/sys/kernel/random/boot_id").value_or("");
+  const SshAnswers& answers_;
+  std::vector<Kit> kits_;
+  std::vector<Platform> needs_;
   RollCall roll_call_;
 };
 
 }  // namespace
 
+std::string kit_folder_at(const std::string& path) {
+  for (const std::string& folder : {path + "/libexec/beoctl/node", path, folder_of(path)}) {
+    if (file_exists(path) && file_exists(folder + "/beod") && file_exists(folder + "/beo-step"))
+      return folder;
+  }
+  throw usage_error(
+      "there is no agent at " + printable(path),
+      "build and install beoctl on such a node, and give --agent a copy of that install");
+}
+
 std::vector<EnrolOutcome> enrol_nodes(const std::vector<EnrolTarget>& targets,
-                                      const std::string& kit_folder) {
-  Enroller enroller(targets, read_kit(kit_folder));
+                                      const std::vector<std::string>& kit_folders,
+                                      const SshAnswers& answers) {
+  Enroller enroller(targets, kit_folders, answers);
   std::vector<EnrolOutcome> outcomes(targets.size());
   std::atomic<size_t> next = 0;
   std::vector<std::jthread> workers(std::min(targets.size(), most_at_once));

@@ -5,14 +5,10 @@
 #include <string>
 #include <string_view>
 
+#include "lib/state/enrol_report.h"
 #include "lib/state/kit.h"
 
 namespace beo {
-
-// The only command that the login shell sees; bash, csh and fish all read it alike. It runs the
-// script at the start of its input and leaves the rest of the input to that script.
-inline constexpr const char* script_runner =
-    R"sh(/bin/sh -c 'read -r size && eval "$(dd bs=1 count="$size" 2>/dev/null)"')sh";
 
 [[nodiscard]] std::string runner_input(const std::string& script);
 

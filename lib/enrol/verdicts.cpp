@@ -15,7 +15,7 @@ namespace beo {
 namespace {
 
 constexpr const char* upgrade_or_rebuild =
-    "upgrade the system on {host}, or build beoctl on the oldest system of the cluster";
+    "upgrade the system on {host}, or build beoctl there and name that install with --agent PATH";
 
 std::string architecture_name(std::string_view elf) {
   const auto architecture = architecture_of(elf);
@@ -122,8 +122,8 @@ std::optional<Error> misfit(const Platform& node, const Platform& kit) {
       node.architecture != kit.architecture) {
     return Error(fmt::format("another CPU architecture: its system is {}, and the agent is {}",
                              node.architecture, kit.architecture),
-                 "leave {host} out, or give it a system for " + kit.architecture +
-                     ": one MPI job cannot mix architectures");
+                 "build and install beoctl on {host}, copy that install here, and name it with "
+                 "--agent PATH");
   }
   if (node.glibc != 0 && node.glibc < kit.glibc) {
     return Error(fmt::format("its system is too old: it has glibc 2.{}, and the agent needs 2.{}",
@@ -131,6 +131,14 @@ std::optional<Error> misfit(const Platform& node, const Platform& kit) {
                  upgrade_or_rebuild);
   }
   return std::nullopt;
+}
+
+size_t choose_kit(const Platform& node, const std::vector<Platform>& kits) {
+  const auto fit =
+      std::ranges::find_if(kits, [&](const Platform& kit) { return !misfit(node, kit); });
+  if (fit != kits.end()) return fit - kits.begin();
+  const auto nearest = std::ranges::find(kits, node.architecture, &Platform::architecture);
+  throw Error(*misfit(node, nearest != kits.end() ? *nearest : kits.front()));
 }
 
 void prefer_address(wire::Enrolment& enrolment, const std::string& address) {

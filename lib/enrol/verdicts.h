@@ -33,6 +33,9 @@ struct Survey {
 
 [[nodiscard]] std::optional<Error> misfit(const Platform& node, const Platform& kit);
 
+// The first of the kits that fits. Throws why none does.
+[[nodiscard]] size_t choose_kit(const Platform& node, const std::vector<Platform>& kits);
+
 // Moves `address` to the front of the controller's addresses, if it is one of them.
 void prefer_address(wire::Enrolment& enrolment, const std::string& address);
 

@@ -2,16 +2,24 @@
 
 #include <algorithm>
 
+#include "lib/base/text.h"
 #include "lib/hosts/hostlist.h"
 
 namespace beo {
 
-std::string with_hosts(std::string text, const std::string& hosts) {
-  constexpr std::string_view placeholder = "{host}";
+namespace {
+
+std::string filled_in(std::string text, std::string_view placeholder, const std::string& hosts) {
   for (size_t at = 0; (at = text.find(placeholder, at)) != std::string::npos; at += hosts.size()) {
     text.replace(at, placeholder.size(), hosts);
   }
   return text;
+}
+
+}  // namespace
+
+std::string with_hosts(std::string text, const std::string& hosts) {
+  return filled_in(filled_in(std::move(text), "{hosts}", shell_quote(hosts)), "{host}", hosts);
 }
 
 std::vector<Error> fold_by_cause(const std::vector<HostError>& errors) {
@@ -31,8 +39,10 @@ std::vector<Error> fold_by_cause(const std::vector<HostError>& errors) {
 Error for_hosts(const Error& error, const std::vector<std::string>& hosts) {
   // A command such as `ssh {host}` cannot take a list.
   const bool one_by_one = hosts.size() > 1 && error.fix().find("{host}") != std::string::npos;
-  return Error(with_hosts(error.what(), fold_hosts(hosts)),
-               with_hosts(error.fix(), hosts[0]) + (one_by_one ? " (and so for the others)" : ""),
+  const std::string list = fold_hosts(hosts);
+  return Error(with_hosts(error.what(), list),
+               with_hosts(filled_in(error.fix(), "{hosts}", shell_quote(list)), hosts[0]) +
+                   (one_by_one ? " (and so for the others)" : ""),
                error.code());
 }
 

@@ -9,7 +9,8 @@ namespace beo {
 
 struct HostError {
   std::string host;
-  Error error;  // has "{host}" where the host's name belongs
+  // Has "{host}" where the host's name belongs, and "{hosts}" where a command can take a list.
+  Error error;
 };
 
 // One error for each distinct cause, with the folded list of its hosts in place of "{host}".

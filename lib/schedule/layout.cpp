@@ -6,6 +6,7 @@
 
 #include "lib/base/error.h"
 #include "lib/hosts/hostlist.h"
+#include "lib/schedule/architectures.h"
 #include "lib/schedule/cores.h"
 #include "lib/schedule/eligible.h"
 #include "lib/schedule/shares.h"
@@ -65,6 +66,7 @@ Decision place_by_layout(const wire::Demand& demand, std::span<const NodeView> n
     if (!has_room(node, line, ranks, cores_per_rank)) full.push_back(node.name);
     if (ranks * cores_per_rank > node.slots) crowded.push_back(node.name);
   }
+  refuse_mixed_architectures(used);
   if (!std::ranges::all_of(used, [&](const NodeView* it) { return is_usable(*it, demand); }))
     return wait_for_nodes(used, demand, has_waited);
   if (!full.empty() && !demand.oversubscribe()) {

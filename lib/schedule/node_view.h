@@ -28,6 +28,7 @@ struct NodeView {
   bool expected_back = false;  // down, but not for long yet
   bool remote = false;
   std::vector<BadShare> bad_shares;
+  std::string architecture;  // empty if it has never been up
 
   [[nodiscard]] int free() const { return static_cast<int>(free_slots.size()); }
   [[nodiscard]] float busy(uint32_t slot) const {

@@ -8,6 +8,7 @@
 #include "lib/base/error.h"
 #include "lib/base/text.h"
 #include "lib/hosts/hostlist.h"
+#include "lib/schedule/architectures.h"
 #include "lib/schedule/cores.h"
 #include "lib/schedule/distribute.h"
 #include "lib/schedule/eligible.h"
@@ -154,13 +155,28 @@ Decision place_without_room(const wire::Demand& demand, const Shape& shape, cons
   return placement;
 }
 
+wire::Placement one_on_each(const NodeViews& nodes) {
+  wire::Placement placement;
+  for (const NodeView* node : nodes) {
+    wire::NodePlace& place = *placement.add_nodes();
+    place.set_node(node->name);
+    place.set_machinefile_count(1);
+    place.add_ranks()->set_rank(placement.ranks());
+    placement.set_ranks(placement.ranks() + 1);
+  }
+  return placement;
+}
+
 }  // namespace
 
 Decision place(const wire::Demand& demand, std::span<const NodeView> nodes, bool has_waited) {
   check_numbers(demand);
   if (!demand.layout().empty()) return place_by_layout(demand, nodes, has_waited);
 
-  const NodeViews candidates = large_enough(candidates_for(demand, nodes), demand);
+  NodeViews alike = candidates_for(demand, nodes);
+  if (demand.everywhere()) return one_on_each(alike);
+  const NodeViews foreign = keep_one_architecture(alike, !demand.include().empty());
+  const NodeViews candidates = large_enough(alike, demand);
   NodeViews usable = candidates;
   const std::string absent = why_absent(usable, demand);
   NodeViews awaited;
@@ -184,7 +200,12 @@ Decision place(const wire::Demand& demand, std::span<const NodeView> nodes, bool
   if (placement != nullptr && !demand.include().empty() && !absent.empty()) {
     placement->add_warnings(absent + ", and left out");
   }
-  if (placement != nullptr) warn_of_shares(*placement, candidates, demand);
+  if (placement == nullptr) return decision;
+  if (!foreign.empty() && (demand.ranks() == 0 || !placement->warnings().empty())) {
+    placement->add_warnings(fold_hosts(names_of(foreign)) + " left out: this job runs on " +
+                            usable[0]->architecture + " nodes; to choose others, use -w");
+  }
+  warn_of_shares(*placement, candidates, demand);
   return decision;
 }
 

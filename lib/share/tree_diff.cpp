@@ -176,7 +176,7 @@ void TreeDiff::report(Findings& findings) const {
     return text;
   };
   const std::string fix =
-      "if it is on the share, see what is mounted over it: ssh {host} findmnt -R " +
+      "if it is on the share, see what is mounted over it: beoctl exec -w {hosts} findmnt -R " +
       shell_quote(root_) + "; otherwise copy it from the head";
   for (const auto& [path, found] : differences_) {
     for (const auto& [node, words] : found.words)

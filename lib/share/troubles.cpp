@@ -9,11 +9,14 @@
 namespace beo {
 namespace {
 
-std::string as_root(const std::string& command) { return "ssh -t {host} sudo " + command; }
+std::string as_root(const std::string& command) {
+  return "beoctl exec --sudo -w {hosts} " +
+         (command.find_first_of("|;'") == command.npos ? command : shell_quote(command));
+}
 
 std::string mount_again(const std::string& path) {
   const std::string quoted = shell_quote(path);
-  return "ssh -t {host} " + shell_quote("sudo umount -l " + quoted + "; sudo mount " + quoted);
+  return as_root("umount -l " + quoted + "; mount " + quoted);
 }
 
 ShareTrouble trouble(wire::ShareState state, const std::string& path, std::string_view what,
@@ -92,7 +95,7 @@ ShareTrouble share_fails(const std::string& path, const wire::ShareLook& look, i
                                      : "the server takes you for another user, or does not know "
                                        "your groups",
                      look.uid() == 0 ? "use beoctl as an ordinary user"
-                                     : "compare `id` on the server with `ssh {host} id`, and look "
+                                     : "compare `id` on the server with `beoctl exec id`, and look "
                                        "for all_squash in /etc/exports");
     default:
       return trouble(wire::SHARE_FAILING, path, "is failing", errno_text(failure),

@@ -13,14 +13,19 @@ std::string login_of(const SshTrouble& trouble) {
          (trouble.user.empty() ? "" : shell_quote(trouble.user) + "@") + "{host}";
 }
 
-Error unknown_key(const SshTrouble& trouble) {
-  const std::string cause = "its host key is not known: " + trouble.detail;
-  if (trouble.forgetful) {
-    return Error(
-        cause + "\nUserKnownHostsFile is /dev/null, so no key can be recorded",
-        "remove that setting from ~/.ssh/config, then: ssh " + login_of(trouble) + " true");
-  }
-  return Error(cause, "compare the fingerprint and accept it: ssh " + login_of(trouble) + " true");
+Error refused_login(const SshTrouble& trouble) {
+  const std::string start = "login refused for " + trouble.detail;
+  if (trouble.tried_password)
+    return Error(start + ": the password was not accepted",
+                 "try it with: ssh " + login_of(trouble));
+  const std::string copy_id =
+      "ssh-copy-id " + login_of(trouble) + " (after ssh-keygen, if you have no key)";
+  return Error(start +
+                   ": no SSH key was accepted\nif the home is on a share that is not mounted "
+                   "there, sshd cannot see authorized_keys",
+               trouble.takes_password
+                   ? "run this at a terminal and type the password, or: " + copy_id
+                   : copy_id);
 }
 
 Error changed_key(const SshTrouble& trouble) {
@@ -55,17 +60,17 @@ Error explain(const SshTrouble& trouble) {
     case SshFailure::handshake:
       return Error("the SSH handshake failed: " + detail, try_ssh);
     case SshFailure::unknown_host_key:
-      return unknown_key(trouble);
+      return Error(
+          "its host key is not known: " + detail,
+          "compare the fingerprint, and accept it: at a terminal, or with node add --accept-new");
     case SshFailure::changed_host_key:
       return changed_key(trouble);
     case SshFailure::needs_passphrase:
-      return Error("login refused for " + detail + ": your SSH key needs a passphrase",
-                   "eval \"$(ssh-agent)\" && ssh-add, then add {host} again");
+      return Error(
+          "login refused for " + detail + ": your SSH key needs a passphrase",
+          "run this at a terminal and type it, or first: eval \"$(ssh-agent)\" && ssh-add");
     case SshFailure::login_refused:
-      return Error("login refused for " + detail +
-                       ": no SSH key was accepted\nif the home is on a share that is not mounted "
-                       "there, sshd cannot see authorized_keys",
-                   "ssh-copy-id " + login_of(trouble) + " (after ssh-keygen, if you have no key)");
+      return refused_login(trouble);
     case SshFailure::silent:
       return Error("SSH fell silent " + detail +
                        "\nif the home is on a share that hangs, so does every login",
@@ -78,7 +83,7 @@ Error explain(const SshTrouble& trouble) {
 
 }  // namespace
 
-SshError::SshError(const SshTrouble& trouble) : Error(explain(trouble)), kind_(trouble.kind) {}
+SshError::SshError(const SshTrouble& trouble) : Error(explain(trouble)), trouble_(trouble) {}
 
 SshFailure connect_failure(int number) {
   if (number == ECONNREFUSED) return SshFailure::refused;

@@ -26,21 +26,25 @@ enum class SshFailure {
 
 struct SshTrouble {
   SshFailure kind;
-  std::string detail;      // a fingerprint, or what the system or the peer said
-  std::string user;        // only if the caller chose it
-  int port = 0;            // likewise
-  std::string known_as;    // the host's name in known_hosts, if not the caller's
-  bool forgetful = false;  // ssh is set up to record no host keys
+  std::string detail;    // a fingerprint, or what the system or the peer said
+  std::string user;      // only if the caller chose it
+  int port = 0;          // likewise
+  std::string known_as;  // the host's name in known_hosts, if not the caller's
+
+  std::string account;  // the user that it tried to log in as
+  bool takes_password = false;
+  bool tried_password = false;
 };
 
 class SshError : public Error {
  public:
   explicit SshError(const SshTrouble& trouble);
 
-  [[nodiscard]] SshFailure kind() const { return kind_; }
+  [[nodiscard]] SshFailure kind() const { return trouble_.kind; }
+  [[nodiscard]] const SshTrouble& trouble() const { return trouble_; }
 
  private:
-  SshFailure kind_;
+  SshTrouble trouble_;
 };
 
 // For the errno of a failed connect.

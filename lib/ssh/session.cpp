@@ -1,10 +1,14 @@
 #include "lib/ssh/session.h"
 
-#include <libssh/callbacks.h>
 #include <libssh/libssh.h>
 
 #include <algorithm>
 
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+#include <mutex>
+#include "lib/base/files.h"
 #include "lib/base/text.h"
 #include "lib/ssh/keys.h"
 
@@ -43,25 +47,18 @@ std::string algorithms_for(const std::string& host_key) {
   return type == "ssh-rsa" ? "rsa-sha2-512,rsa-sha2-256" : type;
 }
 
-// Without a callback, OpenSSL would ask on the terminal for the passphrase of a PEM key.
-int decline_passphrase(const char* /*prompt*/, char* /*answer*/, size_t /*size*/, int /*echo*/,
-                       int /*verify*/, void* asked) {
-  *static_cast<bool*>(asked) = true;
-  return SSH_ERROR;
-}
-
 }  // namespace
 
 // ssh_disconnect is left out: after it there is no telling whether libssh closed the socket.
 void SshSession::FreeSession::operator()(ssh_session_struct* session) const { ssh_free(session); }
 
-SshSession::SshSession(const SshTarget& target, Millis patience)
+SshSession::SshSession(const SshTarget& target, Millis patience, const SshAnswers& answers)
     : target_(target), session_(new_session()) {
   const Time deadline = Clock::now() + patience;
   configure();
   connect(deadline);
-  check_known_hosts();
-  log_in_as_user(deadline);
+  check_known_hosts(answers);
+  log_in_as_user(answers, deadline);
 }
 
 SshSession::SshSession(SshEndpoint endpoint, const std::string& private_key, Millis patience)
@@ -141,40 +138,40 @@ void SshSession::connect(Time deadline) {
   set_nonblocking(fd);
 }
 
-void SshSession::check_known_hosts() {
+void SshSession::check_known_hosts(const SshAnswers& answers) {
   const SshKey key = server_key(session_.get());
   switch (ssh_session_is_known_server(session_.get())) {
     case SSH_KNOWN_HOSTS_OK:
-      endpoint_.host_key = public_key_text(key);
-      return;
+      break;
     case SSH_KNOWN_HOSTS_CHANGED:
     case SSH_KNOWN_HOSTS_OTHER:
       fail(SshFailure::changed_host_key, fingerprint(key));
     case SSH_KNOWN_HOSTS_ERROR:
       fail(SshFailure::bad_target, last_error());
     default:
-      fail(SshFailure::unknown_host_key, fingerprint(key));
+      if (!answers.accepts_new_keys &&
+          !answers.accepted_keys.contains({target_.host, fingerprint(key)}))
+        fail(SshFailure::unknown_host_key, fingerprint(key));
+      record_host_key();
   }
+  endpoint_.host_key = public_key_text(key);
 }
 
-void SshSession::log_in_as_user(Time deadline) {
-  bool asked = false;
-  ssh_callbacks_struct callbacks{.userdata = &asked, .auth_function = decline_passphrase};
-  static ssh_callbacks_struct none{.size = sizeof(ssh_callbacks_struct)};
-  ssh_callbacks_init(&callbacks);
-  ssh_set_callbacks(session_.get(), &callbacks);
-  wait_until(deadline);
-  const int result = ssh_userauth_publickey_auto(session_.get(), nullptr, nullptr);
-  ssh_set_callbacks(session_.get(), &none);
-  check_login(result, asked);
-}
-
-void SshSession::check_login(int result, bool met_locked_key) {
-  if (result == SSH_AUTH_SUCCESS) return;
-  if (result == SSH_AUTH_AGAIN) fail(SshFailure::silent, "during the login");
-  if (met_locked_key) fail(SshFailure::needs_passphrase, endpoint_.user);
-  if (result == SSH_AUTH_ERROR) fail(SshFailure::lost, last_error());
-  fail(SshFailure::login_refused, endpoint_.user);
+// libssh's own function would join the entry to a last line that has no newline. A file that
+// cannot be written costs only the same question next time.
+void SshSession::record_host_key() const {
+  char* entry = nullptr;
+  if (ssh_session_export_known_hosts_entry(session_.get(), &entry) != SSH_OK) return;
+  std::string line = entry;
+  ssh_string_free_char(entry);
+  const std::string path = option(session_.get(), SSH_OPTIONS_KNOWNHOSTS);
+  static std::mutex turn;
+  const std::scoped_lock mine(turn);
+  mkdir(parent_of(path).c_str(), 0700);
+  const Fd file(open(path.c_str(), O_RDWR | O_CREAT | O_APPEND | O_CLOEXEC, 0600));
+  char last = '\n';
+  std::ignore = pread(file.get(), &last, 1, lseek(file.get(), 0, SEEK_END) - 1);
+  std::ignore = write_all(file.get(), last == '\n' ? line : "\n" + line);
 }
 
 // Bounds libssh's next waits. To libssh, zero would mean for ever.
@@ -192,7 +189,9 @@ void SshSession::fail(SshFailure kind, const std::string& detail) const {
                   .user = target_.user,
                   .port = target_.port,
                   .known_as = known_as,
-                  .forgetful = option(session_.get(), SSH_OPTIONS_KNOWNHOSTS) == "/dev/null"});
+                  .account = endpoint_.user,
+                  .takes_password = takes_password_,
+                  .tried_password = tried_password_});
 }
 
 std::string SshSession::last_error() const { return printable(ssh_get_error(session_.get())); }

@@ -1,5 +1,5 @@
 // One SSH connection, through libssh. It never asks a question and never accepts a host key that
-// it was not told of, whatever StrictHostKeyChecking says. A session is for one thread at a time;
+// it was not told to, whatever StrictHostKeyChecking says. A session is for one thread at a time;
 // any number of sessions may work side by side.
 #pragma once
 
@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include <set>
 #include "lib/base/clock.h"
 #include "lib/ssh/failure.h"
 #include "lib/ssh/transport.h"
@@ -22,6 +23,14 @@ struct SshTarget {
   std::string user;        // empty: as configured
   int port = 0;            // zero: as configured
   std::string ssh_folder;  // empty: ~/.ssh
+};
+
+// What the user has told us; see questions.h.
+struct SshAnswers {
+  bool accepts_new_keys = false;
+  std::set<std::pair<std::string, std::string>> accepted_keys;  // host and fingerprint
+  std::string passphrase;
+  std::string password;
 };
 
 // All that is needed to reach a host again, and to know it, without reading any file.
@@ -43,10 +52,12 @@ struct SshResult {
 class SshSession {
  public:
   // These connect and log in within `patience`, or throw an SshError.
-  SshSession(const SshTarget& target, Millis patience);
+  SshSession(const SshTarget& target, Millis patience, const SshAnswers& answers = {});
   SshSession(SshEndpoint endpoint, const std::string& private_key, Millis patience);
 
   [[nodiscard]] const SshEndpoint& endpoint() const { return endpoint_; }
+
+  [[nodiscard]] bool needed_password() const { return tried_password_; }
 
   // Has the login shell run `command`, with the pieces of `input` on its stdin. Throws when no byte
   // has moved for `patience`. Keeps the last megabyte of each stream.
@@ -54,14 +65,19 @@ class SshSession {
                               Millis patience);
 
  private:
+  friend class SshChannel;
+
   struct FreeSession {
     void operator()(ssh_session_struct* session) const;
   };
 
   void configure();
   void connect(Time deadline);
-  void check_known_hosts();
-  void log_in_as_user(Time deadline);
+  void check_known_hosts(const SshAnswers& answers);
+  void record_host_key() const;
+  void log_in_as_user(const SshAnswers& answers, Time deadline);
+  [[nodiscard]] int try_keys(const std::string& passphrase, bool& met_locked_key);
+  [[nodiscard]] int try_password(const std::string& password, int methods);
   void check_login(int result, bool met_locked_key);
   void wait_until(Time deadline);
   [[noreturn]] void fail(SshFailure kind, const std::string& detail) const;
@@ -69,6 +85,8 @@ class SshSession {
 
   SshTarget target_;
   SshEndpoint endpoint_;
+  bool takes_password_ = false;
+  bool tried_password_ = false;
   std::unique_ptr<Proxy> proxy_;
   std::unique_ptr<ssh_session_struct, FreeSession> session_;
 };

@@ -8,6 +8,7 @@
 #include <cstdio>
 #include <filesystem>
 
+#include <algorithm>
 #include "lib/base/error.h"
 #include "lib/base/files.h"
 #include "lib/base/process.h"
@@ -28,9 +29,7 @@ std::vector<std::string> agent_environment() {
   std::vector<std::string> environment{
       "PATH=/usr/local/bin:/usr/bin:/bin:/usr/local/sbin:/usr/sbin:/sbin", "HOME=" + home_folder(),
       "USER=" + user_name(), "LOGNAME=" + user_name()};
-  for (char** entry = environ; *entry != nullptr; ++entry) {
-    if (std::string_view(*entry).starts_with("HWLOC_")) environment.emplace_back(*entry);
-  }
+  std::ranges::move(own_variables({"HWLOC_"}), std::back_inserter(environment));
   return environment;
 }
 
@@ -148,6 +147,19 @@ int revive_main(const std::string& folder) {
     fmt::print(stderr, "beod: {}\n", error.what());
     return error.code();
   }
+}
+
+void become_agent(const std::string& relative) {
+  const std::string folder = std::filesystem::absolute(relative);
+  const std::string program = recorded_programs(folder).value_or(folder + "/programs") + "/beod";
+  if (is_foreign_root(parent_of(parent_of(folder))))
+    throw Error(folder + " belongs to another machine");
+  if (!stop_holder(folder, stop_patience))
+    throw Error("the agent in " + folder + " cannot be stopped");
+  std::ignore = chdir("/");
+  execve(program.c_str(), exec_array({"beod", "agent", folder}).data(),
+         exec_array(agent_environment()).data());
+  throw_errno("cannot start " + program);
 }
 
 void remove_agent_files(const std::string& folder) {

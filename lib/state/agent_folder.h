@@ -32,6 +32,9 @@ int enrol_main();
 // `beod revive FOLDER`: starts that folder's agent unless it runs.
 int revive_main(const std::string& folder);
 
+// `beod serve FOLDER`: makes this process that folder's agent, in place of any that runs.
+[[noreturn]] void become_agent(const std::string& relative);
+
 // Removes the agent's folder, the programs that are then unused, and the root if that leaves it
 // empty. The agent calls this just before it exits.
 void remove_agent_files(const std::string& folder);

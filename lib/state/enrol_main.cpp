@@ -78,8 +78,9 @@ std::string root_for(const wire::Enrolment& enrolment) {
   }
 }
 
-void install_and_start(const wire::Enrolment& enrolment, wire::EnrolReport& report) {
-  const std::string root = root_for(enrolment);
+void install_and_start(const wire::EnrolRequest& request, wire::EnrolReport& report) {
+  const wire::Enrolment& enrolment = request.enrolment();
+  const std::string root = request.root().empty() ? root_for(enrolment) : request.root();
   const Fd turn = take_turn(root);
   const std::string folder = agent_folder(root, enrolment);
   remove_other_agents(root, enrolment);
@@ -114,7 +115,7 @@ int enrol_main() {
   try {
     wire::EnrolRequest request = read_request();
     put_working_address_first(*request.mutable_enrolment());
-    install_and_start(request.enrolment(), report);
+    install_and_start(request, report);
     allow_revival(request, report);
   } catch (const Error& error) {
     report.mutable_failure()->set_cause(error.what());

@@ -1,5 +1,6 @@
 // A file in the home directory names the head, so that beoctl, typed on a worker that shares that
-// home, does not found a second cluster. These calls touch the home: they are not for daemons.
+// home, finds it and founds no second cluster. These calls touch the home: they are not for
+// daemons.
 #pragma once
 
 #include <optional>

@@ -16,6 +16,7 @@ namespace beo {
 namespace {
 
 constexpr Millis tool_patience{5000};
+constexpr Millis systemctl_patience{20'000};
 
 // Not by PATH, which may lead to the share.
 std::string tool(const std::string& name) {
@@ -28,14 +29,14 @@ std::string runtime_variable() {
          variable("XDG_RUNTIME_DIR").value_or("/run/user/" + std::to_string(geteuid()));
 }
 
-bool succeeds(const std::vector<std::string>& command) {
+bool succeeds(const std::vector<std::string>& command, Millis patience = tool_patience) {
   pid_t pid = 0;
   try {
     pid = spawn({.program = command[0], .argv = command, .environment = {runtime_variable()}});
   } catch (const Error&) {
     return false;
   }
-  const Time deadline = Clock::now() + tool_patience;
+  const Time deadline = Clock::now() + patience;
   int status = -1;
   while (waitpid(pid, &status, WNOHANG) == 0) {
     if (Clock::now() > deadline) {
@@ -78,6 +79,14 @@ std::optional<std::string> ensure_lingering() {
   const std::string user = user_name();
   const Lingering lingering = linger(user);
   return linger_note(harm, lingering, !harm.kills || !in_session() || scopes_work(), user);
+}
+
+bool enable_lingering() { return linger(user_name()) != Lingering::off; }
+
+bool user_systemctl(const std::vector<std::string>& words) {
+  std::vector<std::string> command{tool("systemctl"), "--user"};
+  command.insert(command.end(), words.begin(), words.end());
+  return succeeds(command, systemctl_patience);
 }
 
 void start_daemon(const Spawn& request) {

@@ -14,6 +14,12 @@ namespace beo {
 // done or what to type; nothing if all was well. Call it before start_daemon.
 [[nodiscard]] std::optional<std::string> ensure_lingering();
 
+// False if it is off and stays so.
+[[nodiscard]] bool enable_lingering();
+
+// `systemctl --user WORDS`; whether it succeeded.
+bool user_systemctl(const std::vector<std::string>& words);
+
 // spawn_daemon, but outside the login session where logind would kill that at logout.
 void start_daemon(const Spawn& request);
 

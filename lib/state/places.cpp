@@ -8,6 +8,7 @@
 #include <array>
 #include <cerrno>
 
+#include <fmt/core.h>
 #include "lib/base/error.h"
 #include "lib/base/files.h"
 #include "lib/base/process.h"
@@ -65,6 +66,14 @@ std::optional<std::string> prepare(const Place& place, const Places& places,
 }
 
 }  // namespace
+
+// The owner is checked from inside the folder, where nobody can swap it for another.
+std::string agent_finder(const std::string& cluster, const std::string& mode, int absent_status) {
+  return fmt::format(
+      R"(for r in {}; do cd -P "$r" 2>/dev/null && [ -O . ] && for a in agents/{}-*; )"
+      R"(do [ -x "$a/programs/beod" ] && exec "$a/programs/beod" {} "$a"; done; done; exit {})",
+      shell_places, cluster, mode, absent_status);
+}
 
 Places default_places() {
   Places places{.mounts = MountTable::of_this_machine(), .host = host_name()};

@@ -27,6 +27,12 @@ struct Places {
 inline constexpr std::string_view shell_places =
     R"sh(/var/tmp/beo-$(id -u) /var/lib/beo/$(id -u) "${XDG_STATE_HOME:-$HOME/.local/state}/beo")sh";
 
+// Shell text that runs `beod MODE` on the folder of this cluster's agent, or else exits with
+// `absent_status`. Every shell agrees on it within single quotes: it has no backslash, "!" or
+// newline.
+[[nodiscard]] std::string agent_finder(const std::string& cluster, const std::string& mode,
+                                       int absent_status);
+
 // Why another user may control the folder, as in "belongs to another user".
 [[nodiscard]] std::optional<std::string> distrust(const std::string& folder);
 

@@ -33,16 +33,6 @@ bool has_only(std::string_view text, std::string_view punctuation) {
   });
 }
 
-// The login shell reads this first, and it may be csh or fish: within single quotes all shells
-// agree, as long as there is no backslash, "!" or newline. The owner is checked from inside the
-// folder, where nobody can swap it for another.
-std::string forced_command(const std::string& cluster) {
-  return fmt::format(
-      R"(/bin/sh -c 'for r in {}; do cd -P "$r" 2>/dev/null && [ -O . ] && for a in agents/{}-*; )"
-      R"(do [ -x "$a/programs/beod" ] && exec "$a/programs/beod" revive "$a"; done; done; exit {}')",
-      shell_places, cluster, no_agent_status);
-}
-
 // On NFS a lock also drops what this client has cached of the file. Where locks do not work the
 // edit goes ahead: the worst that nodes can do to each other is to append the line twice.
 Fd open_locked(const std::string& path) {
@@ -84,7 +74,8 @@ std::string revival_line(const std::string& cluster, const std::string& public_k
     throw Error("the controller's SSH key is malformed");
   }
   std::string line = std::string(line_start) + '"';
-  for (const char letter : forced_command(cluster)) {
+  for (const char letter :
+       "/bin/sh -c '" + agent_finder(cluster, "revive", no_agent_status) + "'") {
     if (letter == '"') line += '\\';
     line += letter;
   }

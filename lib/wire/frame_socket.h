@@ -18,6 +18,7 @@ class FrameSocket {
   [[nodiscard]] bool is_open() const { return static_cast<bool>(socket_); }
   [[nodiscard]] int fd() const { return socket_.get(); }
   [[nodiscard]] short wanted_events() const;
+  [[nodiscard]] bool has_unsent() const { return !unsent_.empty(); }
 
   // Queues the frame until the next flush or transfer.
   void send(std::string_view payload);

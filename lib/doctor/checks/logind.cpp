@@ -26,7 +26,8 @@ Facts gather(const Site& site) {
 
 void judge(const Survey& survey, Findings& findings) {
   for (const Machine& node : survey.machines) {
-    const std::string fix = "ssh -t {host} sudo loginctl enable-linger " + node.facts.text("user");
+    const std::string fix =
+        "beoctl exec --sudo -w {hosts} loginctl enable-linger " + node.facts.text("user");
     if (node.facts.has("kills")) {
       findings.warn("logind.kills", {node.name},
                     Error("logind may kill the agent and its jobs on {host} when you log out "

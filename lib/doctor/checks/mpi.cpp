@@ -84,12 +84,12 @@ void judge(const Survey& survey, Findings& findings) {
           "mpi.missing", {node.name},
           Error("MPICH is not installed on {host}, or not where the head has it\nthere is no " +
                     facts.text("proxy"),
-                "ssh -t {host} sudo apt install mpich"));
+                "beoctl exec --sudo -w {hosts} apt-get -y install mpich"));
     } else if (!facts.has("library")) {
       findings.error(
           "mpi.missing", {node.name},
           Error("MPICH's library cannot be loaded on {host}\n" + facts.text("library failure"),
-                "ssh -t {host} sudo apt install --reinstall libmpich12"));
+                "beoctl exec --sudo -w {hosts} apt-get -y install --reinstall libmpich12"));
     } else if (differs(node, "launcher")) {
       findings.error("mpi.version", {node.name}, versions(node, "launcher"));
     } else if (differs(node, "library")) {

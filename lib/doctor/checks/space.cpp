@@ -49,7 +49,7 @@ void judge_place(const Machine& node, const std::string& place, Findings& findin
   const std::string check = is_shm ? "space.shm" : "space.tmp";
   const std::string harm = is_shm ? "\nranks that run out of it die of a bus error" : "";
   const std::string fix =
-      "remove old files, or enlarge it; to see them: ssh {host} ls -lAhS " + place;
+      "remove old files, or enlarge it; to see them: beoctl exec -w {hosts} ls -lAhS " + place;
   const int failure = static_cast<int>(facts.number(place + " failure"));
   const int64_t free = facts.number(place + " free");
   if (failure == ENOSPC || failure == EDQUOT) {

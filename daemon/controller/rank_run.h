@@ -1,0 +1,46 @@
+#pragma once
+
+#include <set>
+
+#include "daemon/controller/run.h"
+#include "daemon/controller/verdict.h"
+
+namespace beo::controller {
+
+// A job whose ranks start together, and of which one's failure ends all.
+class RankRun final : public Run {
+ public:
+  RankRun(wire::Job job, wire::JobSpec spec, const Surroundings& around, Time now);
+
+  void start() override;
+  void node_linked(const std::string& node, std::span<const wire::StepId> steps, bool rebooted,
+                   Time now) override;
+  void on_news(const std::string& node, const wire::FromStep& news, Time now) override;
+  void tick(Time now) override;
+  void cancel(const std::string& reason, bool at_once) override;
+
+ private:
+  void lose(Part& part, const Error& why) override;
+  void advance() override;
+  [[nodiscard]] wire::Outcome verdict() const override;
+
+  void on_event(Part& part, const wire::StepEvent& event, Time time);
+  void on_exit(const Part& part, const wire::RankExit& exit, Time time);
+  void note_mpi_started();
+  void steer();
+  void stop(const wire::Stop& how);
+  void brief(const Part& part);
+  void send_expectation(const Part& part);
+  void send_proxy(const Part& part, const wire::Proxy& proxy);
+
+  std::map<uint32_t, wire::Proxy> proxies_;
+  std::optional<wire::Expectation> expectation_;
+  Evidence evidence_;
+  std::set<uint32_t> exited_;
+  bool doomed_ = false;  // it cannot go on
+  std::optional<wire::Stop> stop_;
+  bool ranks_are_over_ = false;
+  Time launch_deadline_;
+};
+
+}  // namespace beo::controller

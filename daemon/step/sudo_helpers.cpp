@@ -1,0 +1,80 @@
+#include "daemon/step/sudo_helpers.h"
+
+#include <sys/prctl.h>
+#include <sys/signalfd.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <csignal>
+
+#include "daemon/step/child.h"
+#include "daemon/step/descendants.h"
+#include "lib/base/environment.h"
+#include "lib/base/error.h"
+#include "lib/base/poller.h"
+#include "lib/base/text.h"
+#include "lib/base/unix_socket.h"
+
+namespace beo::step {
+namespace {
+
+// Empty if the step has hung up.
+std::string next_word(const Fd& step) {
+  pollfd readable{step.get(), POLLIN, 0};
+  while (step && poll(&readable, 1, -1) < 0) continue;
+  return step ? receive_packet(step.get()).data : "";
+}
+
+Fd watch_children() {
+  sigset_t watched;
+  sigemptyset(&watched);
+  sigaddset(&watched, SIGCHLD);
+  sigprocmask(SIG_BLOCK, &watched, nullptr);
+  return Fd(signalfd(-1, &watched, SFD_CLOEXEC));
+}
+
+}  // namespace
+
+int askpass_main(const std::string& socket) {
+  const std::string password = next_word(connect_unix(socket, SOCK_SEQPACKET));
+  return !password.empty() && write_all(STDOUT_FILENO, password + "\n") ? 0 : exit_code::failure;
+}
+
+int guard_main(const std::string& socket, char** argv) {
+  const Fd step = connect_unix(socket, SOCK_SEQPACKET);
+  const std::string variables = next_word(step);
+  if (variables.empty()) return exit_code::refused;
+  Environment environment = Environment::of_this_process();
+  environment.remove_names_if([](const std::string& name) { return name == askpass_variable; });
+  for (const auto entry : split(variables, '\0')) {
+    if (!entry.empty()) environment.put(entry);
+  }
+  Child child{.environment = environment.entries(), .stdio = {0, 1, 2}};
+  for (; *argv != nullptr; ++argv) child.argv.emplace_back(*argv);
+
+  prctl(PR_SET_CHILD_SUBREAPER, 1);
+  const Fd deaths = watch_children();
+  const pid_t command = start_child(child);
+  bool is_stopped = false;
+  int status = 0;
+  for (pid_t ended = 0; ended != command;) {
+    Poller poller;
+    poller.on(deaths.get(), POLLIN, [&] {
+      signalfd_siginfo ignored{};
+      std::ignore = read(deaths.get(), &ignored, sizeof ignored);
+    });
+    poller.on(step.get(), POLLIN, [&] {
+      const std::string word = receive_packet(step.get()).data;
+      const int number = word.empty() ? SIGKILL : word[0];
+      const bool stops = number == SIGTERM || number == SIGKILL;
+      is_stopped = is_stopped || stops;
+      stops ? signal_child(command, number) : signal_handlers(command, number);
+    });
+    poller.wait();
+    while ((ended = waitpid(-1, &status, WNOHANG)) > 0 && ended != command) continue;
+  }
+  if (is_stopped) kill_descendants();
+  return WIFSIGNALED(status) ? exit_code::signal_base + WTERMSIG(status) : WEXITSTATUS(status);
+}
+
+}  // namespace beo::step

@@ -1,0 +1,83 @@
+#include "lib/client/head_command.h"
+
+#include <fmt/core.h>
+
+#include "lib/base/files.h"
+#include "lib/base/process.h"
+#include "lib/base/text.h"
+
+namespace beo::client {
+namespace {
+
+constexpr Millis time_for_start_up_files{30'000};
+constexpr std::string_view start_of_stdout = "<beoctl stdout>";
+constexpr std::string_view start_of_stderr = "<beoctl stderr>";
+
+// csh cannot be a login shell and take a command, so its users get /bin/sh.
+constexpr std::string_view in_login_shell =
+    R"sh(case $SHELL in */bash|*/zsh|*/ksh|*/fish) shell=$SHELL;; *) shell=/bin/sh;; esac; )sh"
+    R"sh(export BEO_SCRIPT="$1"; exec "$shell" -l -c "$2")sh";
+
+// On a node, the user's directory and this very program are likely to be on the share.
+std::string call_of(const DistantHead& head, const std::vector<std::string>& words) {
+  std::string call;
+  for (const std::string& word : words) call += " " + shell_quote(word);
+  const std::string script = fmt::format(
+      R"sh(unset BEO_SCRIPT; export BEO_HEAD=.; cd; {}for p in "$(command -v beoctl)" )sh"
+      R"sh("$HOME/.local/bin/beoctl" {}; do [ -x "$p" ] && printf "{}" >&2 && printf "{}" && )sh"
+      R"sh(exec "$p"{}; done; exit {})sh",
+      head.was_named ? "" : "cd " + shell_quote(variable("PWD").value_or(".")) + "; ",
+      shell_quote(own_folder() + "/beoctl"), start_of_stderr, start_of_stdout, call,
+      exit_code::not_found);
+  return fmt::format("/bin/sh -c {} sh {} {}", shell_quote(in_login_shell), shell_quote(script),
+                     shell_quote(R"(exec /bin/sh -c "$BEO_SCRIPT")"));
+}
+
+Error failure_to_begin(int status, std::string_view said) {
+  if (status == exit_code::not_found) {
+    return Error("beoctl is not on the PATH of a login there",
+                 "on {host}, install it in ~/.local, or add its folder to PATH in ~/.profile");
+  }
+  said = trim(said);
+  return Error(
+      "the login shell there ended early: " + printable(said.substr(said.rfind('\n') + 1, 300)),
+      "see what happens with: ssh {host} true");
+}
+
+void cut_through(std::string& text, std::string_view marker) {
+  text.erase(0, text.find(marker) + marker.size());
+}
+
+}  // namespace
+
+HeadCommand::HeadCommand(SshSession& session, const DistantHead& head,
+                         const std::vector<std::string>& words,
+                         const std::optional<SshTerminal>& terminal)
+    : channel_(session, call_of(head, words), terminal) {
+  const Time deadline = Clock::now() + time_for_start_up_files;
+  std::string& with_stderr = terminal ? out_ : err_;
+  for (;;) {
+    channel_.tick();
+    out_ += channel_.read(false);
+    err_ += channel_.read(true);
+    if (out_.find(start_of_stdout) != out_.npos && with_stderr.find(start_of_stderr) != err_.npos)
+      break;
+    if (const auto status = channel_.status()) throw failure_to_begin(*status, out_ + err_);
+    if (Clock::now() > deadline) {
+      throw Error(
+          "the login there hangs\nif the home is on a share that hangs, so does every login",
+          "see what happens with: ssh {host} true");
+    }
+    Poller poller;
+    channel_.arm(poller);
+    poller.wait();
+  }
+  cut_through(with_stderr, start_of_stderr);
+  cut_through(out_, start_of_stdout);
+}
+
+std::string HeadCommand::read(bool from_stderr) {
+  return std::exchange(from_stderr ? err_ : out_, {}) + channel_.read(from_stderr);
+}
+
+}  // namespace beo::client

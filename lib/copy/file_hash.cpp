@@ -1,0 +1,27 @@
+#include "lib/copy/file_hash.h"
+
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+namespace beo {
+
+struct FileHash::State {
+  XXH3_state_t hash;
+};
+
+FileHash::FileHash() : state_(std::make_unique<State>()) { XXH3_128bits_reset(&state_->hash); }
+
+FileHash::~FileHash() = default;
+
+void FileHash::add(std::string_view data) {
+  XXH3_128bits_update(&state_->hash, data.data(), data.size());
+}
+
+std::string FileHash::finish() {
+  XXH128_canonical_t digest;
+  XXH128_canonicalFromHash(&digest, XXH3_128bits_digest(&state_->hash));
+  XXH3_128bits_reset(&state_->hash);
+  return {std::begin(digest.digest), std::end(digest.digest)};
+}
+
+}  // namespace beo

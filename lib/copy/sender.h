@@ -1,0 +1,54 @@
+#pragma once
+
+#include <sys/stat.h>
+
+#include <string>
+#include <vector>
+
+#include "lib/base/fd.h"
+#include "lib/copy/file_hash.h"
+#include "lib/wire/copy.pb.h"
+
+namespace beo {
+
+// The name that a copy of `path` gets, also for "." and "..".
+[[nodiscard]] std::string name_in_copy(const std::string& path);
+
+// Turns files and folders into the parts that a CopyReceiver takes. A link is followed if it is
+// named, and copied as a link if it is in a folder.
+class CopySender {
+ public:
+  static constexpr size_t part_bytes = 256 << 10;
+
+  // Lists all that is to be sent, and throws if any of it cannot be read.
+  explicit CopySender(const std::vector<std::string>& paths);
+
+  // Throws if a file changes while it is being read.
+  [[nodiscard]] wire::CopyPart next_part();
+
+  [[nodiscard]] uint64_t total_bytes() const { return total_bytes_; }
+  [[nodiscard]] uint64_t files() const { return files_; }
+  [[nodiscard]] const std::vector<std::string>& skipped() const { return skipped_; }
+
+ private:
+  struct Entry {
+    std::string source;
+    std::string path;
+    mode_t mode;
+  };
+
+  void list(const std::string& source, const std::string& path, const struct stat& info);
+  void begin(const Entry& entry, wire::CopyPiece& piece);
+  void read_on(const Entry& entry, wire::CopyPiece& piece, size_t most);
+
+  std::vector<Entry> entries_;
+  std::vector<std::string> skipped_;
+  uint64_t total_bytes_ = 0;
+  uint64_t files_ = 0;
+  size_t next_ = 0;
+  Fd file_;
+  struct stat opened_{};
+  FileHash hash_;
+};
+
+}  // namespace beo

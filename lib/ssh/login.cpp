@@ -1,0 +1,81 @@
+// Proves who the user is: by ssh-agent, by key, then by password.
+#include <libssh/callbacks.h>
+#include <libssh/libssh.h>
+
+#include "lib/ssh/session.h"
+
+namespace beo {
+namespace {
+
+struct Unlocking {
+  const std::string& passphrase;
+  bool& was_asked;
+};
+
+// Without a callback, OpenSSL would ask on the terminal for the passphrase of a PEM key.
+int give_passphrase(const char* /*prompt*/, char* answer, size_t size, int /*echo*/, int /*verify*/,
+                    void* data) {
+  const auto& [passphrase, was_asked] = *static_cast<Unlocking*>(data);
+  was_asked = true;
+  if (passphrase.empty() || passphrase.size() >= size) return SSH_ERROR;
+  answer[passphrase.copy(answer, size)] = '\0';
+  return SSH_OK;
+}
+
+}  // namespace
+
+void SshSession::log_in_as_user(const SshAnswers& answers, Time deadline) {
+  bool met_locked_key = false;
+  wait_until(deadline);
+  int result = try_keys(answers.passphrase, met_locked_key);
+  if (result == SSH_AUTH_SUCCESS || result == SSH_AUTH_AGAIN) return check_login(result, false);
+
+  // With no key to try, the server has not said yet what it takes.
+  if (ssh_userauth_list(session_.get(), nullptr) == 0)
+    result = ssh_userauth_none(session_.get(), nullptr);
+  const int methods = ssh_userauth_list(session_.get(), nullptr);
+  takes_password_ = (methods & (SSH_AUTH_METHOD_PASSWORD | SSH_AUTH_METHOD_INTERACTIVE)) != 0;
+  tried_password_ = result != SSH_AUTH_SUCCESS && takes_password_ && !answers.password.empty();
+  if (tried_password_) result = try_password(answers.password, methods);
+  check_login(result, met_locked_key && !tried_password_);
+}
+
+int SshSession::try_keys(const std::string& passphrase, bool& met_locked_key) {
+  Unlocking unlocking{passphrase, met_locked_key};
+  ssh_callbacks_struct callbacks{.userdata = &unlocking, .auth_function = give_passphrase};
+  static ssh_callbacks_struct none{.size = sizeof(ssh_callbacks_struct)};
+  ssh_callbacks_init(&callbacks);
+  ssh_set_callbacks(session_.get(), &callbacks);
+  const int result = ssh_userauth_publickey_auto(session_.get(), nullptr, nullptr);
+  ssh_set_callbacks(session_.get(), &none);
+  return result;
+}
+
+// One try only, since a few wrong ones can lock an account. A second hidden question would be for
+// a one-time code or a new password, and is not answered.
+int SshSession::try_password(const std::string& password, int methods) {
+  ssh_session session = session_.get();
+  if ((methods & SSH_AUTH_METHOD_PASSWORD) != 0)
+    return ssh_userauth_password(session, nullptr, password.c_str());
+  bool has_answered = false;
+  for (;;) {
+    const int result = ssh_userauth_kbdint(session, nullptr, nullptr);
+    if (result != SSH_AUTH_INFO) return result;
+    const int questions = ssh_userauth_kbdint_getnprompts(session);
+    if (questions == 0) continue;
+    char echo = 0;
+    ssh_userauth_kbdint_getprompt(session, 0, &echo);
+    if (questions > 1 || echo != 0 || std::exchange(has_answered, true)) return SSH_AUTH_DENIED;
+    ssh_userauth_kbdint_setanswer(session, 0, password.c_str());
+  }
+}
+
+void SshSession::check_login(int result, bool met_locked_key) {
+  if (result == SSH_AUTH_SUCCESS) return;
+  if (result == SSH_AUTH_AGAIN) fail(SshFailure::silent, "during the login");
+  if (met_locked_key) fail(SshFailure::needs_passphrase, endpoint_.user);
+  if (result == SSH_AUTH_ERROR) fail(SshFailure::lost, last_error());
+  fail(SshFailure::login_refused, endpoint_.user);
+}
+
+}  // namespace beo
