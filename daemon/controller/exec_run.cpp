@@ -52,31 +52,31 @@ void ExecRun::advance() {
   for (Part& part : parts_) {
     if (is_settled(part) || turn_of(part).is_ordered) continue;
     if (stop_) {
-      lose(part, Error("not run on {host}: cancelled before its turn"));
+      give_up(part, Error("not run on {host}: cancelled before its turn"));
       continue;
     }
     const uint32_t fanout = spec_.exec().fanout();
     const Node* const node = roster_.find(part.node);
     if (node == nullptr || !node->linked || (fanout != 0 && busy >= fanout)) continue;
     turn_of(part).is_ordered = true;
-    ++busy;
-    brief(part);
+    part.answered ? begin(part) : brief(part);
+    busy += is_settled(part) ? 0 : 1;
   }
 }
 
 void ExecRun::begin(Part& part) {
   Turn& turn = turn_of(part);
-  if (turn.has_begun || stop_) return;
+  if (!turn.is_ordered || turn.has_begun || stop_) return;
   if (spec_.exec().has_password() && password_.empty()) {
-    return lose_node(part.node, Error("not run on {host}: the controller was restarted, and had "
-                                      "the only copy of the password",
-                                      "repeat the command with: -w {hosts}"));
+    return give_up(part, Error("not run on {host}: the controller was restarted, and had "
+                               "the only copy of the password",
+                               "repeat the command with: -w {hosts}"));
   }
   job_.add_begun(rank_of(part));
   if (!outbox_.save(job_, false)) {
     job_.mutable_begun()->RemoveLast();
-    return lose_node(part.node, Error("not run on {host}: the job's record cannot be written",
-                                      "free some disk space on the head"));
+    return give_up(part, Error("not run on {host}: the job's record cannot be written",
+                               "free some disk space on the head"));
   }
   turn.has_begun = true;
   brief(part);
@@ -88,10 +88,12 @@ void ExecRun::node_linked(const std::string& node, std::span<const wire::StepId>
   Part* const part = find(node, wire::RANKS);
   if (part == nullptr || is_settled(*part)) return;
   Turn& turn = turn_of(*part);
-  turn.is_ordered = is_among(*part, steps);
-  if (turn.is_ordered) {
-    brief(*part);
-  } else if (turn.has_begun) {
+  // A step that an earlier controller ordered has lost its turn to others, and waits for another.
+  if (is_among(*part, steps)) {
+    if (turn.is_ordered) brief(*part);
+  } else if (!turn.has_begun) {
+    turn.is_ordered = part->answered = false;
+  } else {
     lose(*part, Error(rebooted ? "{host} rebooted while the command ran"
                                : "the job's step on {host} was killed"));
   }
@@ -108,7 +110,10 @@ void ExecRun::on_news(const std::string& node, const wire::FromStep& news, Time 
 
 void ExecRun::on_event(Part& part, const wire::StepEvent& event) {
   Turn& turn = turn_of(part);
-  if (event.has_ready()) begin(part);
+  if (event.has_ready()) {
+    part.answered = true;
+    begin(part);
+  }
   if (event.has_started()) on_started(part, event.started());
   if (event.has_exit()) {
     turn.exit = event.exit();

@@ -24,8 +24,8 @@ bool write_at(const Fd& file, const void* data, size_t size, off_t offset) {
 InputFan::InputFan(std::string path)
     : path_(std::move(path)), file_(open(path_.c_str(), O_RDWR | O_CLOEXEC)) {
   Header stored;
- if (!file_ || pread(file_.get(), &stored, sizeof stored, 0) != sizeof stored) return;
- header_ = stored;
+  if (!file_ || pread(file_.get(), &stored, sizeof stored, 0) != sizeof stored) return;
+  header_ = stored;
   size_ = std::max<off_t>(0, lseek(file_.get(), 0, SEEK_END) - data_start);
 }
 
@@ -38,7 +38,7 @@ bool InputFan::add(const wire::Input& input) {
   if (!write_at(file_, data.data(), data.size(), data_start + input.offset())) return false;
   size_ = std::max(size_, input.offset() + data.size());
   const Header header = header_ = {input.writer(), input.end() ? 1U : 0U};
- return write_at(file_, &header, sizeof header, 0);
+  return write_at(file_, &header, sizeof header, 0);
 }
 
 void InputFan::taken(const std::string& node, const wire::InputTaken& progress) {

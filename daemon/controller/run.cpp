@@ -69,13 +69,16 @@ void Run::on_gone(Part& part, const wire::Problem& why) {
                                  : Error("{host} cannot start it: " + why.cause(), why.fix()));
 }
 
+void Run::give_up(Part& part, const Error& why) {
+  wire::ToStep order;
+  order.set_release(true);
+  send(part, order);
+  if (!part.done) lose(part, why);
+}
+
 void Run::lose_node(const std::string& node, const Error& why) {
   for (Part& part : parts_) {
-    if (part.node != node || part.lost) continue;
-    wire::ToStep order;
-    order.set_release(true);
-    send(part, order);
-    if (!part.done) lose(part, why);
+    if (part.node == node && !part.lost) give_up(part, why);
   }
   advance();
 }

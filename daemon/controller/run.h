@@ -77,6 +77,7 @@ class Run {
   [[nodiscard]] bool is_among(const Part& part, std::span<const wire::StepId> steps) const;
   void on_started(Part& part, const wire::JobProcesses& processes) const;
   void on_gone(Part& part, const wire::Problem& why);
+  void give_up(Part& part, const Error& why);
   void decide(const wire::Outcome& outcome);
   void tell_of_absence(const std::vector<std::string>& nodes);
   void mark_as_ending();

@@ -25,10 +25,11 @@ std::string next_word(const Fd& step) {
   return step ? receive_packet(step.get()).data : "";
 }
 
-Fd watch_children() {
+// sudo passes on the signals that it gets. They must not end the guard before its command.
+Fd watch_deaths() {
   sigset_t watched;
   sigemptyset(&watched);
-  sigaddset(&watched, SIGCHLD);
+  for (const int number : {SIGCHLD, SIGTERM, SIGINT, SIGHUP}) sigaddset(&watched, number);
   sigprocmask(SIG_BLOCK, &watched, nullptr);
   return Fd(signalfd(-1, &watched, SFD_CLOEXEC));
 }
@@ -53,7 +54,7 @@ int guard_main(const std::string& socket, char** argv) {
   for (; *argv != nullptr; ++argv) child.argv.emplace_back(*argv);
 
   prctl(PR_SET_CHILD_SUBREAPER, 1);
-  const Fd deaths = watch_children();
+  const Fd deaths = watch_deaths();
   const pid_t command = start_child(child);
   bool is_stopped = false;
   int status = 0;

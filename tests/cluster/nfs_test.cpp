@@ -64,6 +64,9 @@ TEST_F(Nfs, AHangAndEachWrongMountAreNamedAndRecoveredFrom) {
   EXPECT_THAT(sh("beoctl run -w node1 true"), Fails(125, HasSubstr("/mirror is hung on node1")));
   EXPECT_THAT(sh("beoctl run -w node1 -D /tmp true"),
               Fails(125, HasSubstr("/mirror is hung on node1")));
+  const Result exec = sh("beoctl cp -w node1 ring /tmp/ >&2 && beoctl exec -l -w node1 ls /tmp");
+  EXPECT_THAT(exec, Prints("node1: ring\n"));
+  EXPECT_THAT(exec.err, HasSubstr("cannot enter /mirror/breca (it does not answer)"));
   ASSERT_THAT(nfs({"resume"}), Succeeds());
   ASSERT_TRUE(share_becomes(*this, "node1", "ok"));
 

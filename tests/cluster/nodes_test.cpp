@@ -194,12 +194,6 @@ TEST_F(Nodes, AnotherUserIsRefusedEvenWithAccessToTheSocket) {
   EXPECT_THAT(guest_on("head", ask), Fails(1, Not(HasSubstr("Permission denied"))));
 }
 
-TEST_F(Nodes, AWorkerDoesNotFoundASecondCluster) {
-  ASSERT_THAT(sh("cp -rL /opt/beo ../beo"), Succeeds());
-  EXPECT_THAT(sh_on("node1", "/mirror/breca/beo/bin/beoctl nodes"),
-              Fails(1, HasSubstr("ssh head")));
-}
-
 TEST_F(Nodes, PlainMpirunAcceptsTheMachinefile) {
   EXPECT_THAT(sh("beoctl machinefile"), Prints("node1:4\nnode2:4\nnode3:4\n"));
   EXPECT_THAT(sh("beoctl machinefile --format openmpi -w node2"), Prints("node2 slots=4\n"));

@@ -195,6 +195,12 @@ void Testbed::power_on(const std::string& host) { operate("on", host); }
 void Testbed::unplug(const std::string& host) { operate("unplug", host); }
 void Testbed::plug(const std::string& host) { operate("plug", host); }
 
+void Testbed::set_password(const std::string& host, const std::string& password) {
+  ASSERT_THAT(root_on(host, "sed -i \"s|^breca:[^:]*|breca:$(openssl passwd -6 " +
+                                shell_quote(password) + ")|\" /etc/shadow"),
+              Succeeds());
+}
+
 Result Testbed::nfs(std::vector<std::string> arguments) {
   Launch launch = testbed(std::move(arguments));
   launch.argv[0] += "-nfs";

@@ -79,6 +79,9 @@ class Testbed : public Cluster {
   void unplug(const std::string& host);
   void plug(const std::string& host);
 
+  // Breca's, on that host alone.
+  void set_password(const std::string& host, const std::string& password);
+
   // Calls tests/testbed-nfs.
   Result nfs(std::vector<std::string> arguments);
 

@@ -35,6 +35,13 @@ void World::submit() {
   records_[id].set_attempt(1);
   specs_[id].mutable_demand()->set_ranks(1 + pick(10));
   if (pick(3) != 0) specs_[id].set_mpirun("mpirun");
+  const bool all_up = std::ranges::all_of(roster_.all(), &Node::linked);
+  if (all_up && pick(3) == 0) {
+    records_[id].set_is_exec(true);
+    specs_[id].clear_mpirun();
+    specs_[id].mutable_exec()->set_fanout(pick(3));
+    specs_[id].mutable_demand()->set_everywhere(true);
+  }
   wanted_codes_[id] = pick(4) == 0 ? 3 : 0;
   dispatcher_->add(records_[id], specs_[id], now_);
 }
@@ -110,6 +117,13 @@ void World::start_ranks(const std::string& node, Step& step) {
         << "job " << step.id.job() << " shares a core with job " << other.id.job();
   }
   for (const auto& rank : step.spec.place().ranks()) {
+    if (const int fanout = step.spec.job().exec().fanout(); fanout != 0 && !has_been_harmed_) {
+      const auto runs_it = [&](const auto& machine) {
+        const auto other = machine.second.steps.find(wire::step_name(step.id));
+        return other != machine.second.steps.end() && !other->second.running.empty();
+      };
+      EXPECT_LT(std::ranges::count_if(machines_, runs_it), fanout) << "job " << step.id.job();
+    }
     EXPECT_TRUE(ever_started_.emplace(step.id.job(), rank.rank()).second)
         << "job " << step.id.job() << " ran twice";
     step.running.push_back(rank.rank());
@@ -123,6 +137,10 @@ void World::end_rank(const std::string& node, Step& step, bool victim) {
   exit.set_victim(victim);
   exit.set_exit_code(victim ? 143 : exit.rank() == 0 ? wanted_codes_[step.id.job()] : 0);
   step.running.pop_back();
+  report(node, step, event);
+  if (victim || !step.spec.job().has_exec()) return;
+  event.mutable_done();
+  step.done = true;
   report(node, step, event);
 }
 
@@ -139,7 +157,7 @@ void World::obey(const std::string& node, const wire::ToStep& order) {
   if (order.has_start()) steps.try_emplace(name, Step{order.id(), order.start()});
   if (!steps.contains(name)) return;
   Step& step = steps[name];
-  if (order.has_release()) return remove_step(node, name);
+  if (order.has_release() || order.has_let_finish()) return remove_step(node, name);
   if (step.done) return;
   if (order.has_start() || order.has_proxy()) prepare(node, step, order.has_proxy());
   if (order.has_go()) start_ranks(node, step);
@@ -176,6 +194,7 @@ void World::pass_time(Millis time) { dispatcher_->tick(now_ += time); }
 void World::harmless_fault() { pick(3) == 0 ? restart_controller() : unlink(any_node()); }
 
 void World::harmful_fault() {
+  has_been_harmed_ = true;
   const std::string node = any_node();
   Machine& machine = machines_[node];
   const int choice = pick(5);

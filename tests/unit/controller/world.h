@@ -79,6 +79,7 @@ class World : public Outbox {
   std::map<uint64_t, int> wanted_codes_;
   std::set<std::pair<uint64_t, uint32_t>> ever_started_;  // job and rank
   bool disk_full_ = false;
+  bool has_been_harmed_ = false;
 };
 
 }  // namespace beo::controller

@@ -79,6 +79,17 @@ TEST_F(Placing, FillsTheFewestNodes) {
   EXPECT_EQ(where({}), "b:8 c:4 a:2");
 }
 
+TEST_F(Placing, KeepsToTheArchitectureOfTheFirstNodeThatIsNotDrained) {
+  add("head", 2).architecture = "x86-64";
+  add("pi1", 4).architecture = "64-bit ARM";
+  add("pi2", 4).architecture = "64-bit ARM";
+  EXPECT_EQ(where({.ranks = 4}), "head:4");
+  EXPECT_EQ(where({.ranks = 4, .only = {"pi2"}}), "pi2:4");
+  EXPECT_THROW(where({.ranks = 4, .only = {"head", "pi2"}}), Error);
+  nodes_[0].drained = true;
+  EXPECT_EQ(where({}), "pi1:4 pi2:4");
+}
+
 TEST_F(Placing, AvoidsMeasuredLoad) {
   add("a", 4).core_busy = {1, 1, 0, 0};
   add("b", 4);
