@@ -7,8 +7,10 @@
 #include "lib/base/files.h"
 #include "lib/base/ipv4.h"
 #include "lib/base/process.h"
+#include "lib/base/version.h"
 #include "lib/enrol/enrol.h"
 #include "lib/hosts/by_cause.h"
+#include "lib/hosts/hostlist.h"
 #include "lib/ssh/questions.h"
 #include "lib/state/account.h"
 #include "lib/state/head_pointer.h"
@@ -42,6 +44,26 @@ bool is_up(const AddRound& round, const Applicant& applicant) {
   return node != nullptr && node->linked();
 }
 
+// Leaves those that are up then.
+void revive(AddRound& round, Applicants& applicants) {
+  if (applicants.empty()) return;
+  wire::Request request;
+  for (const Applicant* applicant : applicants)
+    request.mutable_up()->add_revive(applicant->record.name());
+  round.status = round.controller.call(request).status();
+  std::erase_if(applicants, [&](const Applicant* it) { return !is_up(round, *it); });
+}
+
+// An agent that came from --agent stays until that flag brings another.
+void keep_own_agents(AddRound& round, Applicants applicants) {
+  std::erase_if(applicants, [&](const Applicant* it) {
+    const wire::NodeInfo* const node = round.node(it->record.name());
+    return node == nullptr || !node->record().own_agent();
+  });
+  revive(round, applicants);
+  for (Applicant* applicant : applicants) applicant->keeps_agent = true;
+}
+
 // A node that has been added once needs no password again: the controller's key starts its agent,
 // and the agent does the rest.
 void retry_known_nodes(AddRound& round, Applicants applicants) {
@@ -49,12 +71,8 @@ void retry_known_nodes(AddRound& round, Applicants applicants) {
     return !it->ssh_trouble || !needs_answers(*it->ssh_trouble) ||
            round.node(it->record.name()) == nullptr;
   });
+  revive(round, applicants);
   if (applicants.empty()) return;
-  wire::Request request;
-  for (const Applicant* applicant : applicants)
-    request.mutable_up()->add_revive(applicant->record.name());
-  round.status = round.controller.call(request).status();
-  std::erase_if(applicants, [&](const Applicant* it) { return !is_up(round, *it); });
   for (Applicant* applicant : applicants) applicant->goes_through_agent = true;
   round.run(applicants);
 }
@@ -96,6 +114,13 @@ AddOptions add_options(const Arguments& arguments) {
   return options;
 }
 
+void refuse_downgrade(const wire::Status& status) {
+  if (!natural_less(std::string(version()), status.version())) return;
+  throw Error("this beoctl, " + std::string(version()) + ", is older than the cluster's, " +
+                  status.version(),
+              "use the newer one, or go back with: beoctl node upgrade --force");
+}
+
 std::vector<AddResult> add_nodes(client::Head& head, std::vector<wire::NodeRecord> wanted,
                                  const AddOptions& options) {
   client::Connection controller = head.connect();
@@ -106,6 +131,7 @@ std::vector<AddResult> add_nodes(client::Head& head, std::vector<wire::NodeRecor
                  controller.call(request).status(),
                  options.kits,
                  {.accepts_new_keys = options.accepts_new_keys}};
+  refuse_downgrade(round.status);
   round.kits.push_back(client::Head::node_kit());
 
   std::vector<Applicant> all(wanted.size());
@@ -117,6 +143,7 @@ std::vector<AddResult> add_nodes(client::Head& head, std::vector<wire::NodeRecor
     applicant.goes_through_agent = options.prefers_agents && is_up(round, applicant);
     if (!applicant.result.error) eligible.push_back(&applicant);
   }
+  if (options.kits.empty() && !options.prefers_agents) keep_own_agents(round, eligible);
   round.run(eligible);
   retry_known_nodes(round, eligible);
   if (options.asks) retry_with_answers(round, eligible);

@@ -34,6 +34,9 @@ struct AddResult {
                                                std::vector<wire::NodeRecord> wanted,
                                                const AddOptions& options);
 
+// Throws if the controller is of a later version than this program.
+void refuse_downgrade(const wire::Status& status);
+
 // One message for each note and each cause of failure. Returns whether all went well.
 bool tell_troubles(const std::vector<AddResult>& results, const std::string& failure_words);
 

@@ -87,8 +87,9 @@ std::vector<EnrolTarget> invite(AddRound& round, std::span<Applicant* const> rem
 
 void AddRound::run(std::span<Applicant* const> applicants) {
   std::vector<Applicant*> remote;
-  std::ranges::copy_if(applicants, std::back_inserter(remote),
-                       [](const Applicant* it) { return it->record.kind() == wire::REMOTE; });
+  std::ranges::copy_if(applicants, std::back_inserter(remote), [](const Applicant* it) {
+    return it->record.kind() == wire::REMOTE && !it->keeps_agent;
+  });
   const std::vector<EnrolTarget> targets = invite(*this, remote);
   const auto outcomes =
       remote.empty() ? std::vector<EnrolOutcome>() : enrol_nodes(targets, kits, answers);

@@ -12,6 +12,7 @@ namespace beo::cli {
 struct Applicant {
   wire::NodeRecord record;
   bool goes_through_agent = false;
+  bool keeps_agent = false;
   AddResult result;
   std::optional<SshTrouble> ssh_trouble;
 };

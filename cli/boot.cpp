@@ -54,7 +54,9 @@ void start_at_boot(client::Head& head, const wire::Status& status) {
   try {
     install_unit(unit, controller_unit(beoctl, host_name(), state_folder));
   } catch (const Error& error) {
-    throw for_hosts(error, {status.nodes(0).record().name()});
+    throw for_hosts(
+        Error(error.what(), error.fix() + (error.fix().empty() ? "" : " && beoctl up --boot")),
+        {status.nodes(0).record().name()});
   }
   const auto errors = set_agent_units(head, status, agent_unit(status.cluster(), host_name()));
   for (const Error& error : fold_by_cause(errors)) {

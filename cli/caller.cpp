@@ -109,6 +109,14 @@ wire::Login callers_login(const wire::Describe& wish, client::Head& head) {
   return is_elsewhere ? head.describe(wish) : own_login(wish, head);
 }
 
+wire::Command login_despite_hangs(const std::string& directory, client::Head& head) {
+  wire::Describe wish;
+  wish.set_directory(directory);
+  wish.set_config(!directory.empty() && !directory.starts_with('/') &&
+                  !client::Head::config_hangs());
+  return callers_login(wish, head).command();
+}
+
 wire::Command own_command(const std::string& directory) {
   wire::Command command;
   command.set_directory(directory);

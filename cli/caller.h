@@ -23,6 +23,9 @@ namespace beo::cli {
 // The same, except for a head that the user has named: then those of a login there.
 [[nodiscard]] wire::Login callers_login(const wire::Describe& wish, client::Head& head);
 
+// The same in `directory`, for a command that must work while the configuration cannot be read.
+[[nodiscard]] wire::Command login_despite_hangs(const std::string& directory, client::Head& head);
+
 // From the values of -e: NAME=value, or NAME to carry over this process's.
 [[nodiscard]] std::vector<std::string> given_variables(const std::vector<std::string>& entries);
 

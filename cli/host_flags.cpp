@@ -17,6 +17,9 @@ std::vector<std::string> hosts_in(const std::vector<std::string>& lists, client:
 wire::Demand on_every_node(const Arguments& arguments, client::Head& head) {
   wire::Demand demand;
   demand.set_everywhere(true);
+  const std::string lists = join(arguments.all("-w"), ",") + join(arguments.all("-x"), ",");
+  if (lists.find('@') != lists.npos && client::Head::config_hangs())
+    throw Error("groups cannot be looked up while the home directory hangs", "name the nodes");
   for (auto& host : hosts_in(arguments.all("-w"), head)) demand.add_include(std::move(host));
   for (auto& host : hosts_in(arguments.all("-x"), head)) demand.add_exclude(std::move(host));
   return demand;

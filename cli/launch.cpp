@@ -17,10 +17,9 @@
 namespace beo::cli {
 namespace {
 
-// Nobody can type to all nodes at once.
 void describe_exec_stdio(wire::Stdio& stdio, const Arguments& arguments) {
   stdio.set_owed(!arguments.has("-d") && !(arguments.has("-l") && isatty(STDOUT_FILENO) == 1));
-  stdio.set_no_input(isatty(STDIN_FILENO) == 1 || client::StdinSource::is_exhausted());
+  stdio.set_no_input(client::StdinSource::is_absent());
 }
 
 void describe_stdio(wire::Stdio& stdio, const Arguments& arguments) {
@@ -148,6 +147,10 @@ int launch(client::Head& head, wire::JobSpec spec, const Arguments& arguments,
   if (end.job.id() == 0) end.job = job;
   // The caller's next command may read on in the same file.
   if (feeder && end.how == client::ViewEnd::How::finished) client::await_end(feeder);
+  if (end.has_cut_input)
+    say(fmt::format(
+        "its input is cut off here; what waits for more can get it from: beoctl attach {}",
+        job.id()));
   if (extras.on_end && end.how == client::ViewEnd::How::finished) extras.on_end(end.job);
   return exit_code_of(end, spec, options.watch);
 }

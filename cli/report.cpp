@@ -6,14 +6,31 @@
 #include <cerrno>
 #include <csignal>
 
+#include <set>
 #include "cli/print.h"
 #include "lib/base/units.h"
 #include "lib/client/words.h"
+#include "lib/hosts/hostlist.h"
 #include "lib/wire/job_facts.h"
 
 namespace beo::cli {
 
 namespace {
+
+std::string how_far_it_came(const wire::Job& exec) {
+  const std::set<uint32_t> begun(exec.begun().begin(), exec.begun().end());
+  std::map<std::string, std::vector<std::string>> by_fate;
+  for (const auto& [rank, facts] : ranks_of(exec)) {
+    const bool has_finished = facts.exit != nullptr && !facts.exit->victim();
+    by_fate[has_finished           ? "had finished"
+            : begun.contains(rank) ? "was broken off"
+                                   : "had not begun"]
+        .push_back(*facts.node);
+  }
+  std::string text;
+  for (const auto& [fate, nodes] : by_fate) text += "\nit " + fate + " on " + fold_hosts(nodes);
+  return text;
+}
 
 // Across NFS nothing stops a running program from being overwritten.
 bool died_of_a_rebuild(const wire::Job& job) {
@@ -44,6 +61,7 @@ Error report_of(const wire::Job& job) {
   }
   text += outcome.reason();
   if (!outcome.detail().empty()) text += "\n" + outcome.detail();
+  if (job.is_exec() && job.state() == wire::CANCELLED) text += how_far_it_came(job);
   if (died_of_a_rebuild(job))
     text += "\n" + job.argv(0) +
             " was rewritten while it ran; give a new build a new name until the job has ended";

@@ -16,10 +16,11 @@ namespace {
 Error failure_of(const CopyResult& result, bool gathers) {
   const std::string cause = result.error->what();
   const bool needs_root = !gathers && cause.ends_with(errno_text(EACCES));
-  return Error(fmt::format("not copied {} {{host}}: {}", gathers ? "from" : "to", cause),
-               needs_root
-                   ? "to write a file as root: beoctl exec --sudo -w {hosts} 'cat >DEST' <FILE"
-                   : result.error->fix());
+  return Error(
+      fmt::format("not copied {} {{host}}: {}", gathers ? "from" : "to", cause),
+      needs_root
+          ? "to write as root: tar c FILE... | beoctl exec --sudo -w {hosts} tar xo -C FOLDER"
+          : result.error->fix());
 }
 
 int cp(const Arguments& arguments) {
@@ -30,6 +31,11 @@ int cp(const Arguments& arguments) {
     throw usage_error("cp needs FILE... and DEST", "for example: beoctl cp data /tmp/");
   client::Head head;
   const bool gathers = arguments.has("--gather");
+  for (const std::string& path : gathers ? sources : std::vector{destination}) {
+    if (path.find(':') >= path.find('/')) continue;
+    throw usage_error("cp takes no NODE: before a path",
+                      "choose nodes with -w; for a name with a colon, write ./" + printable(path));
+  }
   const auto results = (gathers ? copy_from_nodes : copy_to_nodes)(
       head, on_every_node(arguments, head), sources, destination);
   std::vector<HostError> reports;
@@ -39,8 +45,9 @@ int cp(const Arguments& arguments) {
       errors.push_back({result.node, failure_of(result, gathers)});
       continue;
     }
-    const std::string place =
-        gathers ? destination + (destination.ends_with('/') ? "" : "/") + "NODE" : result.path;
+    const std::string place = gathers && results.size() > 1
+                                  ? destination + (destination.ends_with('/') ? "" : "/") + "NODE"
+                                  : result.path;
     reports.push_back(
         {result.node, Error(fmt::format("{{host}}: {}, {}, {} {}", count_of(result.files, "file"),
                                         format_size(result.bytes), gathers ? "in" : "at", place))});

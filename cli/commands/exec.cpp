@@ -15,17 +15,14 @@ bool is_for_every_login(const std::string& name) {
 }
 
 wire::Command shell_call(const Arguments& arguments, client::Head& head) {
-  wire::Describe wish;
-  wish.set_directory(arguments.text("-D").value_or(""));
-  wish.set_config(arguments.has("-D") && !wish.directory().starts_with('/'));
-  wire::Command command = callers_login(wish, head).command();
+  wire::Command command = login_despite_hangs(arguments.text("-D").value_or(""), head);
   Environment environment(command.environment());
   environment.remove_names_if(std::not_fn(is_for_every_login));
   command.clear_environment();
   for (auto& entry : environment.entries()) command.add_environment(std::move(entry));
   return with_program(
       std::move(command),
-      {"bash", arguments.has("--login") ? "-lc" : "-c", join(arguments.operands, " ")}, {});
+      {"bash", arguments.has("--login") ? "-lc" : "-c", "--", join(arguments.operands, " ")}, {});
 }
 
 int exec(const Arguments& arguments) {

@@ -7,6 +7,8 @@
 #include "cli/host_flags.h"
 #include "cli/json.h"
 #include "cli/print.h"
+#include "lib/base/files.h"
+#include "lib/base/process.h"
 #include "lib/schedule/place.h"
 #include "lib/state/linger.h"
 
@@ -29,6 +31,9 @@ std::vector<wire::NodeRecord> wanted_nodes(const Arguments& arguments, client::H
     node.set_slots(slots.value_or(count));
   };
   for (const std::string& path : arguments.all("-f")) {
+    if (variable(client::head_variable) == client::called_as_head && !file_exists(path))
+      throw Error("there is no " + printable(path) + " on the head, where node add runs",
+                  "beoctl node add -f /dev/stdin <" + shell_quote(path));
     for (const MachineEntry& entry : usable_entries(read_machinefile(path), path)) {
       add(entry.host, entry.user, entry.port.value_or(0), entry.counted ? entry.slots : 0);
     }

@@ -4,7 +4,10 @@
 #include "cli/host_flags.h"
 #include "cli/json.h"
 #include "cli/print.h"
+#include "lib/base/files.h"
 #include "lib/base/process.h"
+#include "lib/base/text.h"
+#include "lib/hosts/by_cause.h"
 #include "lib/state/boot_units.h"
 #include "lib/state/head_pointer.h"
 #include "lib/state/revival_key.h"
@@ -29,6 +32,16 @@ void tidy_home(client::Connection& controller) {
   }
 }
 
+// An agent and its steps end when their folder is gone.
+Error left_behind(const wire::NodeRecord& node) {
+  return Error(
+      "{host} could not be reached: its key is revoked, but its files and processes remain",
+      node.log_path().empty()
+          ? ""
+          : "when it is back: ssh {host} " +
+                shell_quote("rm -r " + shell_quote(parent_of(node.log_path()))));
+}
+
 int remove(const Arguments& arguments) {
   client::Head head;
   wire::Request request;
@@ -40,14 +53,13 @@ int remove(const Arguments& arguments) {
   if (std::ranges::any_of(removed.nodes(), is_remote)) tidy_home(controller);
 
   std::vector<std::string> names;
-  std::vector<std::string> missed;
+  std::vector<HostError> missed;
   for (const auto& node : removed.nodes()) {
     names.push_back(node.record().name());
-    if (!node.linked()) missed.push_back(node.record().name());
+    if (!node.linked()) missed.push_back({node.record().name(), left_behind(node.record())});
   }
   print(arguments.has("--json") ? removed_json(removed) : fold_hosts(names) + ": removed\n");
-  if (!missed.empty())
-    say(fold_hosts(missed) + " could not be reached: its key is revoked, but its files remain");
+  for (const Error& error : fold_by_cause(missed)) complain(error);
   return 0;
 }
 

@@ -9,10 +9,11 @@ namespace beo::cli {
 namespace {
 
 // A new controller replaces the head's own agents as it starts.
-bool renew_controller(client::Head& head) {
+bool renew_controller(client::Head& head, bool may_go_back) {
   wire::Request request;
   request.set_status(true);
   const wire::Status status = head.connect().call(request).status();
+  if (!may_go_back) refuse_downgrade(status);
   if (status.build() == read_kit(client::Head::head_kit()).hash &&
       status.node_build() == read_kit(client::Head::node_kit()).hash)
     return false;
@@ -29,7 +30,7 @@ int upgrade(const Arguments& arguments) {
   for (auto& host : hosts_in(arguments.operands, head)) names.add_names(std::move(host));
   std::ignore = head.connect().call(request);  // a wrong name is to change nothing
 
-  const bool is_renewed = renew_controller(head);
+  const bool is_renewed = renew_controller(head, arguments.has("--force"));
   const wire::NodeList nodes = head.connect().call(request).nodes();
   std::vector<AddResult> results;
   std::vector<wire::NodeRecord> wanted;
@@ -65,7 +66,10 @@ Command node_upgrade_command() {
           "[HOSTS...]",
           "Replace the controller and the agents with this beoctl's. Jobs run on.",
           "beoctl node upgrade",
-          {agent_flag(), accept_new_flag(), json_flag()},
+          {agent_flag(),
+           accept_new_flag(),
+           {{"--force"}, "", "even if this beoctl is the older one"},
+           json_flag()},
           upgrade};
 }
 

@@ -1,6 +1,8 @@
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <set>
+
 #include "cli/command.h"
 #include "cli/host_flags.h"
 #include "cli/json.h"
@@ -70,7 +72,13 @@ int nodes(const Arguments& arguments) {
     if (!odd_version(node, is_on_head).empty()) outdated.push_back(node.record().name());
   }
   print(arguments.has("--json") ? to_json(list) : table.render());
-  if (!outdated.empty() && !arguments.has("--json"))
+  const bool is_older = std::ranges::any_of(list.nodes(), [](const wire::NodeInfo& node) {
+    return !node.is_outdated() && natural_less(std::string(version()), node.record().version());
+  });
+  if (outdated.empty() || arguments.has("--json")) return 0;
+  if (is_older)
+    say("this beoctl, " + std::string(version()) + ", is older than the cluster's");
+  else
     say("the agent on " + fold_hosts(outdated) +
         " is not the head's version; run: beoctl node upgrade");
   return 0;

@@ -11,9 +11,13 @@ int rerun(const Arguments& arguments) {
   wire::Request request;
   request.set_spec_of(arguments.job());
   wire::JobSpec spec = head.connect().call(request).spec();
+  if (spec.has_exec() && !spec.stdio().no_input() && client::StdinSource::is_absent()) {
+    throw Error("that exec had input, which is not kept; with none, it could empty a file",
+                "give it again: beoctl rerun JOB <FILE");
+  }
+  if (spec.has_exec()) return launch_exec(head, std::move(spec), arguments);
   if (spec.has_helper() && !arguments.has("-o") && !client::StdinSource::is_a_file())
     say("note: its redirected stdin or its -o is not repeated unless given again");
-  if (spec.has_exec()) return launch_exec(head, std::move(spec), arguments);
   return launch(head, std::move(spec), arguments);
 }
 

@@ -20,10 +20,7 @@ constexpr Millis time_to_locate{10'000};
 
 std::string path_on_nodes(const std::string& path, client::Head& head) {
   if (path.starts_with('/')) return path;
-  wire::Describe wish;
-  wish.set_directory(path);
-  wish.set_config(true);
-  return callers_login(wish, head).command().directory();
+  return login_despite_hangs(path, head).directory();
 }
 
 // The nodes of one `cp`, and what has become of each.
@@ -97,7 +94,11 @@ bool look_at_shared_place(Recipients& recipients, Destination& destination) {
       recipients.talk().ask_each({destination.writer}, question, time_to_locate).begin()->second;
   destination.location.set_is_folder(answer.location().is_folder());
   for (const std::string& node : destination.nodes) {
-    if (answer.has_problem()) recipients.result(node).error = wire::to_error(answer.problem());
+    if (!answer.has_problem()) continue;
+    recipients.result(node).error =
+        Error(destination.location.path() + " is shared, and " + destination.writer +
+                  " cannot look at it: " + answer.problem().cause(),
+              "beoctl mirror check");
   }
   return !answer.has_problem();
 }
@@ -105,6 +106,16 @@ bool look_at_shared_place(Recipients& recipients, Destination& destination) {
 std::string final_path(const wire::Receive& receive, const std::string& source) {
   return fs::path(receive.folder()) /
          (receive.name().empty() ? name_in_copy(source) : receive.name());
+}
+
+// In `cp /etc/x /etc/x`, the original must stay what it is: it may be open, or have hard links.
+std::vector<std::string> without_originals(std::vector<std::string> sources,
+                                           const Destination& place) {
+  std::erase_if(sources, [&](const std::string& source) {
+    std::error_code absent;
+    return fs::equivalent(source, final_path(place.receive, source), absent);
+  });
+  return sources;
 }
 
 void record_arrival(Recipients& recipients, const Destination& destination, CopyResult result) {
@@ -120,9 +131,7 @@ void record_arrival(Recipients& recipients, const Destination& destination, Copy
     CopyResult& own = recipients.result(name) = result;
     for (const wire::ShareVerdict& verdict : recipients.node(name).shares()) {
       if (own.error || verdict.path() != share || !wire::is_broken(verdict.state())) continue;
-      own.error = Error(
-          "the state of " + share + " there is " + std::string(wire::word_for(verdict.state())),
-          "beoctl mirror check");
+      own.error = wire::to_error(verdict.problem());
     }
   }
 }
@@ -144,7 +153,8 @@ std::vector<CopyResult> copy_to_nodes(client::Head& head, const wire::Demand& de
   }
   const bool is_one_folder = sources.size() == 1 && fs::is_directory(sources[0]);
   choose_folders(reachable,
-                 {destination, sources.size(), is_one_folder ? name_in_copy(sources[0]) : ""});
+                 {destination, sources.size(), is_one_folder ? name_in_copy(sources[0]) : "",
+                  name_of(sources[0]) == "." && is_one_folder});
 
   const auto result_at = [&](const Destination& place) {
     return CopyResult{.path = sources.size() == 1 ? final_path(place.receive, sources[0])
@@ -152,18 +162,20 @@ std::vector<CopyResult> copy_to_nodes(client::Head& head, const wire::Demand& de
                       .files = sender.files(),
                       .bytes = sender.total_bytes()};
   };
-  // In `cp /etc/x /etc/x`, the original stays what it is.
   std::erase_if(reachable, [&](const Destination& place) {
-    const auto is_the_original = [&](const std::string& source) {
-      std::error_code absent;
-      return fs::equivalent(source, final_path(place.receive, source), absent);
-    };
-    if (recipients.node(place.writer).record().boot_id() != boot_id() ||
-        !std::ranges::all_of(sources, is_the_original))
-      return false;
-    if (!place.location.share().empty())
+    if (recipients.node(place.writer).record().boot_id() != boot_id()) return false;
+    const std::vector<std::string> rest = without_originals(sources, place);
+    if (rest.size() == sources.size()) return false;
+    if (rest.empty() && !place.location.share().empty())
       throw Error(destination + " is on the share, where every node sees the original already");
-    record_arrival(recipients, place, result_at(place));
+    CopyResult result = result_at(place);
+    if (!rest.empty()) {
+      client::ProbeTalk apart(head.connect(client::Head::Settings::ignored));
+      CopySender of_the_rest(rest);
+      for (const auto& [index, error] : scatter(apart, of_the_rest, {place}))
+        result = {.error = error};
+    }
+    record_arrival(recipients, place, result);
     return true;
   });
 

@@ -26,15 +26,19 @@ std::vector<Destination> destinations_of(const std::vector<Whereabouts>& all,
 }
 
 void choose_folders(std::vector<Destination>& destinations, const CopyCall& call) {
-  const bool must_be_folder = call.sources > 1 || call.destination.ends_with('/');
+  const bool must_be_folder =
+      call.sources > 1 || call.destination.ends_with('/') || name_of(call.destination) == ".";
   // Otherwise repeating `cp data /tmp/data` would make /tmp/data/data.
   const bool is_namesake =
       !call.folder_name.empty() && name_of(call.destination) == call.folder_name;
   std::array<std::vector<std::string>, 2> by_way;
   for (auto& [writer, location, nodes, receive] : destinations) {
-    const bool goes_in = must_be_folder || (location.is_folder() && !is_namesake);
+    const bool goes_in =
+        !call.only_contents && (must_be_folder || (location.is_folder() && !is_namesake));
     receive.set_folder(goes_in ? location.path() : parent_of(location.path()));
-    receive.set_name(goes_in ? "" : name_of(location.path()));
+    receive.set_name(goes_in ? call.folder_name : name_of(location.path()));
+    receive.set_is_one_folder(!call.folder_name.empty());
+    receive.set_only_contents(call.only_contents);
     receive.set_make_folder(must_be_folder);
     std::ranges::copy(nodes, std::back_inserter(by_way[goes_in ? 1 : 0]));
   }

@@ -29,7 +29,8 @@ struct Destination {
 struct CopyCall {
   std::string destination;  // as typed
   size_t sources = 0;
-  std::string folder_name;  // if the only source is a folder
+  std::string folder_name;     // if the only source is a folder
+  bool only_contents = false;  // and it ends with a dot
 };
 
 // Fills in `receive`. Throws if the copy would go into the destination on some nodes, and become it

@@ -1,7 +1,6 @@
 #include "cli/copy/transfer.h"
 
 #include <fmt/core.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <filesystem>
@@ -9,7 +8,9 @@
 #include "cli/print.h"
 #include "cli/progress.h"
 #include "lib/base/units.h"
+#include "lib/client/signals.h"
 #include "lib/copy/receiver.h"
+#include "lib/hosts/hostlist.h"
 #include "lib/wire/problem.h"
 
 namespace beo::cli {
@@ -27,8 +28,11 @@ Error fell_silent(uint64_t bytes) {
   return Error("no answer for " + format_duration(patience_for(bytes)), "beoctl doctor");
 }
 
-void show_bytes(ProgressBar& bar, uint64_t done, uint64_t total) {
-  bar.show(done, total, fmt::format("{} of {}", format_size(done), format_size(total)));
+void show_bytes(ProgressBar& bar, uint64_t done, uint64_t total,
+                const std::vector<std::string>& slow = {}) {
+  bar.show(done, total,
+           fmt::format("{} of {}{}", format_size(done), format_size(total),
+                       slow.empty() ? "" : "; waiting for " + fold_hosts(slow)));
 }
 
 struct Writer {
@@ -64,7 +68,11 @@ bool take_part(Source& source, const wire::FromProbe& answer, CopyResult& result
   result.bytes = source.receiver->bytes();
   for (const std::string& path : answer.part().skipped())
     say(result.node + ": left out " + path + ", which is no file, folder or link");
-  return answer.part().last();
+  const auto& unreadable = answer.part().unreadable();
+  if (unreadable.empty()) return answer.part().last();
+  throw Error(fmt::format(
+      "cannot read {}{}\nall else was copied", unreadable[0],
+      unreadable.size() > 1 ? fmt::format(", nor {} more", unreadable.size() - 1) : ""));
 }
 
 }  // namespace
@@ -94,7 +102,7 @@ std::map<size_t, Error> scatter(client::ProbeTalk& talk, CopySender& sender,
         (*question.mutable_audience())[i] = destinations[i].writer;
       talk.ask(0, "", std::move(question));
     }
-    show_bytes(bar, bytes_after[std::max<size_t>(slowest, 1) - 1], sender.total_bytes());
+
     const auto answer = talk.next(Clock::now() + look_interval);
     if (answer && writers.contains(answer->conversation())) {
       Writer& writer = writers[answer->conversation()];
@@ -102,11 +110,16 @@ std::map<size_t, Error> scatter(client::ProbeTalk& talk, CopySender& sender,
       if (answer->has_problem())
         errors.emplace(answer->conversation(), wire::to_error(answer->problem()));
     }
+    std::vector<std::string> slow;
     for (auto& [i, writer] : writers) {
       if (writer.answers == bytes_after.size()) writer.heard = Clock::now();  // it waits for others
-      if (Clock::now() - writer.heard > patience_for(sender.total_bytes()))
+      const auto silence = Clock::now() - writer.heard;
+      if (silence > 10 * look_interval) slow.push_back(destinations[i].writer);
+      // After a suspension, its answer may still be among those unread.
+      if (!answer && silence > patience_for(sender.total_bytes()))
         errors.emplace(i, fell_silent(sender.total_bytes()));
     }
+    show_bytes(bar, bytes_after[std::max<size_t>(slowest, 1) - 1], sender.total_bytes(), slow);
     std::erase_if(writers, [&](const auto& it) {
       return errors.contains(it.first) || (has_sent_all && it.second.answers == bytes_after.size());
     });
@@ -128,7 +141,9 @@ std::vector<CopyResult> gather(client::ProbeTalk& talk, const std::vector<std::s
   ProgressBar bar;
   uint64_t done = 0;
   uint64_t total = 0;
+  client::catch_signals();  // or unfinished copies would stay
   while (!sources.empty()) {
+    if (client::was_told_to_leave()) throw Error("interrupted", "", exit_code::cancelled);
     const auto answer = talk.next(Clock::now() + look_interval);
     if (!answer) {
       std::erase_if(sources, [&](const auto& it) {
@@ -152,9 +167,7 @@ std::vector<CopyResult> gather(client::ProbeTalk& talk, const std::vector<std::s
     is_over ? void(sources.erase(i))
             : ask_for_parts(talk, i, nodes[i], is_first ? parts_in_transit(2 * nodes.size()) : 1);
   }
-  for (const CopyResult& result : results) {
-    if (result.error) rmdir(result.path.c_str());
-  }
+
   return results;
 }
 

@@ -34,7 +34,7 @@ void show_progress(ProgressBar& bar, const wire::Job& job) {
 }
 
 void print_differences(const std::vector<NodeOutputs::Group>& groups) {
-  if (groups.size() == 1) say("no differences on " + heading_of(groups[0]));
+  if (groups.size() == 1) say("stdout is the same on " + heading_of(groups[0]));
   for (size_t i = 1; i < groups.size(); ++i) print(difference(groups[0], groups[i]));
 }
 

@@ -150,6 +150,15 @@ void ExecRun::record_end(const Part& part) {
   outbox_.announce(job_);
 }
 
+// With a fanout of one, the user has said that two must never run at once.
+void ExecRun::give_up_on_the_rest(const std::string& lost) {
+  for (Part& part : parts_) {
+    if (is_settled(part)) continue;
+    give_up(part, Error("not run on {host}: its turn was to follow that of " + lost,
+                        "when that is over, repeat the command with: -w {hosts}"));
+  }
+}
+
 void ExecRun::tick(Time now) {
   const Millis down_after(settings_.down_after_ms());
   const Millis allowed = stop_ ? down_after : Millis(settings_.lost_after_ms());
@@ -168,6 +177,7 @@ void ExecRun::tick(Time now) {
       const Error why = silent_for(allowed);
       lose(part,
            Error(why.what() + std::string("; the command may still be running there"), why.fix()));
+      if (spec_.exec().fanout() == 1) give_up_on_the_rest(part.node);
     }
   }
   tell_of_absence(down);

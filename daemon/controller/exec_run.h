@@ -35,6 +35,7 @@ class ExecRun final : public Run {
   void on_event(Part& part, const wire::StepEvent& event);
   void begin(Part& part);
   void brief(const Part& part);
+  void give_up_on_the_rest(const std::string& lost);
   void record_end(const Part& part);
 
   std::vector<Turn> turns_;

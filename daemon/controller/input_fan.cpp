@@ -29,15 +29,20 @@ InputFan::InputFan(std::string path)
   size_ = std::max<off_t>(0, lseek(file_.get(), 0, SEEK_END) - data_start);
 }
 
-bool InputFan::add(const wire::Input& input) {
-  if (header_.writer != 0 && header_.writer != input.writer()) return true;
-  if (input.offset() < size_) told_.reset();  // it has reconnected, and may have missed the news
-  if (header_.has_ended != 0 || input.offset() > size_) return true;
+bool InputFan::add(const wire::Input& input, bool has_left) {
+  if (header_.writer != input.writer()) {
+    if (!has_left || input.offset() != 0 || header_.has_ended != 0) return true;
+    header_ = {input.writer(), size_};
+  }
+  const uint64_t offset = header_.start + input.offset();
+  if (offset < size_ || input.offset() == 0) told_.reset();  // it may have missed the news
+  if (header_.has_ended != 0 || offset > size_) return true;
   if (!file_) file_.reset(open(path_.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0600));
   const std::string& data = input.data();
-  if (!write_at(file_, data.data(), data.size(), data_start + input.offset())) return false;
-  size_ = std::max(size_, input.offset() + data.size());
-  const Header header = header_ = {input.writer(), input.end() ? 1U : 0U};
+  if (!write_at(file_, data.data(), data.size(), data_start + offset)) return false;
+  size_ = std::max(size_, offset + data.size());
+  header_.has_ended = input.end() ? 1 : 0;
+  const Header header = header_;
   return write_at(file_, &header, sizeof header, 0);
 }
 
@@ -56,7 +61,7 @@ void InputFan::send_again(const std::string& node) {
 
 void InputFan::serve(const std::string& node, Reader& reader, const Send& send) const {
   wire::Input input;
-  input.set_writer(header_.writer);
+  input.set_writer(1);
   while (reader.sent < size_ && reader.sent - reader.taken < most_in_transit) {
     std::string& data = *input.mutable_data();
     data.resize(std::min(piece_bytes, size_ - reader.sent));
@@ -100,7 +105,7 @@ std::optional<wire::InputTaken> InputFan::pass_on(const wire::Job& job, const Se
   if (std::exchange(told_, news) == news) return std::nullopt;
   wire::InputTaken progress;
   progress.set_writer(header_.writer);
-  progress.set_offset(news.first);
+  progress.set_offset(news.first - std::min(news.first, header_.start));
   progress.set_closed(news.second);
   return progress;
 }

@@ -18,8 +18,10 @@ class InputFan {
 
   explicit InputFan(std::string path);
 
-  // Only the first writer counts. False if the file cannot be written.
-  [[nodiscard]] bool add(const wire::Input& input);
+  // One writer counts at a time; another may go on where it stopped once it `has_left`. False if
+  // the file cannot be written.
+  [[nodiscard]] bool add(const wire::Input& input, bool has_left);
+  [[nodiscard]] uint64_t writer() const { return header_.writer; }
   void taken(const std::string& node, const wire::InputTaken& progress);
 
   // What was in transit to this node may be lost.
@@ -33,6 +35,7 @@ class InputFan {
  private:
   struct Header {
     uint64_t writer = 0;
+    uint64_t start = 0;  // of that writer's bytes
     uint64_t has_ended = 0;
   };
   struct Reader {

@@ -231,11 +231,16 @@ void remove_nodes(Cluster& cluster, Client& client, const wire::Remove& request)
                                 [&](const std::string& name) { return cluster.links.has(name); });
   };
   cluster.waiters.add(gone, Clock::now() + 5s,
-                      [&cluster, names, last_state, asker = client.weak_from_this()] {
-                        for (const std::string& name : names) {
-                          if (cluster.roster.find(name) == nullptr) cluster.links.close(name);
+                      [&cluster, last_state, asker = client.weak_from_this()] {
+                        wire::Reply reply = last_state;
+                        for (wire::NodeInfo& node : *reply.mutable_nodes()->mutable_nodes()) {
+                          const std::string& name = node.record().name();
+                          if (cluster.roster.find(name) != nullptr || !cluster.links.has(name))
+                            continue;
+                          cluster.links.close(name);
+                          node.set_linked(false);  // its agent never heard
                         }
-                        if (const auto client = asker.lock()) client->send(last_state);
+                        if (const auto client = asker.lock()) client->send(reply);
                       });
 }
 

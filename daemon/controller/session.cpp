@@ -213,7 +213,11 @@ void Session::send_input(Client& client, wire::ToStep order) {
 bool Session::spread(Client& client, wire::Input input) {
   input.set_writer(viewers_.at(&client).request.writer());
   if (!fan_ || input.writer() == 0) return true;
-  if (!fan_->add(input)) return false;
+  const bool has_left =
+      fan_->writer() == 0 || std::ranges::none_of(viewers_, [&](const auto& entry) {
+        return entry.second.request.writer() == fan_->writer();
+      });
+  if (!fan_->add(input, has_left)) return false;
   pass_input_on();
   return true;
 }

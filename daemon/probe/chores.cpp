@@ -57,7 +57,7 @@ bool Chores::answer(const wire::ToProbe& question, wire::FromProbe& answer) {
     if (!receiver_) throw Error("the copy was broken off");
     receiver_->take(question.part());
   } else if (question.has_offer()) {
-    *answer.mutable_part() = sender_.emplace(matches_of(question.offer())).next_part();
+    *answer.mutable_part() = sender_.emplace(matches_of(question.offer()), true).next_part();
   } else if (question.has_next_part()) {
     if (!sender_) throw Error("the copy was broken off");
     *answer.mutable_part() = sender_->next_part();

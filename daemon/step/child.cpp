@@ -79,6 +79,13 @@ void bind_to(const std::vector<uint32_t>& cpus) {
 
 }  // namespace
 
+std::string system_program(const std::string& name) {
+  for (const std::string folder : {"/usr/local/bin/", "/usr/bin/"}) {
+    if (access((folder + name).c_str(), X_OK) == 0) return folder + name;
+  }
+  return "/bin/" + name;
+}
+
 pid_t fork_child() {
   const pid_t pid = fork();
   if (pid < 0) throw_errno("cannot start a process on {host}");

@@ -30,6 +30,9 @@ struct Child {
 // The child leads a new session, and is killed if the step dies.
 pid_t start_child(const Child& child);
 
+// Its path, whatever the user's PATH is. If it is missing, a path that does not exist.
+[[nodiscard]] std::string system_program(const std::string& name);
+
 // Forks, with the same ties to the step. Returns 0 in the child.
 pid_t fork_child();
 

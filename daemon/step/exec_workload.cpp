@@ -94,9 +94,11 @@ void ExecWorkload::obey(const wire::ToStep& order) {
 void ExecWorkload::start(const std::string& password) {
   wire::JobSpec& job = *context_.spec.mutable_job();
   std::vector<std::string> argv(job.command().argv().begin(), job.command().argv().end());
-  if (!file_exists("/bin/bash") && !file_exists("/usr/bin/bash")) argv[0] = "sh";
+  argv[0] = system_program(argv[0]);
+  if (!file_exists(argv[0])) argv[0] = "/bin/sh";
   if (job.exec().sudo() && geteuid() != 0)
-    sudo_.emplace(context_.folder, password).wrap(argv, environment_);
+    sudo_.emplace(context_.folder, password)
+        .wrap(argv, environment_, Environment(job.exec().variables()));
   job.mutable_command()->mutable_argv()->Assign(argv.begin(), argv.end());
   rank_.start(job, environment_, &input_);
   if (sudo_) sudo_->set_pid(rank_.pid());

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 
+#include "daemon/step/child.h"
 #include "daemon/step/descendants.h"
 #include "daemon/step/sudo_helpers.h"
 #include "lib/base/files.h"
@@ -17,13 +18,15 @@ Sudo::Sudo(const std::string& folder, std::string password)
       listener_(listen_unix(path_, SOCK_SEQPACKET)),
       password_(std::move(password)) {}
 
-void Sudo::wrap(std::vector<std::string>& argv, Environment& environment) {
+void Sudo::wrap(std::vector<std::string>& argv, Environment& environment,
+                const Environment& chosen) {
   constexpr std::array sudos_own = {"HOME", "USER", "LOGNAME"};
   for (const auto& [name, value] : environment.values()) {
-    if (std::ranges::count(sudos_own, name) == 0) variables_ += name + "=" + value + '\0';
+    if (std::ranges::count(sudos_own, name) == 0 || chosen.get(name))
+      variables_ += name + "=" + value + '\0';
   }
   const std::string self = own_folder() + "/beo-step";
-  argv.insert(argv.begin(), {"sudo", "-A", "-k", "--", self, "guard", path_});
+  argv.insert(argv.begin(), {system_program("sudo"), "-A", "-k", "--", self, "guard", path_});
   environment.set("SUDO_ASKPASS", self);
   environment.set(askpass_variable, path_);
 }

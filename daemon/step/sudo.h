@@ -20,8 +20,9 @@ class Sudo {
  public:
   Sudo(const std::string& folder, std::string password);
 
-  // Turns a command into the call of sudo that runs it.
-  void wrap(std::vector<std::string>& argv, Environment& environment);
+  // Turns a command into the call of sudo that runs it. Root's HOME and USER replace the
+  // user's, unless they were `chosen`.
+  void wrap(std::vector<std::string>& argv, Environment& environment, const Environment& chosen);
   void set_pid(pid_t pid) { pid_ = pid; }
 
   void arm(Poller& poller);

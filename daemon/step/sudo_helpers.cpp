@@ -9,11 +9,13 @@
 
 #include "daemon/step/child.h"
 #include "daemon/step/descendants.h"
+#include "daemon/step/shutdown.h"
 #include "lib/base/environment.h"
 #include "lib/base/error.h"
 #include "lib/base/poller.h"
 #include "lib/base/text.h"
 #include "lib/base/unix_socket.h"
+#include "lib/wire/stop_times.h"
 
 namespace beo::step {
 namespace {
@@ -42,7 +44,7 @@ int askpass_main(const std::string& socket) {
 }
 
 int guard_main(const std::string& socket, char** argv) {
-  const Fd step = connect_unix(socket, SOCK_SEQPACKET);
+  Fd step = connect_unix(socket, SOCK_SEQPACKET);
   const std::string variables = next_word(step);
   if (variables.empty()) return exit_code::refused;
   Environment environment = Environment::of_this_process();
@@ -56,9 +58,9 @@ int guard_main(const std::string& socket, char** argv) {
   prctl(PR_SET_CHILD_SUBREAPER, 1);
   const Fd deaths = watch_deaths();
   const pid_t command = start_child(child);
-  bool is_stopped = false;
-  int status = 0;
-  for (pid_t ended = 0; ended != command;) {
+  Shutdown shutdown;
+  std::optional<int> ending;
+  for (bool has_children = true; has_children && (!ending || shutdown.has_begun());) {
     Poller poller;
     poller.on(deaths.get(), POLLIN, [&] {
       signalfd_siginfo ignored{};
@@ -66,15 +68,22 @@ int guard_main(const std::string& socket, char** argv) {
     });
     poller.on(step.get(), POLLIN, [&] {
       const std::string word = receive_packet(step.get()).data;
+      if (word.empty()) step.reset();
       const int number = word.empty() ? SIGKILL : word[0];
-      const bool stops = number == SIGTERM || number == SIGKILL;
-      is_stopped = is_stopped || stops;
-      stops ? signal_child(command, number) : signal_handlers(command, number);
+      if (number != SIGTERM && number != SIGKILL)
+        return ending ? void() : signal_handlers(command, number);
+      shutdown.begin(number == SIGTERM ? wire::stop_on_request() : wire::stop_at_once(),
+                     Clock::now());
     });
+    shutdown.arm(poller);
     poller.wait();
-    while ((ended = waitpid(-1, &status, WNOHANG)) > 0 && ended != command) continue;
+    int status = 0;
+    pid_t ended = 0;
+    while ((ended = waitpid(-1, &status, WNOHANG)) > 0) ending = ended == command ? status : ending;
+    has_children = ended == 0;
+    shutdown.send_signals(Clock::now());
   }
-  if (is_stopped) kill_descendants();
+  const int status = ending.value_or(0);
   return WIFSIGNALED(status) ? exit_code::signal_base + WTERMSIG(status) : WEXITSTATUS(status);
 }
 

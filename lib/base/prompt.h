@@ -6,7 +6,7 @@
 
 namespace beo {
 
-// Nothing if there is no terminal, or this process is in its background.
+// Nothing if there is no terminal, or this process is in its background. Throws at Ctrl-D.
 [[nodiscard]] std::optional<std::string> ask_line(const std::string& question);
 
 // The same, without showing what is typed.

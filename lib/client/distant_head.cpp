@@ -49,21 +49,31 @@ std::optional<DistantHead> head_of_own_agent() {
   return std::nullopt;
 }
 
+std::optional<DistantHead> head_of_this_worker() {
+  if (variable("BEO_STATE_DIR") || find_controller_root()) return std::nullopt;
+  if (auto head = head_of_own_agent()) return head;
+  const auto name = other_head();
+  return name ? std::optional(DistantHead{{*name}}) : std::nullopt;
+}
+
 }  // namespace
 
 std::optional<DistantHead> find_distant_head() {
   if (const auto named = variable(head_variable)) {
     if (*named == ".") return std::nullopt;
+    if (*named == called_as_head) {
+      const auto real = head_of_this_worker();
+      if (!real) return std::nullopt;
+      throw Error(host_name() + " is not the head; " + real->target.host + " is",
+                  "give that name to --head");
+    }
     const SshTarget target = parse_head(*named);
     // A start-up file in a shared home sets it on the head too.
     const bool is_here = target.host == host_name() && target.port == 0 &&
                          (target.user.empty() || target.user == user_name());
     return is_here ? std::nullopt : std::optional(DistantHead{.target = target, .was_named = true});
   }
-  if (variable("BEO_STATE_DIR") || find_controller_root()) return std::nullopt;
-  if (auto head = head_of_own_agent()) return head;
-  const auto name = other_head();
-  return name ? std::optional(DistantHead{{*name}}) : std::nullopt;
+  return head_of_this_worker();
 }
 
 SshSession log_in(const DistantHead& head) {

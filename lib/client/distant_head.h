@@ -3,6 +3,7 @@
 
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "lib/ssh/session.h"
@@ -11,6 +12,9 @@ namespace beo::client {
 
 // "[USER@]HOST[:PORT]", or "." for this machine.
 inline constexpr const char* head_variable = "BEO_HEAD";
+
+// Its value for a beoctl that another has called, and that must not call a third.
+inline constexpr std::string_view called_as_head = ".called";
 
 struct DistantHead {
   SshTarget target;

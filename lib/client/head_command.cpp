@@ -13,19 +13,22 @@ constexpr Millis time_for_start_up_files{30'000};
 constexpr std::string_view start_of_stdout = "<beoctl stdout>";
 constexpr std::string_view start_of_stderr = "<beoctl stderr>";
 
-// csh cannot be a login shell and take a command, so its users get /bin/sh.
+// csh cannot be a login shell and take a command, so its users get /bin/sh. The channel is
+// kept from start-up files, which may read it, or leave something behind that writes to it.
 constexpr std::string_view in_login_shell =
     R"sh(case $SHELL in */bash|*/zsh|*/ksh|*/fish) shell=$SHELL;; *) shell=/bin/sh;; esac; )sh"
-    R"sh(export BEO_SCRIPT="$1"; exec "$shell" -l -c "$2")sh";
+    R"sh(export BEO_SCRIPT="$1"; exec "$shell" -l -c "$2" 7<&0 8>&1 </dev/null >/dev/null)sh";
 
 // On a node, the user's directory and this very program are likely to be on the share.
 std::string call_of(const DistantHead& head, const std::vector<std::string>& words) {
   std::string call;
   for (const std::string& word : words) call += " " + shell_quote(word);
   const std::string script = fmt::format(
-      R"sh(unset BEO_SCRIPT; export BEO_HEAD=.; cd; {}for p in "$(command -v beoctl)" )sh"
+      R"sh(exec <&7 >&8 7<&- 8>&-; unset BEO_SCRIPT; export BEO_HEAD={}; cd; )sh"
+      R"sh({}for p in "$(command -v beoctl)" )sh"
       R"sh("$HOME/.local/bin/beoctl" {}; do [ -x "$p" ] && printf "{}" >&2 && printf "{}" && )sh"
       R"sh(exec "$p"{}; done; exit {})sh",
+      called_as_head,
       head.was_named ? "" : "cd " + shell_quote(variable("PWD").value_or(".")) + "; ",
       shell_quote(own_folder() + "/beoctl"), start_of_stderr, start_of_stdout, call,
       exit_code::not_found);
@@ -39,6 +42,7 @@ Error failure_to_begin(int status, std::string_view said) {
                  "on {host}, install it in ~/.local, or add its folder to PATH in ~/.profile");
   }
   said = trim(said);
+  if (said.empty()) said = "a start-up file such as ~/.profile exits, or starts another shell";
   return Error(
       "the login shell there ended early: " + printable(said.substr(said.rfind('\n') + 1, 300)),
       "see what happens with: ssh {host} true");

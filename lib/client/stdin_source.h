@@ -18,6 +18,11 @@ class StdinSource {
   // Whether stdin is at its end already, as /dev/null is.
   [[nodiscard]] static bool is_exhausted();
   [[nodiscard]] static bool has_data();
+
+  // For an exec: nobody can type to all nodes at once.
+  [[nodiscard]] static bool is_absent() {
+    return kind_of_stdin() == Kind::terminal || is_exhausted();
+  }
   [[nodiscard]] static bool is_a_file() { return kind_of_stdin() == Kind::file; }
 
   [[nodiscard]] bool wants_to_read() const;
@@ -31,6 +36,9 @@ class StdinSource {
 
   // To be sent again after a break.
   [[nodiscard]] const std::deque<wire::Input>& not_taken() const { return not_taken_; }
+  [[nodiscard]] bool is_in_mid_stream() const {
+    return !is_terminal() && taken_ > 0 && !at_end_ && !closed_;
+  }
   [[nodiscard]] bool is_closed() const { return closed_; }
   [[nodiscard]] bool is_terminal() const { return kind_ == Kind::terminal; }
 

@@ -48,6 +48,7 @@ class Viewer {
     }
     if (options_.on_progress) options_.on_progress(nullptr);
     raw_.reset();
+    end_.has_cut_input = end_.how == How::detached && stdin_ && stdin_->is_in_mid_stream();
     end_.missed_output = printer_.has_marked_a_gap();
     const bool quiet =
         !leaving_ && (!options_.tells_progress || end_.job.state() == wire::SUCCEEDED);

@@ -39,7 +39,8 @@ struct ViewEnd {
   How how = How::finished;
   wire::Job job;
   bool missed_output = false;
-  int write_error = 0;  // the first errno from stdout
+  bool has_cut_input = false;  // it left in the middle of a pipe
+  int write_error = 0;         // the first errno from stdout
 };
 
 [[nodiscard]] ViewEnd view(Head& head, Connection connection, ViewOptions options);

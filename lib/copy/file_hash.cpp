@@ -1,5 +1,10 @@
 #include "lib/copy/file_hash.h"
 
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
@@ -22,6 +27,19 @@ std::string FileHash::finish() {
   XXH128_canonicalFromHash(&digest, XXH3_128bits_digest(&state_->hash));
   XXH3_128bits_reset(&state_->hash);
   return {std::begin(digest.digest), std::end(digest.digest)};
+}
+
+std::string hash_of_start(int file, off_t bytes) {
+  FileHash hash;
+  std::array<char, 65536> block;
+  for (off_t offset = 0; offset < bytes;) {
+    const ssize_t count =
+        pread(file, block.data(), std::min<off_t>(block.size(), bytes - offset), offset);
+    if (count <= 0) break;
+    hash.add({block.data(), static_cast<size_t>(count)});
+    offset += count;
+  }
+  return hash.finish();
 }
 
 }  // namespace beo

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <sys/types.h>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -21,5 +22,8 @@ class FileHash {
   struct State;
   std::unique_ptr<State> state_;
 };
+
+// Of the first `bytes` of a file, or of as many as can be read.
+[[nodiscard]] std::string hash_of_start(int file, off_t bytes);
 
 }  // namespace beo

@@ -42,6 +42,16 @@ void remove_abandoned_stages(const std::string& folder) {
   }
 }
 
+void check_replaceable(const std::string& path, const struct stat& info) {
+  if (!S_ISREG(info.st_mode) && !S_ISLNK(info.st_mode))
+    throw Error(path + " exists, and is no ordinary file");
+  struct stat folder{};
+  const uid_t self = geteuid();
+  if (self != 0 && info.st_uid != self && stat(folder_of(path).c_str(), &folder) == 0 &&
+      (folder.st_mode & S_ISVTX) != 0 && folder.st_uid != self)
+    throw Error(path + " belongs to another user");
+}
+
 std::array<timespec, 2> times_of(int64_t modified_ns) {
   const auto since_epoch = std::chrono::nanoseconds(modified_ns);
   const auto seconds = std::chrono::floor<std::chrono::seconds>(since_epoch);
@@ -52,11 +62,26 @@ std::array<timespec, 2> times_of(int64_t modified_ns) {
 
 bool has_copy_under_way() { return receivers > 0; }
 
+// Its parent may be root's, or another file system.
 CopyReceiver::CopyReceiver(wire::Receive request) : request_(std::move(request)) {
+  std::error_code absent;
+  is_inside_ =
+      request_.is_one_folder() && std::filesystem::is_directory(target(request_.name()), absent);
+  if (is_inside_) request_.set_folder(target(request_.name()));
+  open_stage();
+}
+
+void CopyReceiver::open_stage() {
   const std::string& folder = request_.folder();
+  for (std::string path = folder; request_.make_folder() && !file_exists(path);
+       path = folder_of(path))
+    made_.push_back(path);
   std::error_code failure;
-  if (request_.make_folder()) std::filesystem::create_directories(folder, failure);
+  if (!made_.empty()) std::filesystem::create_directories(folder, failure);
   if (failure) throw Error("cannot create " + folder + ": " + failure.message());
+  struct stat info{};
+  if (is_inside_ && stat(folder.c_str(), &info) == 0 && !request_.only_contents())
+    chmod(folder.c_str(), info.st_mode | 0700);  // an earlier copy may have left it read-only
   remove_abandoned_stages(folder);
   std::string stage = target(std::string(stage_prefix) + "XXXXXX");
   if (mkdtemp(stage.data()) == nullptr) {
@@ -72,6 +97,7 @@ CopyReceiver::CopyReceiver(wire::Receive request) : request_(std::move(request))
 
 CopyReceiver::~CopyReceiver() {
   remove_tree(stage_);
+  for (const std::string& folder : made_) rmdir(folder.c_str());
   --receivers;
 }
 
@@ -80,7 +106,11 @@ std::string CopyReceiver::target(const std::string& path) const {
 }
 
 std::string CopyReceiver::checked_path(std::string path) const {
-  if (!request_.name().empty()) path.replace(0, path.find('/'), request_.name());
+  if (is_inside_) {
+    path.erase(0, path.find('/') + 1);
+  } else if (!request_.name().empty()) {
+    path.replace(0, path.find('/'), request_.name());
+  }
   const size_t slash = path.rfind('/');
   const std::string name = path.substr(slash + 1);
   if (name.empty() || name == "." || name == ".." || path.find('\0') != path.npos ||
@@ -109,6 +139,11 @@ void CopyReceiver::take(const wire::CopyPart& part) {
 }
 
 void CopyReceiver::begin(const wire::CopyPiece& piece) {
+  if (is_inside_ && piece.path().find('/') == std::string::npos) {
+    if (!request_.only_contents())
+      folders_.push_back({".", piece.mode() & kept_mode, piece.modified_ns()});
+    return;
+  }
   const std::string path = checked_path(piece.path());
   const std::string draft = staged(path);
   bool is_made = false;
@@ -119,6 +154,7 @@ void CopyReceiver::begin(const wire::CopyPiece& piece) {
     new_folders_.insert(path);
   } else if (S_ISLNK(piece.mode())) {
     is_made = symlink(piece.data().c_str(), draft.c_str()) == 0;
+    utimensat(AT_FDCWD, draft.c_str(), times_of(piece.modified_ns()).data(), AT_SYMLINK_NOFOLLOW);
     ++files_;
   } else {
     entry_.set_path(path);
@@ -134,13 +170,7 @@ void CopyReceiver::end_file(const std::string& hash) {
   const std::string path = target(entry_.path());
   if (++files_ <= most_synced_singly && fdatasync(file_.get()) != 0)
     throw_errno("cannot write " + path);
-  FileHash written;
-  std::array<char, 65536> block;
-  off_t offset = 0;
-  for (ssize_t count = 0; (count = pread(file_.get(), block.data(), block.size(), offset)) > 0;
-       offset += count)
-    written.add({block.data(), static_cast<size_t>(count)});
-  if (written.finish() != hash)
+  if (hash_of_start(file_.get(), lseek(file_.get(), 0, SEEK_END)) != hash)
     throw Error(path + " does not read back as it was sent",
                 "check that machine's disk and memory");
   if (fchmod(file_.get(), entry_.mode()) != 0) throw_errno("cannot set the mode of " + path);
@@ -148,27 +178,27 @@ void CopyReceiver::end_file(const std::string& hash) {
   if (close(file_.release()) != 0) throw_errno("cannot write " + path);
 }
 
-// A folder that exists is merged into, and keeps its mode.
+// A folder that exists is merged into. A move that ends with a slash only makes one writable.
 void CopyReceiver::plan_moves(const std::string& path, Paths& moves) {
   const std::string goal = target(path);
   const bool is_folder = new_folders_.contains(path);
   struct stat there{};
-  struct stat draft{};
-  const bool exists = lstat(goal.c_str(), &there) == 0;
-  if (exists && S_ISDIR(there.st_mode) != is_folder)
+  if (lstat(goal.c_str(), &there) != 0) return moves.push_back(path);
+  if (S_ISDIR(there.st_mode) != is_folder)
     throw Error(goal + (is_folder ? " exists, and is no folder" : " is a folder"));
-  if (!exists || !is_folder) return moves.push_back(path);
-  const Paths names = list_folder(staged(path));
-  if (!names.empty() && access(goal.c_str(), W_OK | X_OK) != 0) {
-    // A read-only folder of an earlier copy is opened for the moment.
-    if (there.st_uid != geteuid()) throw_errno("cannot write in " + goal);
-    std::ranges::find(folders_, path, &Folder::path)->mode = there.st_mode & 07777;
-    moves.push_back(path + "/");
-  } else {
-    new_folders_.erase(path);
+  if (!is_folder) {
+    check_replaceable(goal, there);
+    return moves.push_back(path);
   }
-  if (!names.empty() && stat(stage_.c_str(), &draft) == 0 && draft.st_dev != there.st_dev)
-    throw Error(goal + " is on another file system", "copy into it with a command of its own");
+  const Paths names = list_folder(staged(path));
+  if (names.empty()) return;
+  if (access(goal.c_str(), W_OK | X_OK) != 0) {
+    if (there.st_uid != geteuid()) throw_errno("cannot write in " + goal);
+    moves.push_back(path + "/");
+  }
+  struct stat draft{};
+  if (fstat(stage_lock_.get(), &draft) == 0 && draft.st_dev != there.st_dev)
+    throw Error(goal + " is on another file system", "copy that folder with a command of its own");
   for (const std::string& name : names) plan_moves(path + "/" + name, moves);
 }
 
@@ -181,14 +211,16 @@ void CopyReceiver::commit() {
     const bool worked = path.ends_with('/')
                             ? chmod(target(path).c_str(), 0700) == 0
                             : rename(staged(path).c_str(), target(path).c_str()) == 0;
-    if (!worked) throw_errno("the copy is only partly in place: cannot replace " + target(path));
+    if (!worked)
+      throw_errno((&path == moves.data() ? "" : "only a part is in place: ") +
+                  ("cannot replace " + target(path)));
   }
+  remove_tree(stage_);
+  made_.clear();
   for (const Folder& folder : std::views::reverse(folders_)) {
-    if (!new_folders_.contains(folder.path)) continue;
     chmod(target(folder.path).c_str(), folder.mode);
     utimensat(AT_FDCWD, target(folder.path).c_str(), times_of(folder.modified_ns).data(), 0);
   }
-  remove_tree(stage_);
   fsync(Fd(open(request_.folder().c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC)).get());
 }
 

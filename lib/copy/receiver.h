@@ -37,12 +37,15 @@ class CopyReceiver {
   [[nodiscard]] std::string staged(const std::string& path) const { return stage_ + "/" + path; }
   [[nodiscard]] std::string target(const std::string& path) const;
   [[nodiscard]] std::string checked_path(std::string path) const;
+  void open_stage();
   void begin(const wire::CopyPiece& piece);
   void end_file(const std::string& hash);
   void plan_moves(const std::string& path, Paths& moves);
   void commit();
 
   wire::Receive request_;
+  bool is_inside_ = false;  // the one folder exists, so its contents are staged in it
+  Paths made_;              // on the way to the destination, innermost first
   std::string stage_;
   Fd stage_lock_;
   std::vector<Folder> folders_;

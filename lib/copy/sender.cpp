@@ -29,24 +29,34 @@ std::string name_in_copy(const std::string& path) {
   return name;
 }
 
-CopySender::CopySender(const std::vector<std::string>& paths) {
+CopySender::CopySender(const std::vector<std::string>& paths, bool makes_do) : makes_do_(makes_do) {
   std::set<std::string> names;
   for (const std::string& path : paths) {
     struct stat info{};
-    if (stat(path.c_str(), &info) != 0) throw_errno("cannot read " + path);
-    if (!S_ISREG(info.st_mode) && !S_ISDIR(info.st_mode))
+    if (stat(path.c_str(), &info) != 0) {
+      cannot_read(path, errno);
+      continue;
+    }
+    if (!S_ISREG(info.st_mode) && !S_ISDIR(info.st_mode) && paths.size() == 1)
       throw Error(path + " is neither a file nor a folder");
     const std::string name = name_in_copy(path);
-    if (!names.insert(name).second) throw Error("two of the things to copy are named " + name);
+    if (!names.insert(name).second)
+      throw Error("two of the things to copy are named " + name, "copy a folder that holds both");
     list(path, name, info);
   }
+  if (entries_.empty() && !unreadable_.empty()) throw Error("cannot read " + unreadable_[0]);
+}
+
+void CopySender::cannot_read(const std::string& source, int cause) {
+  unreadable_.push_back(source + ": " + errno_text(cause));
+  if (!makes_do_) throw Error("cannot read " + unreadable_.back());
 }
 
 void CopySender::list(const std::string& source, const std::string& path, const struct stat& info) {
   const mode_t mode = info.st_mode;
   if (!S_ISREG(mode) && !S_ISDIR(mode) && !S_ISLNK(mode)) return skipped_.push_back(source);
   if (!S_ISLNK(mode) && access(source.c_str(), S_ISDIR(mode) ? R_OK | X_OK : R_OK) != 0)
-    throw_errno("cannot read " + source);
+    return cannot_read(source, errno);
   entries_.push_back({source, path, mode});
   if (S_ISREG(mode)) total_bytes_ += info.st_size;
   if (!S_ISDIR(mode)) {
@@ -59,12 +69,12 @@ void CopySender::list(const std::string& source, const std::string& path, const 
   for (std::filesystem::directory_iterator it(source, failure), end; !failure && it != end;
        it.increment(failure))
     names.push_back(it->path().filename());
-  if (failure) throw Error("cannot read " + source + ": " + failure.message());
+  if (failure) return cannot_read(source, failure.value());
   for (const std::string& name : names) {
     const std::string inner = std::filesystem::path(source) / name;
     struct stat inner_info{};
-    if (lstat(inner.c_str(), &inner_info) != 0) throw_errno("cannot read " + inner);
-    list(inner, path + "/" + name, inner_info);
+    lstat(inner.c_str(), &inner_info) != 0 ? cannot_read(inner, errno)
+                                           : list(inner, path + "/" + name, inner_info);
   }
 }
 
@@ -80,7 +90,10 @@ wire::CopyPart CopySender::next_part() {
     bytes += piece.data().size() + (piece.path().empty() ? 0 : cost_of_an_entry);
   }
   part.set_last(next_ == entries_.size());
-  if (part.last()) part.mutable_skipped()->Assign(skipped_.begin(), skipped_.end());
+  if (!part.last()) return part;
+  total_bytes_ = sent_bytes_;
+  part.mutable_skipped()->Assign(skipped_.begin(), skipped_.end());
+  part.mutable_unreadable()->Assign(unreadable_.begin(), unreadable_.end());
   return part;
 }
 
@@ -91,6 +104,7 @@ void CopySender::begin(const Entry& entry, wire::CopyPiece& piece) {
     std::error_code failure;
     piece.set_data(std::filesystem::read_symlink(entry.source, failure));
     if (failure) throw Error("cannot read " + entry.source + ": " + failure.message());
+    if (lstat(entry.source.c_str(), &opened_) == 0) piece.set_modified_ns(modified_ns_of(opened_));
     return;
   }
   Fd opened = open_file(entry.source, O_RDONLY | O_NONBLOCK);
@@ -107,14 +121,14 @@ void CopySender::read_on(const Entry& entry, wire::CopyPiece& piece, size_t most
   data.resize(count);
   data.shrink_to_fit();
   hash_.add(data);
+  sent_bytes_ += count;
   if (count > 0) return;
-  // A file that has only grown, as a log does, is whole as far as it was read.
+  piece.set_hash(hash_.finish());
   struct stat now{};
   fstat(file_.get(), &now);
-  if (modified_ns_of(now) != modified_ns_of(opened_) && now.st_size <= opened_.st_size &&
-      now.st_blocks + opened_.st_blocks > 0)
+  if (modified_ns_of(now) != modified_ns_of(opened_) &&
+      hash_of_start(file_.get(), lseek(file_.get(), 0, SEEK_CUR)) != piece.hash())
     throw Error(entry.source + " changed while it was being copied", "repeat the command");
-  piece.set_hash(hash_.finish());
   file_.reset();
 }
 

@@ -47,8 +47,11 @@ Error explain(const SshTrouble& trouble) {
       return Error("no such host name" + (detail.empty() ? "" : " (" + detail + ")"),
                    "check the spelling of {host}, add it to /etc/hosts, or give its address");
     case SshFailure::refused:
-      return Error("the SSH connection was refused (" + detail + ")",
-                   "on {host}: sudo apt install openssh-server && sudo systemctl enable --now ssh");
+      return Error(
+          "the SSH connection was refused (" + detail + ")",
+          detail != "port 22"
+              ? "check the port, and that sshd on {host} listens there"
+              : "on {host}: sudo apt install openssh-server && sudo systemctl enable --now ssh");
     case SshFailure::no_answer:
       return Error("no answer to SSH (" + detail + ")\nit is off, or a firewall drops that port",
                    "check its power and cable: ping -c 1 {host}");
@@ -56,7 +59,10 @@ Error explain(const SshTrouble& trouble) {
       return Error("no route to it (" + detail + ")\nit is off, unplugged or on another network",
                    "check its power and cable: ping -c 1 {host}");
     case SshFailure::proxy:
-      return Error("its jump host or proxy command failed: " + detail, try_ssh);
+      return Error("its jump host or proxy command failed: " + detail,
+                   detail.find("Host key verification") == detail.npos
+                       ? try_ssh
+                       : "accept the jump host's key once: ssh " + login_of(trouble) + " true");
     case SshFailure::handshake:
       return Error("the SSH handshake failed: " + detail, try_ssh);
     case SshFailure::unknown_host_key:
@@ -65,9 +71,16 @@ Error explain(const SshTrouble& trouble) {
           "compare the fingerprint, and accept it: at a terminal, or with node add --accept-new");
     case SshFailure::changed_host_key:
       return changed_key(trouble);
+    case SshFailure::revoked_host_key:
+      return Error("its host key is marked @revoked in known_hosts: " + detail,
+                   "give {host} new host keys");
+    case SshFailure::too_many_keys:
+      return Error("login refused for " + detail + ": the server hung up after too many keys",
+                   "name the right one for {host} in ~/.ssh/config, with IdentityFile");
     case SshFailure::needs_passphrase:
       return Error(
-          "login refused for " + detail + ": your SSH key needs a passphrase",
+          "login refused for " + detail +
+              ": your SSH key needs a passphrase, or is not allowed there",
           "run this at a terminal and type it, or first: eval \"$(ssh-agent)\" && ssh-add");
     case SshFailure::login_refused:
       return refused_login(trouble);

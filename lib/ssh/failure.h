@@ -18,6 +18,8 @@ enum class SshFailure {
   handshake,
   unknown_host_key,
   changed_host_key,
+  revoked_host_key,
+  too_many_keys,
   needs_passphrase,
   login_refused,
   lost,

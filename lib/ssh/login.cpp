@@ -24,24 +24,28 @@ int give_passphrase(const char* /*prompt*/, char* answer, size_t size, int /*ech
 
 }  // namespace
 
-void SshSession::log_in_as_user(const SshAnswers& answers, Time deadline) {
-  bool met_locked_key = false;
+void SshSession::log_in_as_user(Keys keys, const SshAnswers& answers, Time deadline) {
   wait_until(deadline);
-  int result = try_keys(answers.passphrase, met_locked_key);
-  if (result == SSH_AUTH_SUCCESS || result == SSH_AUTH_AGAIN) return check_login(result, false);
+  int result = keys == Keys::none ? SSH_AUTH_DENIED : try_keys(answers.passphrase);
+  if (result == SSH_AUTH_SUCCESS || result == SSH_AUTH_AGAIN || result == SSH_AUTH_ERROR)
+    return check_login(result);
 
   // With no key to try, the server has not said yet what it takes.
   if (ssh_userauth_list(session_.get(), nullptr) == 0)
     result = ssh_userauth_none(session_.get(), nullptr);
-  const int methods = ssh_userauth_list(session_.get(), nullptr);
-  takes_password_ = (methods & (SSH_AUTH_METHOD_PASSWORD | SSH_AUTH_METHOD_INTERACTIVE)) != 0;
-  tried_password_ = result != SSH_AUTH_SUCCESS && takes_password_ && !answers.password.empty();
-  if (tried_password_) result = try_password(answers.password, methods);
-  check_login(result, met_locked_key && !tried_password_);
+  const int methods = ssh_userauth_list(session_.get(), nullptr) &
+                      ((settings_.allows_password ? SSH_AUTH_METHOD_PASSWORD : 0) |
+                       (settings_.allows_questions ? SSH_AUTH_METHOD_INTERACTIVE : 0));
+  takes_password_ = methods != 0;
+  const auto password = answers.passwords.find(endpoint_.user);
+  tried_password_ =
+      result != SSH_AUTH_SUCCESS && takes_password_ && password != answers.passwords.end();
+  if (tried_password_) result = try_password(password->second, methods);
+  check_login(result);
 }
 
-int SshSession::try_keys(const std::string& passphrase, bool& met_locked_key) {
-  Unlocking unlocking{passphrase, met_locked_key};
+int SshSession::try_keys(const std::string& passphrase) {
+  Unlocking unlocking{passphrase, met_locked_key_};
   ssh_callbacks_struct callbacks{.userdata = &unlocking, .auth_function = give_passphrase};
   static ssh_callbacks_struct none{.size = sizeof(ssh_callbacks_struct)};
   ssh_callbacks_init(&callbacks);
@@ -70,10 +74,13 @@ int SshSession::try_password(const std::string& password, int methods) {
   }
 }
 
-void SshSession::check_login(int result, bool met_locked_key) {
+void SshSession::check_login(int result) {
   if (result == SSH_AUTH_SUCCESS) return;
+  if (last_error().find("Too many authentication failures") != std::string::npos &&
+      !tried_password_)
+    fail(SshFailure::too_many_keys, endpoint_.user);
   if (result == SSH_AUTH_AGAIN) fail(SshFailure::silent, "during the login");
-  if (met_locked_key) fail(SshFailure::needs_passphrase, endpoint_.user);
+  if (met_locked_key_ && !tried_password_) fail(SshFailure::needs_passphrase, endpoint_.user);
   if (result == SSH_AUTH_ERROR) fail(SshFailure::lost, last_error());
   fail(SshFailure::login_refused, endpoint_.user);
 }

@@ -1,6 +1,7 @@
 #include "lib/ssh/questions.h"
 
 #include <fmt/core.h>
+#include <strings.h>
 
 #include <algorithm>
 #include <set>
@@ -60,7 +61,7 @@ SshQuestions::Hosts SshQuestions::ask_about_keys(const Troubles& troubles) {
     question += fmt::format("  {:<{}}  {}\n", host, width, troubles.at(host).detail);
   question += hosts.size() == 1 ? "Trust it? [y/N] " : "Trust them? [y/N] ";
   const std::string answer(trim(ask_(question, false).value_or("")));
-  if (answer != "y" && answer != "Y" && answer != "yes") return {};
+  if (strcasecmp(answer.c_str(), "y") != 0 && strcasecmp(answer.c_str(), "yes") != 0) return {};
   for (const std::string& host : hosts)
     answers_.accepted_keys.emplace(host, troubles.at(host).detail);
   return hosts;
@@ -76,24 +77,31 @@ SshQuestions::Hosts SshQuestions::ask_for_passphrase(const Troubles& troubles) {
 
 // One user at a time: nobody's password is offered to another account.
 SshQuestions::Hosts SshQuestions::ask_for_password(const Troubles& troubles) {
-  const Hosts all = hosts_with(troubles, wants_password);
-  if (all.empty()) return {};
-  const std::string& account = troubles.at(all[0]).account;
-  Hosts hosts = hosts_with(
-      troubles, [&](const SshTrouble& it) { return wants_password(it) && it.account == account; });
-  const std::string question =
-      fmt::format("{}Password of {} on {}: ", std::exchange(hint_, ""), account, fold_hosts(hosts));
-  return ask_for(password_, all.size(), question, answers_.password) ? hosts : Hosts();
+  std::set<std::string> seen;
+  for (const std::string& first : hosts_with(troubles, wants_password)) {
+    const std::string& account = troubles.at(first).account;
+    if (!seen.insert(account).second) continue;
+    Hosts hosts = hosts_with(troubles, [&](const SshTrouble& it) {
+      return wants_password(it) && it.account == account;
+    });
+    const std::string question = fmt::format("{}Password of {} on {}: ", std::exchange(hint_, ""),
+                                             account, fold_hosts(hosts));
+    std::string password;
+    if (!ask_for(passwords_[account], hosts.size(), question, password)) continue;
+    answers_.passwords[account] = password;
+    return hosts;
+  }
+  return {};
 }
 
 bool SshQuestions::ask_for(Secret& secret, size_t hosts, const std::string& question,
                            std::string& answer) {
-  if (hosts == 0 || secret.tries == most_wrong_answers + 1) return false;
-  if (std::exchange(secret.hosts, hosts) != hosts) secret.tries = 0;
+  if (hosts == 0 || secret.is_withheld) return false;
+  if (std::exchange(secret.hosts, hosts) > hosts) secret.tries = 0;
   if (secret.tries == most_wrong_answers) return false;
   answer =
       ask_((secret.tries++ == 0 ? "" : "That was not accepted.\n") + question, true).value_or("");
-  if (answer.empty()) secret.tries = most_wrong_answers + 1;  // the user does not want to say
+  secret.is_withheld = answer.empty();
   return !answer.empty();
 }
 

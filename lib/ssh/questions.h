@@ -36,6 +36,7 @@ class SshQuestions {
   struct Secret {
     int tries = 0;  // since the last one that helped
     size_t hosts = 0;
+    bool is_withheld = false;
   };
 
   static std::optional<std::string> at_the_terminal(const std::string& question, bool is_secret);
@@ -50,7 +51,7 @@ class SshQuestions {
   std::string hint_;
   bool has_asked_about_keys_ = false;
   Secret passphrase_;
-  Secret password_;
+  std::map<std::string, Secret> passwords_;  // by account
 };
 
 }  // namespace beo

@@ -3,12 +3,11 @@
 #include <libssh/libssh.h>
 
 #include <algorithm>
+#include <array>
+#include <ranges>
 
-#include <fcntl.h>
-#include <sys/stat.h>
-#include <unistd.h>
-#include <mutex>
 #include "lib/base/files.h"
+#include "lib/base/process.h"
 #include "lib/base/text.h"
 #include "lib/ssh/keys.h"
 
@@ -21,12 +20,8 @@ ssh_session new_session() {
   return session;
 }
 
-std::string option(ssh_session session, ssh_options_e name) {
-  char* value = nullptr;
-  if (ssh_options_get(session, name, &value) != SSH_OK) return {};
-  std::string copy = value;
-  ssh_string_free_char(value);
-  return copy;
+bool is_usual_identity(const std::string& path) {
+  return path == "~/.ssh/id_ed25519" || path == "~/.ssh/id_ecdsa" || path == "~/.ssh/id_rsa";
 }
 
 bool set_text(ssh_session session, ssh_options_e name, const std::string& value) {
@@ -55,10 +50,24 @@ void SshSession::FreeSession::operator()(ssh_session_struct* session) const { ss
 SshSession::SshSession(const SshTarget& target, Millis patience, const SshAnswers& answers)
     : target_(target), session_(new_session()) {
   const Time deadline = Clock::now() + patience;
-  configure();
-  connect(deadline);
-  check_known_hosts(answers);
-  log_in_as_user(answers, deadline);
+  read_settings();
+  // sshd hangs up after six keys, and an ssh-agent may hold more.
+  const std::array order{settings_.agent_goes_first ? Keys::all : Keys::files,
+                         settings_.agent_goes_first ? Keys::files : Keys::all, Keys::none};
+  for (const Keys keys : order) {
+    try {
+      open_as_user(keys, answers, deadline);
+      return;
+    } catch (const SshError& error) {
+      const bool is_about_keys = error.kind() == SshFailure::too_many_keys;
+      const bool has_agent_left = keys == Keys::files && !settings_.agent_goes_first &&
+                                  error.kind() == SshFailure::login_refused && !tried_password_;
+      if (keys == Keys::none && error.kind() == SshFailure::login_refused && !takes_password_)
+        break;
+      if (!is_about_keys && !has_agent_left) throw;
+    }
+  }
+  fail(SshFailure::too_many_keys, endpoint_.user);
 }
 
 SshSession::SshSession(SshEndpoint endpoint, const std::string& private_key, Millis patience)
@@ -80,36 +89,54 @@ SshSession::SshSession(SshEndpoint endpoint, const std::string& private_key, Mil
     fail(SshFailure::changed_host_key, fingerprint(shown));
   }
   wait_until(deadline);
-  check_login(ssh_userauth_publickey(session, nullptr, key.get()), false);
+  check_login(ssh_userauth_publickey(session, nullptr, key.get()));
 }
 
-void SshSession::configure() {
-  ssh_session session = session_.get();
-  if (!target_.ssh_folder.empty()) set_text(session, SSH_OPTIONS_SSH_DIR, target_.ssh_folder);
-  if (!target_.user.empty()) set_text(session, SSH_OPTIONS_USER, target_.user);
-  if (!set_text(session, SSH_OPTIONS_HOST, target_.host)) {
+void SshSession::read_settings() {
+  if (!set_text(session_.get(), SSH_OPTIONS_HOST, target_.host))
     fail(SshFailure::no_such_name, "it has characters that no host name has");
-  }
   if (target_.port < 0 || target_.port > 65535) fail(SshFailure::bad_target, "no such port");
-  if (ssh_options_parse_config(session, nullptr) != SSH_OK) {
-    fail(SshFailure::bad_target, last_error());
-  }
-  // After the configuration, which would override them.
-  const int strict = 1;
-  ssh_options_set(session, SSH_OPTIONS_STRICTHOSTKEYCHECK, &strict);
-  if (target_.port != 0) ssh_options_set(session, SSH_OPTIONS_PORT, &target_.port);
-  if (option(session, SSH_OPTIONS_USER).empty())
-    ssh_options_set(session, SSH_OPTIONS_USER, nullptr);
+  settings_ = ssh_settings_for(target_);
+  endpoint_ = {.host = settings_.host, .port = settings_.port, .user = settings_.user};
+  endpoint_.proxy_command = expand_proxy_command(settings_.proxy_command, target_.host,
+                                                 endpoint_.host, endpoint_.port, endpoint_.user);
+}
 
-  unsigned port = 0;
-  ssh_options_get_port(session, &port);
-  endpoint_ = {.host = option(session, SSH_OPTIONS_HOST),
-               .port = static_cast<int>(port),
-               .user = option(session, SSH_OPTIONS_USER)};
-  endpoint_.proxy_command =  // libssh has turned a ProxyJump into one
-      expand_proxy_command(option(session, SSH_OPTIONS_PROXYCOMMAND), target_.host, endpoint_.host,
-                           endpoint_.port, endpoint_.user);
-  set_text(session, SSH_OPTIONS_PROXYCOMMAND, "none");
+// libssh does not dial, so its host and port serve only to look up the key.
+void SshSession::configure(Keys keys) {
+  ssh_session session = session_.get();
+  const bool read_config = false;
+  ssh_options_set(session, SSH_OPTIONS_PROCESS_CONFIG, &read_config);
+  if (!target_.ssh_folder.empty()) set_text(session, SSH_OPTIONS_SSH_DIR, target_.ssh_folder);
+  const bool has_alias = !settings_.key_alias.empty();
+  if (!set_text(session, SSH_OPTIONS_HOST, has_alias ? settings_.key_alias : endpoint_.host))
+    fail(SshFailure::bad_target, "its HostName or HostKeyAlias is malformed");
+  if (!has_alias) ssh_options_set(session, SSH_OPTIONS_PORT, &endpoint_.port);
+  set_text(session, SSH_OPTIONS_USER, endpoint_.user);
+  if (settings_.compresses) set_text(session, SSH_OPTIONS_COMPRESSION, "yes");
+  // Each goes to the front of a list that has the usual names already.
+  for (const std::string& path : settings_.identities | std::views::reverse) {
+    if (!is_usual_identity(path)) set_text(session, SSH_OPTIONS_ADD_IDENTITY, path);
+  }
+  if (keys != Keys::all || settings_.agent == "none") {
+    set_text(session, SSH_OPTIONS_IDENTITY_AGENT, "/dev/null");
+  } else if (settings_.agent.starts_with('$')) {
+    set_text(session, SSH_OPTIONS_IDENTITY_AGENT,
+             variable(&settings_.agent[1]).value_or("/dev/null"));
+  } else if (!settings_.agent.empty() && settings_.agent != "SSH_AUTH_SOCK") {
+    set_text(session, SSH_OPTIONS_IDENTITY_AGENT, settings_.agent);
+  }
+}
+
+void SshSession::open_as_user(Keys keys, const SshAnswers& answers, Time deadline) {
+  session_.reset(new_session());
+  configure(keys);
+  const KnownHosts known(settings_);
+  set_text(session_.get(), SSH_OPTIONS_KNOWNHOSTS, known.path());
+  set_text(session_.get(), SSH_OPTIONS_GLOBAL_KNOWNHOSTS, "/dev/null");
+  connect(deadline);
+  check_host_key(known, answers);
+  log_in_as_user(keys, answers, deadline);
 }
 
 void SshSession::connect(Time deadline) {
@@ -138,8 +165,9 @@ void SshSession::connect(Time deadline) {
   set_nonblocking(fd);
 }
 
-void SshSession::check_known_hosts(const SshAnswers& answers) {
+void SshSession::check_host_key(const KnownHosts& known, const SshAnswers& answers) {
   const SshKey key = server_key(session_.get());
+  if (known.revokes(public_key_text(key))) fail(SshFailure::revoked_host_key, fingerprint(key));
   switch (ssh_session_is_known_server(session_.get())) {
     case SSH_KNOWN_HOSTS_OK:
       break;
@@ -152,26 +180,12 @@ void SshSession::check_known_hosts(const SshAnswers& answers) {
       if (!answers.accepts_new_keys &&
           !answers.accepted_keys.contains({target_.host, fingerprint(key)}))
         fail(SshFailure::unknown_host_key, fingerprint(key));
-      record_host_key();
+      char* entry = nullptr;
+      if (ssh_session_export_known_hosts_entry(session_.get(), &entry) == SSH_OK)
+        known.record(entry);
+      ssh_string_free_char(entry);
   }
   endpoint_.host_key = public_key_text(key);
-}
-
-// libssh's own function would join the entry to a last line that has no newline. A file that
-// cannot be written costs only the same question next time.
-void SshSession::record_host_key() const {
-  char* entry = nullptr;
-  if (ssh_session_export_known_hosts_entry(session_.get(), &entry) != SSH_OK) return;
-  std::string line = entry;
-  ssh_string_free_char(entry);
-  const std::string path = option(session_.get(), SSH_OPTIONS_KNOWNHOSTS);
-  static std::mutex turn;
-  const std::scoped_lock mine(turn);
-  mkdir(parent_of(path).c_str(), 0700);
-  const Fd file(open(path.c_str(), O_RDWR | O_CREAT | O_APPEND | O_CLOEXEC, 0600));
-  char last = '\n';
-  std::ignore = pread(file.get(), &last, 1, lseek(file.get(), 0, SEEK_END) - 1);
-  std::ignore = write_all(file.get(), last == '\n' ? line : "\n" + line);
 }
 
 // Bounds libssh's next waits. To libssh, zero would mean for ever.
@@ -184,6 +198,7 @@ void SshSession::wait_until(Time deadline) {
 void SshSession::fail(SshFailure kind, const std::string& detail) const {
   std::string known_as = endpoint_.host == target_.host ? "" : endpoint_.host;
   if (endpoint_.port != 22) known_as = "[" + endpoint_.host + "]:" + std::to_string(endpoint_.port);
+  if (!settings_.key_alias.empty()) known_as = settings_.key_alias;
   throw SshError({.kind = kind,
                   .detail = detail,
                   .user = target_.user,

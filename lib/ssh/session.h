@@ -3,34 +3,29 @@
 // any number of sessions may work side by side.
 #pragma once
 
+#include <map>
 #include <memory>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include <set>
 #include "lib/base/clock.h"
 #include "lib/ssh/failure.h"
+#include "lib/ssh/known_hosts.h"
+#include "lib/ssh/settings.h"
 #include "lib/ssh/transport.h"
 
 struct ssh_session_struct;
 
 namespace beo {
 
-// A host as the user names it, to be reached with their configuration, known hosts and keys.
-struct SshTarget {
-  std::string host;
-  std::string user;        // empty: as configured
-  int port = 0;            // zero: as configured
-  std::string ssh_folder;  // empty: ~/.ssh
-};
-
 // What the user has told us; see questions.h.
 struct SshAnswers {
   bool accepts_new_keys = false;
   std::set<std::pair<std::string, std::string>> accepted_keys;  // host and fingerprint
   std::string passphrase;
-  std::string password;
+  std::map<std::string, std::string> passwords;  // by account
 };
 
 // All that is needed to reach a host again, and to know it, without reading any file.
@@ -71,22 +66,28 @@ class SshSession {
     void operator()(ssh_session_struct* session) const;
   };
 
-  void configure();
+  // Which of the user's keys one connection offers.
+  enum class Keys { all, files, none };
+
+  void read_settings();
+  void configure(Keys keys);
+  void open_as_user(Keys keys, const SshAnswers& answers, Time deadline);
   void connect(Time deadline);
-  void check_known_hosts(const SshAnswers& answers);
-  void record_host_key() const;
-  void log_in_as_user(const SshAnswers& answers, Time deadline);
-  [[nodiscard]] int try_keys(const std::string& passphrase, bool& met_locked_key);
+  void check_host_key(const KnownHosts& known, const SshAnswers& answers);
+  void log_in_as_user(Keys keys, const SshAnswers& answers, Time deadline);
+  [[nodiscard]] int try_keys(const std::string& passphrase);
   [[nodiscard]] int try_password(const std::string& password, int methods);
-  void check_login(int result, bool met_locked_key);
+  void check_login(int result);
   void wait_until(Time deadline);
   [[noreturn]] void fail(SshFailure kind, const std::string& detail) const;
   [[nodiscard]] std::string last_error() const;
 
   SshTarget target_;
+  SshSettings settings_;
   SshEndpoint endpoint_;
   bool takes_password_ = false;
   bool tried_password_ = false;
+  bool met_locked_key_ = false;
   std::unique_ptr<Proxy> proxy_;
   std::unique_ptr<ssh_session_struct, FreeSession> session_;
 };

@@ -71,6 +71,16 @@ TEST_F(Bare, APassphraseIsAskedForOnceAndAgainIfMistyped) {
   EXPECT_EQ(times(added.out, "Passphrase"), 2);
 }
 
+TEST_F(Bare, ASignalAtAQuestionLeavesTheTerminalAsItWas) {
+  ASSERT_THAT(sh("ssh-keygen -qp -a 1 -N sesame -f ../.ssh/id_ed25519"), Succeeds());
+  Process add = start_on_terminal(
+      "before=$(stty -g); sh -c 'echo $$ >pid; exec beoctl node add node1'; echo ended $?; [ "
+      "$before = $(stty -g) ]");
+  ASSERT_TRUE(add.await_output("Passphrase"));
+  ASSERT_THAT(sh("kill $(<pid)"), Succeeds());
+  EXPECT_THAT(add.wait(), Prints(HasSubstr("ended 143")));
+}
+
 TEST_F(Bare, AHomeThatDidNotMountIsNamed) {
   ASSERT_NO_FATAL_FAILURE(allow_password("node1"));
   ASSERT_THAT(root_on("node1", "mount -t tmpfs -o mode=755 tmpfs /mirror"), Succeeds());
@@ -90,7 +100,7 @@ TEST_F(Bare, AHomeThatDidNotMountIsNamed) {
 TEST_F(Bare, UsersPortsAndJumpHostsComeFromSshConfig) {
   ASSERT_NO_FATAL_FAILURE(restart_sshd("node2", "Port 2222\\nAllowUsers breca@10.77.0.11"));
   write("../.ssh/config", "Include nodes\nHost boss\n  HostName node3\n  User root\n");
-  write("../.ssh/nodes", "Host node2\n  Port 2222\n  ProxyJump breca@node1\n");
+  write("../.ssh/nodes", "Host node2\n  Port 2222\n  ProxyJump node3,breca@node1\n");
   ASSERT_THAT(sh("beoctl node add --accept-new node2 boss"), Prints("boss,node2: up\n"));
   EXPECT_THAT(sh("beoctl exec -l -x head 'echo $USER $HOME $(hostname)' | sort"),
               Prints("boss: root /root node3\nnode2: breca /mirror/breca node2\n"));
@@ -118,6 +128,8 @@ TEST_F(Bare, AnotherArchitectureTakesItsOwnAgentAndSharesNoJob) {
   ASSERT_THAT(sh("beoctl node add --agent other 'node[1-3]'"), Succeeds());
   EXPECT_THAT(sh("beoctl nodes"), Prints(AllOf(HasSubstr("ARCH"), Not(HasSubstr("VERSION")))));
   EXPECT_THAT(sh("beoctl node upgrade"), Prints("head,node[1-3]: up to date\n"));
+  EXPECT_THAT(sh("beoctl node add node2 --slots 5"), Prints("node2: up already, with 5 slots\n"));
+  EXPECT_THAT(sh("beoctl down >&2 && beoctl up"), Prints(HasSubstr("4 nodes up")));
 
   const Result by_default = sh("beoctl run -ppn 1 hostname | sort");
   EXPECT_THAT(by_default, Prints("head\nnode1\n"));
@@ -152,6 +164,8 @@ TEST_F(Upgrade, ReplacesEveryDaemonUnderARunningJobWithoutSsh) {
     EXPECT_EQ(node["version"], next);
     EXPECT_EQ(node["outdated"], false);
   }
+  for (const char* command : {"beoctl node upgrade", "beoctl node add node1"})
+    EXPECT_THAT(sh(command), Fails(1, HasSubstr("is older than the cluster's")));
   write("stop", "");
   const Result result = run.wait();
   EXPECT_EQ(result.code, 9);

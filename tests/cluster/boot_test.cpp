@@ -55,7 +55,8 @@ TEST_F(Boot, TheClusterReturnsWithNobodyLoggedInAndARestartKillsNoJob) {
       90s));
   for (const auto& [node, unit] :
        {std::pair("node1", "beo-controller"), std::pair("node2", "beo-agent")})
-    ASSERT_THAT(as_root(node, "cat /proc/$(pgrep -ox beod)/cgroup"), Prints(HasSubstr(unit)));
+    ASSERT_THAT(as_root(node, "cat /proc/$(pgrep -x beod | head -1)/cgroup"),
+                Prints(HasSubstr(unit)));
 
   write("waiter", "#!/bin/sh\necho $BEO_NODE waits; until [ -e /tmp/go ]; do sleep 0.5; done\n");
   ASSERT_THAT(as_breca("node1", "beoctl run -d --no-mpi -N 2 ./waiter"), Prints("1\n"));

@@ -57,6 +57,33 @@ TEST_F(Copy, ANodeThatFailsKeepsWhatItHadAndStopsNoOther) {
   EXPECT_THAT(broken_off.wait(), Exits(130));
   EXPECT_TRUE(
       eventually([&] { return sh_on("node3", "ls -A /var/tmp | grep -v ^beo-").out.empty(); }));
+
+  Process gathering = start_on_terminal("exec beoctl cp --gather -w head huge /tmp/new/folder");
+  ASSERT_TRUE(gathering.await_output(" of 2"));
+  gathering.write("\x03");
+  EXPECT_THAT(gathering.wait(), Exits(130));
+  EXPECT_THAT(sh("test -e /tmp/new"), Exits(1));
+}
+
+TEST_F(Copy, UpdatesAFolderInPlaceAndSparesOriginals) {
+  ASSERT_THAT(
+      root_on("node1", "mkdir /opt/app && mount -t tmpfs tmpfs /opt/app && chown breca /opt/app"),
+      Succeeds());
+  ASSERT_THAT(sh("mkdir -m 750 app && touch app/.a && beoctl cp -w node1 app /opt/ && touch app/b "
+                 "&& beoctl cp -w node1 app/. /opt/app/"),
+              Succeeds());
+  EXPECT_THAT(sh_on("node1", "stat -c %a /opt/app; ls -A /opt/app"), Prints("750\n.a\nb\n"));
+
+  EXPECT_THAT(sh("echo 1 >/tmp/log; ln /tmp/log /tmp/same; beoctl cp /tmp/log ring /tmp/ && [ "
+                 "/tmp/log -ef /tmp/same -a -e /tmp/ring ]"),
+              Succeeds());
+  ASSERT_THAT(root_on("node2", "rm /tmp/ring; install -m 600 /dev/null /tmp/ring"), Succeeds());
+  EXPECT_THAT(sh("beoctl cp -w node2 count ring /tmp/"),
+              Fails(1, HasSubstr("/tmp/ring belongs to another user")));
+  EXPECT_THAT(sh("beoctl cp --gather -w node2 '/tmp/*' got"),
+              Fails(1, HasSubstr("cannot read /tmp/ring")));
+  EXPECT_THAT(sh("ls got/node2"), Prints("log\n"));
+  EXPECT_THAT(sh("beoctl cp ring node1:/tmp/"), Fails(2, HasSubstr("choose nodes with -w")));
 }
 
 TEST_F(Copy, TheShareIsWrittenOnceAndNeverItsStandIn) {
@@ -67,7 +94,7 @@ TEST_F(Copy, TheShareIsWrittenOnceAndNeverItsStandIn) {
   ASSERT_THAT(sh_on("node1", "ln -s /mirror/breca/work /tmp/link"), Succeeds());
   EXPECT_THAT(sh("beoctl cp /etc/hostname ."),
               Fails(1, AllOf(HasSubstr("on the share /mirror, so it was written once, by head"),
-                             HasSubstr("not copied to node2: the state of /mirror there is"))));
+                             HasSubstr("not copied to node2: /mirror"))));
   EXPECT_THAT(sh("cat hostname"), Prints("head\n"));
   EXPECT_THAT(sh_on("node2", "ls -A"), Prints(""));
   EXPECT_EQ(json("beoctl cp --json -w node1 /etc/hosts /tmp/link")[0]["written_by"], "head");

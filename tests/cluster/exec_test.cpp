@@ -1,4 +1,5 @@
 // One command on every node.
+#include <csignal>
 #include "tests/cluster/harness/clusters.h"
 
 namespace beo::testing {
@@ -65,6 +66,14 @@ TEST_F(LocalExec, FanoutKeepsNodesApartAndEachGetsAllTheInput) {
   EXPECT_THAT(sh("yes | beoctl exec -l -w local1 head -1"), Prints("local1: y\n"));
   EXPECT_THAT(sh("seq 3 | while read n; do beoctl exec -l -w local1 echo $n; done"),
               Prints("local1: 1\nlocal1: 2\nlocal1: 3\n"));
+  EXPECT_THAT(sh("beoctl rerun 1"), Fails(125, HasSubstr("had input")));
+
+  Process cut = start("exec beoctl exec -l -w local1 'tee work/whole'");
+  cut.write("one\n");
+  ASSERT_TRUE(cut.await_output("one"));
+  cut.signal(SIGHUP);
+  EXPECT_THAT(cut.wait(), Exits(75));
+  EXPECT_THAT(sh("echo two | beoctl attach >&2 && cat whole"), Prints("one\ntwo\n"));
   EXPECT_THAT(sh("find $BEO_STATE_DIR -name '*.input'"), Prints(""));
 }
 
@@ -77,7 +86,7 @@ TEST_F(LocalExec, TheProgressLineNamesWhoIsWorkingAndControlCCancels) {
   exec.write("\x03");
   const Result result = exec.wait();
   EXPECT_THAT(result, Exits(130));
-  EXPECT_THAT(result.out, HasSubstr("local3 began"));
+  EXPECT_THAT(result.out, AllOf(HasSubstr("local3 began"), HasSubstr("it had finished on local1")));
   EXPECT_TRUE(eventually([&] { return job_processes().empty(); }));
 }
 
@@ -101,9 +110,15 @@ TEST_F(Exec, ANodeOutOfReachIsReportedAndItsCommandIsNotBrokenOff) {
       std::string("beoctl exec -l 'echo waiting; ") + until_go +
       "; until [ $BEO_NODE != node2 -o -e work/back ]; do sleep 0.02; done; touch /tmp/whole'");
   ASSERT_TRUE(exec.await_output("node2: waiting"));
+  ASSERT_THAT(sh("beoctl exec -d --fanout 1 -w 'node[2-3]' 'echo waiting; until [ -e work/back ]; "
+                 "do sleep 0.02; done'"),
+              Prints("2\n"));
+  ASSERT_TRUE(log_shows(*this, 2, "node2: waiting"));
   unplug("node2");
   write("go", "");
   EXPECT_THAT(exec.wait(), Fails(125, HasSubstr("node2 was lost")));
+  EXPECT_THAT(sh("beoctl wait 2"),
+              Fails(125, HasSubstr("not run on node3: its turn was to follow")));
   const Result again = sh("beoctl exec echo here");
   EXPECT_THAT(again, Fails(125, HasSubstr("not run on node2: down")));
   EXPECT_EQ(again.out, block("head,node[1,3] (3)", "here\n"));
@@ -154,7 +169,13 @@ TEST_F(Exec, SudoGetsThePasswordAndNothingElseDoes) {
   EXPECT_THAT(sh("beoctl exec --sudo -w node1 true"),
               Fails(125, HasSubstr("sudo wants a password")));
 
-  EXPECT_THAT(sh("beoctl exec --sudo -w node2 -t 2s 'setsid sleep 1000 & sleep 1000'"), Exits(124));
+  write("tidy",
+        "#!/bin/sh\ntrap 'sleep 0.2; echo tidied; exit' TERM; echo ready; sleep 1000 & wait\n");
+  ASSERT_THAT(
+      sh("beoctl exec -d --sudo -w node2 -D . -e PATH=/usr/bin 'setsid sleep 1000 & ./tidy; true'"),
+      Prints("4\n"));
+  ASSERT_TRUE(log_shows(*this, 4, "ready"));
+  EXPECT_THAT(sh("beoctl kill 4 && beoctl logs 4"), Prints(HasSubstr("tidied")));
   EXPECT_THAT(root_on("node2", "pgrep -f '^sleep 1000'"), Exits(1));
 }
 

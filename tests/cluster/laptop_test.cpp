@@ -22,7 +22,9 @@ class Laptop : public Testbed {
 };
 
 TEST_F(Laptop, EveryKindOfCommandWorksInTheHeadsLogin) {
-  write("../.profile", "echo Welcome; echo warning >&2; export WHERE=$(hostname)\n");
+  write("../.profile",
+        "echo Welcome; cat; (for i in $(seq 50); do echo late; sleep 0.01; done &); echo warning "
+        ">&2; export WHERE=$(hostname)\n");
   write("../.config/beo/beo.toml", "[groups]\nsecond = \"node2\"\n");
   const Result job =
       laptop("MINE=1 beoctl run -w @second -np 1 sh -c 'echo $WHERE $PWD $MINE$BEO_HEAD; exit 3'");
@@ -43,6 +45,9 @@ TEST_F(Laptop, EveryKindOfCommandWorksInTheHeadsLogin) {
 
   EXPECT_THAT(laptop("beoctl --head nosuch jobs"),
               Fails(1, HasSubstr("cannot reach the head, nosuch: no such host")));
+  for (const std::string command : {"jobs", "status"})
+    EXPECT_THAT(laptop("beoctl --head node1 " + command),
+                Fails(1, HasSubstr("node1 is not the head; head is")));
   ASSERT_THAT(laptop("mv ~/beo /tmp/beo"), Succeeds());
   EXPECT_THAT(laptop("beo/bin/beoctl --head node1 jobs"),
               Fails(1, HasSubstr("not on the PATH of a login there")));

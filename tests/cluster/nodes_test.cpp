@@ -166,6 +166,17 @@ TEST_F(Nodes, RemovingStopsTheAgentAndRevokesItsKey) {
   EXPECT_THAT(sh("cmp ../.ssh/id_ed25519.pub ../.ssh/authorized_keys"), Succeeds());
 }
 
+TEST_F(Nodes, RemovingAnUnpluggedNodeSaysHowToCleanIt) {
+  ASSERT_THAT(sh("beoctl run -d -np 1 -w node2 ./count"), Succeeds());
+  ASSERT_TRUE(eventually([&] { return !sh("beoctl logs 1").out.empty(); }));
+  unplug("node2");
+  const Result removed = sh("beoctl node rm --force node2");
+  ASSERT_THAT(removed, Fails(0, HasSubstr("node2 could not be reached")));
+  plug("node2");
+  ASSERT_THAT(sh(removed.err.substr(removed.err.find("ssh "))), Succeeds());
+  EXPECT_TRUE(eventually([&] { return processes_on("node2").empty(); }));
+}
+
 TEST_F(Nodes, ANodeNeverHasTwoAgents) {
   const auto agents = [&] { return sh_on("node3", "pgrep -cx beod").out; };
   EXPECT_THAT(sh("beoctl node add guest@node3"),

@@ -122,8 +122,9 @@ TEST_F(LocalPreflight, AProgramForAnotherMachineOrMpiIsRefused) {
   ASSERT_THAT(
       sh(R"(cp ring foreign && printf '\x16' | dd of=foreign bs=1 seek=18 conv=notrunc status=none)"),
       Succeeds());
-  EXPECT_THAT(sh("beoctl run ./foreign"),
-              Fails(126, HasSubstr("is built for ELF machine 22, which cannot run on local[1-3]")));
+  EXPECT_THAT(
+      sh("beoctl run ./foreign"),
+      Fails(126, HasSubstr("is built for 64-bit ELF machine 22, which cannot run on local[1-3]")));
   ASSERT_THAT(sh("echo 'int main(void) {}' | cc -xc - -Wl,--dynamic-linker=/nix/ld.so -o lost"),
               Succeeds());
   EXPECT_THAT(sh("beoctl run ./lost"), Fails(127, HasSubstr("needs the loader /nix/ld.so")));

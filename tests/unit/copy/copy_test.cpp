@@ -1,5 +1,6 @@
 #include <gmock/gmock.h>
 
+#include <fcntl.h>
 #include "lib/copy/locate.h"
 #include "lib/copy/receiver.h"
 #include "lib/copy/sender.h"
@@ -64,8 +65,18 @@ TEST_F(Copying, ASourceThatIsRewrittenMeanwhileIsRefused) {
                                    std::filesystem::last_write_time(path) - std::chrono::hours(1));
   CopySender sender({path});
   ASSERT_FALSE(sender.next_part().last());
-  std::filesystem::resize_file(path, 10);
-  EXPECT_THAT(error_of([&] { std::ignore = sender.next_part(); }), HasSubstr("changed while"));
+  CopySender before_append({path});
+  ASSERT_FALSE(before_append.next_part().last());
+  const auto finish = [](CopySender& it) {
+    return error_of([&] {
+      while (!it.next_part().last()) continue;
+    });
+  };
+  ASSERT_TRUE(write_all(open_file(path, O_WRONLY | O_APPEND).get(), "more"));
+  EXPECT_EQ(finish(before_append), "(no error)");
+  EXPECT_EQ(before_append.total_bytes(), 2 * CopySender::part_bytes + 4);
+  ASSERT_TRUE(write_all(open_file(path, O_WRONLY).get(), "y"));
+  EXPECT_THAT(finish(sender), HasSubstr("changed while"));
 }
 
 TEST_F(Copying, NoPathLeadsOutOfTheFolder) {

@@ -54,7 +54,14 @@ TEST_F(Questions, SkippingThePassphraseLeadsToThePassword) {
       questions_.ask_about({{"a", {.kind = SshFailure::needs_passphrase, .takes_password = true}}}),
       ElementsAre("a"));
   EXPECT_THAT(asked_, ElementsAre(HasSubstr("Passphrase"), HasSubstr("Password")));
-  EXPECT_EQ(answers_.password, "secret");
+  EXPECT_EQ(answers_.passwords[""], "secret");
+}
+
+TEST_F(Questions, SkippingOneAccountLeadsToTheNext) {
+  replies_ = {"", "bobs"};
+  EXPECT_THAT(questions_.ask_about({{"a", refused("ann")}, {"b", refused("bob")}}),
+              ElementsAre("b"));
+  EXPECT_THAT(answers_.passwords, ElementsAre(std::pair("bob", "bobs")));
 }
 
 }  // namespace

@@ -5,6 +5,7 @@
 #include <gtest/gtest.h>
 #include <unistd.h>
 
+#include <csignal>
 #include <thread>
 
 #include "lib/base/process.h"
@@ -37,11 +38,12 @@ class Ssh : public ::testing::Test {
     use_proxy("/usr/sbin/sshd -i -f " + path("sshd_config"));
   }
 
-  void use_proxy(const std::string& command) const {
+  void use_proxy(const std::string& command, const std::string& more = "") const {
     folder_.write("config",
                   "Host box\nHostName real.invalid\nPort 2222\nStrictHostKeyChecking no\n"
                   "ProxyCommand " +
-                      command + "\n");
+                      command + "\nUserKnownHostsFile " + path("known_hosts") + " " +
+                      path("more_hosts") + "\n" + more);
   }
   void keygen(std::vector<std::string> words) const {
     words.insert(words.begin(), "ssh-keygen");
@@ -100,6 +102,47 @@ TEST_F(Ssh, AcceptsNoStrangeHostKeyWhateverTheConfigurationSays) {
   folder_.write("known_hosts", "[real.invalid]:2222 " + public_key_text(user_key_) + "\n");
   EXPECT_THAT(login_error(),
               AllOf(HasSubstr("has changed"), HasSubstr("ssh-keygen -R '[real.invalid]:2222'")));
+}
+
+TEST_F(Ssh, ReadsEveryKnownHostsFileAndHeedsARevocation) {
+  use_proxy("/usr/sbin/sshd -i -f " + path("sshd_config"),
+            "Match originalhost box,!other\nHostKeyAlias nickname\n");
+  EXPECT_THAT(login_error(), HasSubstr("is not known"));
+  folder_.write("more_hosts", "nickname " + public_key_text(host_key_));
+  EXPECT_NO_THROW(log_in());
+  folder_.write("known_hosts", "@revoked * " + public_key_text(host_key_));
+  EXPECT_THAT(login_error(), HasSubstr("@revoked"));
+}
+
+TEST_F(Ssh, AnAgentFullOfOtherKeysDoesNotKeepTheRightOneOut) {
+  const pid_t agent =
+      spawn({.program = "/usr/bin/ssh-agent", .argv = {"ssh-agent", "-D", "-a", path("agent")}});
+  const std::string fill =
+      "until [ -S agent ]; do sleep 0.01; done; for i in 1 2 3 4 5 6 7; do "
+      "ssh-keygen -qt ed25519 -N '' -f key$i && SSH_AUTH_SOCK=agent ssh-add key$i || exit; done";
+  EXPECT_EQ(wait_for(spawn(
+                {.program = "/bin/sh", .argv = {"sh", "-c", fill}, .directory = folder_.path()})),
+            0);
+  use_proxy("/usr/sbin/sshd -i -f " + path("sshd_config"), "IdentityAgent " + path("agent"));
+  EXPECT_NO_THROW(log_in());
+  folder_.write("allowed", read_file(path("key2.pub")));
+  use_proxy("/usr/sbin/sshd -i -f " + path("sshd_config"),
+            "IdentitiesOnly yes\nIdentityAgent " + path("agent"));
+  EXPECT_NO_THROW(log_in());
+  folder_.write("allowed", "");
+  EXPECT_THAT(login_error(), HasSubstr("login refused"));
+  kill(agent, SIGTERM);
+  wait_for(agent);
+}
+
+TEST(SshSettings, JumpHostsAreWalkedInOrderAndPasswordsCanBeForbidden) {
+  const SshSettings settings = parse_ssh_settings(
+      "proxyjump a,b,ann@c:2\npreferredauthentications publickey,password\n"
+      "userknownhostsfile /home/a b/one /two\n");
+  EXPECT_EQ(settings.proxy_command, "exec ssh -J a,b -W '[%h]:%p' ssh://ann@c:2");
+  EXPECT_TRUE(settings.allows_password);
+  EXPECT_FALSE(settings.allows_questions);
+  EXPECT_THAT(settings.known_hosts, ::testing::ElementsAre("/home/a b/one", "/two"));
 }
 
 TEST_F(Ssh, TellsALockedKeyFromARefusedOne) {

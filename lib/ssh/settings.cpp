@@ -1,0 +1,99 @@
+#include "lib/ssh/settings.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <map>
+#include <optional>
+
+#include "lib/base/capture.h"
+#include "lib/base/process.h"
+#include "lib/base/text.h"
+#include "lib/ssh/failure.h"
+#include "lib/state/account.h"
+
+namespace beo {
+namespace {
+
+// ssh does not quote them, so only a space before / or ~ ends a path.
+std::vector<std::string> paths_in(std::string_view list) {
+  std::vector<std::string> paths;
+  for (const auto word : split_words(list)) {
+    if (paths.empty() || word.starts_with('/') || word.starts_with('~')) {
+      paths.emplace_back(word);
+    } else {
+      paths.back() += " " + std::string(word);
+    }
+  }
+  std::erase(paths, "none");
+  return paths;
+}
+
+std::string command_for_jumps(const std::string& hops) {
+  const size_t comma = hops.rfind(',');
+  const std::string last = hops.substr(comma + 1);
+  return "exec ssh" + (comma == hops.npos ? "" : " -J " + shell_quote(hops.substr(0, comma))) +
+         " -W '[%h]:%p' " + shell_quote(last.starts_with("ssh://") ? last : "ssh://" + last);
+}
+
+std::optional<std::string> find_ssh() {
+  const std::string path = variable("PATH").value_or("") + ":/usr/bin";
+  for (const auto folder : split(path, ':')) {
+    const std::string program = std::string(folder) + "/ssh";
+    if (program.starts_with('/') && access(program.c_str(), X_OK) == 0) return program;
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+SshSettings parse_ssh_settings(std::string_view text) {
+  SshSettings settings;
+  std::map<std::string_view, std::string> values;
+  for (const auto line : split(text, '\n')) {
+    const std::string_view key = line.substr(0, line.find(' '));
+    values[key] = trim(line.substr(key.size()));
+    if (key == "identityfile") settings.identities.push_back(values[key]);
+  }
+  const auto allows = [&](std::string_view key, std::string_view method) {
+    const auto preferred = split(values["preferredauthentications"], ',');
+    return values[key] != "no" && values["batchmode"] != "yes" &&
+           (preferred.empty() || std::ranges::count(preferred, method) > 0);
+  };
+  settings.host = values["hostname"];
+  settings.port = static_cast<int>(parse_integer(values["port"]).value_or(22));
+  settings.user = values["user"];
+  settings.proxy_command =
+      values["proxyjump"].empty() ? values["proxycommand"] : command_for_jumps(values["proxyjump"]);
+  settings.key_alias = values["hostkeyalias"];
+  settings.known_hosts = paths_in(values["userknownhostsfile"]);
+  settings.global_known_hosts = paths_in(values["globalknownhostsfile"]);
+  settings.agent = values["identityagent"];
+  settings.agent_goes_first = values["identitiesonly"] != "yes";
+  settings.allows_password = allows("passwordauthentication", "password");
+  settings.allows_questions = allows("kbdinteractiveauthentication", "keyboard-interactive");
+  settings.compresses = values["compression"] == "yes";
+  return settings;
+}
+
+SshSettings ssh_settings_for(const SshTarget& target) {
+  const auto program = find_ssh();
+  if (!program) {
+    return {.host = target.host,
+            .port = target.port == 0 ? 22 : target.port,
+            .user = target.user.empty() ? user_name() : target.user,
+            .known_hosts = {"~/.ssh/known_hosts"},
+            .global_known_hosts = {"/etc/ssh/ssh_known_hosts"}};
+  }
+  std::vector<std::string> call{*program, "-TG"};
+  if (!target.ssh_folder.empty()) call.push_back("-F" + target.ssh_folder + "/config");
+  if (!target.user.empty()) call.push_back("-l" + target.user);
+  if (target.port != 0) call.push_back("-p" + std::to_string(target.port));
+  call.insert(call.end(), {"--", target.host});
+  const Captured said = capture(call, own_variables({""}));
+  if (said.status != 0)
+    throw SshError({SshFailure::bad_target, printable(trim(first_line(said.text)))});
+  return parse_ssh_settings(said.text);
+}
+
+}  // namespace beo
