@@ -1,6 +1,7 @@
 // Proves who the user is: by ssh-agent, by key, then by password.
 #include <libssh/callbacks.h>
 #include <libssh/libssh.h>
+#include <poll.h>
 
 #include "lib/ssh/session.h"
 
@@ -26,7 +27,7 @@ int give_passphrase(const char* /*prompt*/, char* answer, size_t size, int /*ech
 
 void SshSession::log_in_as_user(Keys keys, const SshAnswers& answers, Time deadline) {
   wait_until(deadline);
-  int result = keys == Keys::none ? SSH_AUTH_DENIED : try_keys(answers.passphrase);
+  int result = keys == Keys::none ? SSH_AUTH_DENIED : try_keys(answers.passphrase, deadline);
   if (result == SSH_AUTH_SUCCESS || result == SSH_AUTH_AGAIN || result == SSH_AUTH_ERROR)
     return check_login(result);
 
@@ -44,13 +45,26 @@ void SshSession::log_in_as_user(Keys keys, const SshAnswers& answers, Time deadl
   check_login(result);
 }
 
-int SshSession::try_keys(const std::string& passphrase) {
+int SshSession::try_keys(const std::string& passphrase, Time deadline) {
   Unlocking unlocking{passphrase, met_locked_key_};
   ssh_callbacks_struct callbacks{.userdata = &unlocking, .auth_function = give_passphrase};
   static ssh_callbacks_struct none{.size = sizeof(ssh_callbacks_struct)};
   ssh_callbacks_init(&callbacks);
   ssh_set_callbacks(session_.get(), &callbacks);
-  const int result = ssh_userauth_publickey_auto(session_.get(), nullptr, nullptr);
+  // A blocking call would sit out its time after the server has hung up.
+  ssh_set_blocking(session_.get(), 0);
+  int result = SSH_AUTH_AGAIN;
+  while ((result = ssh_userauth_publickey_auto(session_.get(), nullptr, nullptr)) ==
+             SSH_AUTH_AGAIN &&
+         Clock::now() < deadline) {
+    if (ssh_is_connected(session_.get()) == 0) {
+      result = SSH_AUTH_ERROR;
+      break;
+    }
+    pollfd answer{ssh_get_fd(session_.get()), POLLIN, 0};
+    poll(&answer, 1, 20);
+  }
+  ssh_set_blocking(session_.get(), 1);
   ssh_set_callbacks(session_.get(), &none);
   return result;
 }

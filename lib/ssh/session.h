@@ -75,7 +75,7 @@ class SshSession {
   void connect(Time deadline);
   void check_host_key(const KnownHosts& known, const SshAnswers& answers);
   void log_in_as_user(Keys keys, const SshAnswers& answers, Time deadline);
-  [[nodiscard]] int try_keys(const std::string& passphrase);
+  [[nodiscard]] int try_keys(const std::string& passphrase, Time deadline);
   [[nodiscard]] int try_password(const std::string& password, int methods);
   void check_login(int result);
   void wait_until(Time deadline);

@@ -24,7 +24,8 @@ TEST_F(Share, OneThatIsNotMountedKeepsJobsOffUntilItIs) {
   ASSERT_THAT(root_on("node1", "mount -t tmpfs tmpfs /mirror"), Succeeds());
   ASSERT_THAT(
       root_on("node2",
-              "mkdir /tmp/old && cp -a /mirror/breca /tmp/old && mount --bind /tmp/old /mirror"),
+              "mkdir /tmp/old && tar c -C /mirror breca/work breca/.ssh | tar x -C /tmp/old && "
+              "chown breca /tmp/old/breca && mount --bind /tmp/old /mirror"),
       Succeeds());
   ASSERT_TRUE(share_becomes(*this, "node1", "not_mounted"));
   ASSERT_TRUE(share_becomes(*this, "node2", "not_mounted"));
