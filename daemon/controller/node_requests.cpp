@@ -57,7 +57,7 @@ std::string describe_jobs(const std::vector<const wire::Job*>& jobs, std::string
                      jobs.size() == 1 ? "is" : "are", state);
 }
 
-bool is_settled(const Cluster& cluster, const std::string& name) {
+bool has_had_its_try(const Cluster& cluster, const std::string& name) {
   const Node* const node = cluster.roster.find(name);
   return node == nullptr || node->linked || cluster.reviver.has_failed(name);
 }
@@ -151,7 +151,7 @@ void up(Cluster& cluster, Client& client, const wire::Up& request) {
   }
   cluster.reviver.tick(now);
   const auto settled = [&cluster, awaited] {
-    return std::ranges::all_of(awaited, std::bind_front(is_settled, std::cref(cluster)));
+    return std::ranges::all_of(awaited, std::bind_front(has_had_its_try, std::cref(cluster)));
   };
   reply_when(cluster, client, settled, now + 30s, [&cluster] { return status(cluster); });
 }

@@ -39,7 +39,7 @@ std::string command_for_jumps(const std::string& hops) {
 std::optional<std::string> find_ssh() {
   const std::string path = variable("PATH").value_or("") + ":/usr/bin";
   for (const auto folder : split(path, ':')) {
-    const std::string program = std::string(folder) + "/ssh";
+    std::string program = std::string(folder) + "/ssh";
     if (program.starts_with('/') && access(program.c_str(), X_OK) == 0) return program;
   }
   return std::nullopt;
