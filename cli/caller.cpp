@@ -9,7 +9,8 @@
 #include "lib/base/files.h"
 #include "lib/base/process.h"
 #include "lib/base/text.h"
-#include "lib/mpi/hydra.h"
+
+#include "cli/mpi_choice.h"
 #include "lib/mpi/rank_environment.h"
 #include "lib/state/account.h"
 #include "lib/state/mounts.h"
@@ -49,21 +50,6 @@ std::string as_on_nodes(const std::string& path, const std::vector<std::string>&
   return path;
 }
 
-std::string find_mpirun(const std::string& choice) {
-  if (choice == "openmpi")
-    throw Error("beoctl can launch only MPICH programs", "build the program with mpicc.mpich");
-  if (choice == "mpich") {
-    if (auto found = hydra::find_in_path(variable("PATH").value_or(""))) return *found;
-    throw Error("MPICH is not installed on the head", "sudo apt install mpich, or use --no-mpi");
-  }
-  const std::string path = std::filesystem::absolute(choice);
-  for (const std::string& folder : {path, path + "/bin", parent_of(path)}) {
-    if (auto found = hydra::find_in_folder(folder); found && file_exists(path)) return *found;
-  }
-  throw usage_error("there is no MPICH launcher (mpiexec.hydra) at " + choice,
-                    "give --mpi the path of MPICH's mpirun, or of its installation");
-}
-
 std::vector<std::string> given_variables(const std::vector<std::string>& entries) {
   const Environment own = Environment::of_this_process();
   std::vector<std::string> variables;
@@ -100,7 +86,17 @@ wire::Login own_login(const wire::Describe& wish, client::Head& head) {
       (*login.mutable_groups())[name].mutable_names()->Assign(hosts.begin(), hosts.end());
   }
   *login.mutable_command() = own_command(directory);
-  if (!wish.mpi().empty()) login.set_mpirun(find_mpirun(wish.mpi()));
+  login.set_beoctl(own_folder() + "/beoctl");
+  if (wish.mpi().empty()) return login;
+  wire::Command command = login.command();
+  *command.mutable_argv() = wish.argv();
+  command.mutable_environment()->MergeFrom(wish.variables());
+  const Environment environment(command.environment());
+  command.clear_environment();
+  for (auto& entry : environment.entries()) command.add_environment(std::move(entry));
+  login.set_mpirun(wish.mpi() == "auto"
+                       ? fitting_mpirun(command)
+                       : named_mpirun(wish.mpi(), environment.get("PATH").value_or("")));
   return login;
 }
 

@@ -14,9 +14,6 @@ namespace beo::cli {
 [[nodiscard]] std::string as_on_nodes(const std::string& path,
                                       const std::vector<std::string>& shares);
 
-// From the value of --mpi.
-[[nodiscard]] std::string find_mpirun(const std::string& choice);
-
 // This process's directory (or the one wished for), environment, umask and limits.
 [[nodiscard]] wire::Login own_login(const wire::Describe& wish, client::Head& head);
 

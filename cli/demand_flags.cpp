@@ -8,11 +8,15 @@
 #include "cli/print.h"
 #include "lib/base/process.h"
 #include "lib/base/text.h"
+#include "lib/base/units.h"
 #include "lib/schedule/place.h"
 #include "lib/state/account.h"
 
 namespace beo::cli {
 namespace {
+
+constexpr uint64_t least_memory = 1 << 20;  // a bare 4000 was meant as megabytes
+constexpr uint64_t most_memory = uint64_t{64} << 40;
 
 // Ranks run as the user who was logged in when the node was added.
 void check_logins(const std::vector<MachineEntry>& entries, const std::string& source,
@@ -72,6 +76,8 @@ std::vector<Flag> demand_flags() {
       {{"-x"}, "HOSTS", "leave these nodes out"},
       {{"-f", "-machinefile", "-hostfile"}, "FILE", "place ranks as this machinefile says"},
       {{"-c"}, "N", "cores per rank"},
+      {{"--gpus-per-rank"}, "N", "GPUs that each rank has to itself"},
+      {{"--mem"}, "SIZE", "memory per rank, such as 4G; a rank that takes more is killed"},
       {{"--bind", "-bind-to"}, "core|none", "bind ranks to their cores (default: core)"},
       {{"--oversubscribe"}, "", "start at once, even on slots that are taken"}};
 }
@@ -82,6 +88,14 @@ wire::Demand demand_from(const Arguments& arguments, client::Head& head) {
   demand.set_nodes(arguments.number("-N", 1, max_ranks).value_or(0));
   demand.set_ranks_per_node(arguments.number("-ppn", 1, max_ranks).value_or(0));
   demand.set_cores_per_rank(arguments.number("-c", 1, max_slots).value_or(0));
+  demand.set_gpus_per_rank(arguments.number("--gpus-per-rank", 0, max_slots).value_or(0));
+  if (const auto text = arguments.text("--mem")) {
+    const uint64_t bytes = parse_size(*text).value_or(0);
+    if (bytes < least_memory || bytes > most_memory)
+      throw usage_error("--mem takes a size from 1M to 64T, such as 500M or 4G, not " +
+                        printable(*text));
+    demand.set_memory_per_rank(bytes);
+  }
   demand.set_oversubscribe(arguments.has("--oversubscribe"));
   const std::string bind = arguments.text("--bind").value_or("core");
   if (bind != "core" && bind != "none") throw usage_error("--bind takes core or none, not " + bind);

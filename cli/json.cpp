@@ -9,6 +9,7 @@
 #include "cli/exec/node_outputs.h"
 #include "lib/client/words.h"
 #include "lib/hosts/by_cause.h"
+#include "lib/wire/gpu_facts.h"
 #include "lib/wire/job_facts.h"
 #include "lib/wire/share_facts.h"
 
@@ -117,6 +118,7 @@ Json findings_json(const wire::Findings& findings) {
     entry["message"] = finding.message();
     entry["fix"] = finding.fix();
   }
+  json["notes"] = array_of(findings.notes());
   return json;
 }
 
@@ -131,7 +133,7 @@ Json object_json(const wire::TopologyObject& object) {
   return json;
 }
 
-Json exit_json(uint32_t rank, const RankFacts& facts) {
+Json exit_json(const wire::Job& job, uint32_t rank, const RankFacts& facts) {
   const bool ended = facts.exit != nullptr;
   const wire::RankExit& exit = ended ? *facts.exit : wire::RankExit::default_instance();
   Json json;
@@ -144,6 +146,31 @@ Json exit_json(uint32_t rank, const RankFacts& facts) {
   json["out_of_memory"] = exit.out_of_memory();
   json["ended_by_beoctl"] = exit.victim();
   json["cpus"] = array_of(facts.place->cpus());
+  json["gpus"] = array_of(facts.place->gpus());
+  json["peak_gpu_memory_bytes"] =
+      job.peak_gpu_bytes().count(rank) > 0 ? Json(job.peak_gpu_bytes().at(rank)) : Json();
+  return json;
+}
+
+Json attempt_json(const wire::Attempt& past) {
+  Json json;
+  json["attempt"] = past.number();
+  json["state"] = wire::state_word(past.outcome().state());
+  json["exit_code"] = past.outcome().exit_code();
+  json["reason"] = past.outcome().reason();
+  json["started_at"] = seconds(past.started_ms());
+  json["ended_at"] = seconds(past.ended_ms());
+  return json;
+}
+
+Json counts_json(const wire::TaskCounts& tasks) {
+  Json json;
+  json["total"] = tasks.total();
+  json["not_started"] = tasks.total() - tasks.started();
+  json["running"] = tasks.started() - tasks.succeeded() - tasks.failed() - tasks.cancelled();
+  json["succeeded"] = tasks.succeeded();
+  json["failed"] = tasks.failed();
+  json["cancelled"] = tasks.cancelled();
   return json;
 }
 
@@ -151,13 +178,17 @@ Json job_json(const wire::Job& job) {
   const auto ranks = ranks_of(job);
   const wire::Outcome& outcome = job.outcome();
   Json json;
-  json["id"] = when(job.id() != 0, job.id());
+  json["id"] = when(job.id() != 0, wire::whole_job(job.id()));
+  json["task"] = when(wire::is_task(job.id()), wire::task_index(job.id()));
   json["name"] = job.name();
   json["state"] = state_of(job);
   json["reason"] = reason_of(job);
   json["detail"] = outcome.detail();
   json["exit_code"] = when(wire::has_ended(job), outcome.exit_code());
   json["attempt"] = job.attempt();
+  Json& attempts = json["earlier_attempts"] = Json::array();
+  for (const wire::Attempt& past : job.earlier_attempts()) attempts.push_back(attempt_json(past));
+  json["tasks"] = job.has_tasks() ? counts_json(job.tasks()) : Json();
   json["command"] = array_of(job.argv());
   json["directory"] = job.directory();
   json["submitted_at"] = seconds(job.submitted_ms());
@@ -165,11 +196,11 @@ Json job_json(const wire::Job& job) {
   json["ended_at"] = seconds(job.ended_ms());
   json["machinefile"] = job.machinefile();
   json["lost_output_bytes"] = job.lost_output_bytes();
-  json["first_failure"] = outcome.has_first_failure() ? exit_json(outcome.first_failure(),
+  json["first_failure"] = outcome.has_first_failure() ? exit_json(job, outcome.first_failure(),
                                                                   ranks.at(outcome.first_failure()))
                                                       : Json();
   Json& list = json["ranks"] = Json::array();
-  for (const auto& [rank, facts] : ranks) list.push_back(exit_json(rank, facts));
+  for (const auto& [rank, facts] : ranks) list.push_back(exit_json(job, rank, facts));
   return json;
 }
 
@@ -188,7 +219,7 @@ std::string to_json(const wire::Job& job) { return dump(job_json(job)); }
 
 std::string to_json(const std::vector<wire::Job>& jobs) { return dump_each(jobs, job_json); }
 
-std::string to_json(const wire::Topology& topology) {
+std::string to_json(const wire::Topology& topology, const wire::Sample& sample) {
   Json json;
   json["cpu_model"] = topology.cpu_model();
   json["packages"] = topology.packages();
@@ -204,6 +235,12 @@ std::string to_json(const wire::Topology& topology) {
     entry["package"] = core.package();
     entry["numa_node"] = core.numa_node();
     entry["kind"] = core.kind();
+  }
+  Json& gpus = json["gpus"] = Json::array();
+  for (const wire::Gpu& gpu : sample.gpus()) {
+    const auto numa_node = wire::numa_node_of(gpu, topology);
+    gpus.emplace_back(gpu_json(gpu, !sample.gpus_hang()))["numa_node"] =
+        when(numa_node.has_value(), numa_node.value_or(0));
   }
   json["tree"] = object_json(topology.root());
   return dump(json);

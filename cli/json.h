@@ -16,7 +16,7 @@ struct CopyResult;
 class NodeOutputs;
 
 [[nodiscard]] std::string to_json(const wire::NodeList& nodes);
-[[nodiscard]] std::string to_json(const wire::Topology& topology);
+[[nodiscard]] std::string to_json(const wire::Topology& topology, const wire::Sample& sample);
 [[nodiscard]] std::string to_json(const wire::Job& job);
 [[nodiscard]] std::string to_json(const std::vector<wire::Job>& jobs);
 [[nodiscard]] std::string to_json(const std::vector<HostSlots>& hosts);

@@ -7,11 +7,13 @@
 #include "cli/print.h"
 #include "cli/report.h"
 #include "lib/base/files.h"
+#include "lib/base/process.h"
 #include "lib/base/random.h"
 #include "lib/client/background.h"
 #include "lib/client/signals.h"
 #include "lib/client/stdin_source.h"
 #include "lib/client/terminal.h"
+#include "lib/mpi/rank_environment.h"
 #include "lib/wire/job_facts.h"
 
 namespace beo::cli {
@@ -30,6 +32,16 @@ void describe_stdio(wire::Stdio& stdio, const Arguments& arguments) {
   *stdio.mutable_window() = client::window_size().value_or(wire::WindowSize());
   stdio.set_owed(arguments.has("-o") || (!detached && !stdio.out_is_terminal()));
   stdio.set_no_input(client::StdinSource::is_exhausted());
+}
+
+// Only one task or attempt could have it.
+void leave_stdin_out(wire::JobSpec& spec) {
+  if (!spec.stdio().no_input() && client::StdinSource::is_a_file()) {
+    throw usage_error(std::string(spec.has_array() ? "--array" : "--restart") +
+                          " takes no input, which could not be repeated",
+                      "let the job open the file: sh -c 'PROGRAM <FILE'; or add </dev/null");
+  }
+  spec.mutable_stdio()->set_no_input(true);
 }
 
 std::string with_id(std::string path, uint64_t id) {
@@ -86,6 +98,7 @@ int leave_detached(const wire::Job& job) {
   for (const auto& warning : job.placement().warnings()) say("warning: " + warning);
   if (job.state() == wire::QUEUED)
     say(fmt::format("job {} is queued: {}", job.id(), job.wait_reason()));
+  if (job.state() == wire::CANCELLED) complain(report_of(job));
   print(fmt::format("{}\n", job.id()));
   return 0;
 }
@@ -117,6 +130,9 @@ int launch(client::Head& head, wire::JobSpec spec, const Arguments& arguments,
   if (spec.kill_on_detach() && detached)
     throw usage_error("-d with --kill-on-detach would cancel the job at once");
   (spec.has_exec() ? describe_exec_stdio : describe_stdio)(*spec.mutable_stdio(), arguments);
+  spec.set_is_detached(detached);
+  spec.set_calling_step(variable(step_variable).value_or(""));
+  if (spec.has_array() || spec.restarts() != 0) leave_stdin_out(spec);
   if (arguments.has("-o")) check_writable(*arguments.text("-o"));
   const bool is_fed = needs_feeder(spec.stdio(), detached);
   // `ssh head beoctl run -d` has a pipe for stdin too, with nothing in it.
@@ -134,9 +150,12 @@ int launch(client::Head& head, wire::JobSpec spec, const Arguments& arguments,
   client::ViewOptions options{
       .role = client::Role::launcher,
       .on_progress = extras.on_progress,
-      .leaves_stdin = is_fed || (spec.has_exec() && spec.stdio().no_input()),
+      .leaves_stdin = is_fed || ((spec.has_exec() || spec.has_array() || spec.restarts() != 0) &&
+                                 spec.stdio().no_input()),
       .tells_progress = true,
       .full_screen = true};
+  ProgressBar bar;
+  if (spec.has_array()) show_tasks(options, bar);
   options.print.label = arguments.has("-l");
   options.watch.set_job(std::to_string(job.id()));
   options.watch.set_follow(true);

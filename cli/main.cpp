@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "cli/bridge.h"
+#include "cli/mpi_choice.h"
 #include "cli/parse.h"
 #include "cli/print.h"
 #include "lib/base/fd.h"
@@ -108,7 +109,8 @@ void take_head_flag(std::vector<std::string>& words) {
 
 int dispatch(std::vector<std::string> words) {
   take_head_flag(words);
-  // These two are typed by beoctl and by systemd.
+  // These three are typed by beoctl and by systemd.
+  if (!words.empty() && words[0] == "mpirun") become_mpirun({words.begin() + 1, words.end()});
   if (words == std::vector<std::string>{"bridge"}) return serve_as_bridge();
   if (words == std::vector<std::string>{"serve"}) client::Head().become_controller();
   const std::vector<Command> commands = all_commands();

@@ -49,7 +49,7 @@ bool died_of_a_rebuild(const wire::Job& job) {
 
 Error report_of(const wire::Job& job) {
   const wire::Outcome& outcome = job.outcome();
-  std::string text = fmt::format("job {} ", job.id());
+  std::string text = fmt::format("job {} ", wire::job_label(job.id()));
   if (job.state() == wire::CANCELLED) {
     text += "was cancelled" + std::string(outcome.reason().starts_with("by ") ? " " : ": ");
   } else if (job.state() == wire::SUCCEEDED) {
@@ -59,6 +59,8 @@ Error report_of(const wire::Job& job) {
             : job.launched()             ? "failed: "
                                          : "not started: ";
   }
+  if (job.attempt() > 1 && job.state() != wire::SUCCEEDED && job.state() != wire::CANCELLED)
+    text.insert(text.size() - 2, fmt::format(" in attempt {}", job.attempt()));
   text += outcome.reason();
   if (!outcome.detail().empty()) text += "\n" + outcome.detail();
   if (job.is_exec() && job.state() == wire::CANCELLED) text += how_far_it_came(job);
@@ -71,8 +73,17 @@ Error report_of(const wire::Job& job) {
   }
   if (!job.copy_failure().empty())
     text += fmt::format("\nthe file of -o is not complete ({}); see: beoctl logs {}",
-                        job.copy_failure(), job.id());
+                        job.copy_failure(), wire::job_label(job.id()));
   return Error(text, outcome.fix(), outcome.exit_code());
+}
+
+void show_tasks(client::ViewOptions& options, ProgressBar& bar) {
+  options.on_progress = [&bar](const wire::Job* job) {
+    if (job == nullptr || !job->has_tasks() || job->state() != wire::RUNNING) return bar.hide();
+    const wire::TaskCounts& tasks = job->tasks();
+    bar.show(tasks.succeeded() + tasks.failed() + tasks.cancelled(), tasks.total(),
+             progress_of(tasks));
+  };
 }
 
 int conclude(const client::ViewEnd& end) {
@@ -89,11 +100,14 @@ int conclude(const client::ViewEnd& end) {
   if (end.how == How::unwritable && end.write_error != EPIPE)
     say("cannot write the output: " + errno_text(end.write_error));
   if (end.how == How::stopped) {
-    say(fmt::format("the cluster was stopped; job {} is still {}", job.id(), state_of(job)));
+    say(fmt::format("the cluster was stopped; job {} is still {}", wire::job_label(job.id()),
+                    state_of(job)));
   } else if (wire::has_ended(job)) {
-    say(fmt::format("job {0} has ended; all of its output: beoctl logs {0}", job.id()));
+    say(fmt::format("job {0} has ended; all of its output: beoctl logs {0}",
+                    wire::job_label(job.id())));
   } else if (job.id() != 0) {
-    say(fmt::format("detached; job {0} goes on. To come back: beoctl attach {0}", job.id()));
+    say(fmt::format("detached; job {0} goes on. To come back: beoctl attach {0}",
+                    wire::job_label(job.id())));
   }
   return end.how == How::interrupted && job.outcome().state() == wire::CANCELLED
              ? exit_code::cancelled

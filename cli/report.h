@@ -1,5 +1,6 @@
 #pragma once
 
+#include "cli/progress.h"
 #include "lib/base/error.h"
 #include "lib/client/viewer.h"
 
@@ -10,5 +11,8 @@ namespace beo::cli {
 
 // Says how the job ended, or that it goes on. Returns beoctl's exit code.
 [[nodiscard]] int conclude(const client::ViewEnd& end);
+
+// Has the viewer of an array draw `bar`, which must outlive it.
+void show_tasks(client::ViewOptions& options, ProgressBar& bar);
 
 }  // namespace beo::cli

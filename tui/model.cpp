@@ -88,9 +88,8 @@ Model::JobUse Model::use(const wire::Job& job) const {
     if (wire::has_ended(job)) total.memory_bytes += exit.peak_memory_bytes();
   }
   if (job.state() != wire::RUNNING) return total;
-  for (const wire::NodePlace& place : job.placement().nodes()) {
-    if (!activities.contains(place.node())) continue;
-    for (const wire::RankUse& rank : activities.at(place.node()).ranks()) {
+  for (const auto& [node, measured] : activities) {
+    for (const wire::RankUse& rank : measured.ranks()) {
       if (rank.job() != job.id()) continue;
       total.cpu_percent += rank.cpu_percent();
       total.memory_bytes += rank.memory_bytes();

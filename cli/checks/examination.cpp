@@ -16,6 +16,7 @@ namespace {
 // Each is counted from the last answer, since many nodes take longer than a few.
 constexpr Millis time_to_listen{2000};
 constexpr Millis time_to_answer{4000};
+constexpr Millis time_for_slow_checks{100'000};
 
 // A machine's index is its conversation.
 class Examination {
@@ -28,12 +29,22 @@ class Examination {
     }
   }
 
-  void run(const wire::Command& caller, const std::string& mpirun) {
-    start(caller, mpirun);
+  void run(const wire::Brief& brief) {
+    start(brief);
     await(time_to_listen, [](const Machine& it) { return it.listening.has_value(); });
     dial();
     await(time_to_answer,
           [&](const Machine& it) { return it.facts.size() == checks_.size() && it.peers.empty(); });
+    // Each check that loads a GPU driver or a framework has a deadline of its own.
+    await(time_for_slow_checks, [&](const Machine& it) {
+      const auto is_missing = [&](const doctor::Check& check) {
+        return !it.facts.contains(check.name);
+      };
+      return std::ranges::none_of(checks_, is_missing) ||
+             std::ranges::any_of(checks_, [&](const doctor::Check& check) {
+               return !check.may_be_slow && is_missing(check);
+             });
+    });
   }
 
   void judge(const wire::Command& caller) {
@@ -71,11 +82,9 @@ class Examination {
     return settings_.subnet().empty() ? machine.record->address() : settings_.subnet();
   }
 
-  void start(const wire::Command& caller, const std::string& mpirun) {
+  void start(const wire::Brief& common) {
     wire::ToProbe gather;
-    wire::Brief& brief = *gather.mutable_gather();
-    *brief.mutable_caller()->mutable_environment() = caller.environment();
-    brief.set_mpirun(mpirun);
+    wire::Brief& brief = *gather.mutable_gather() = common;
     for (const Machine& machine : machines_) brief.add_names(machine.record->name());
     wire::ToProbe listen;
     *listen.mutable_listen()->mutable_ports() = settings_.mpi_ports();
@@ -169,8 +178,7 @@ class Examination {
 
 }  // namespace
 
-void examine(Patient& patient, const wire::Command& caller, const std::string& mpirun,
-             Findings& findings) {
+void examine(Patient& patient, const wire::Brief& brief, Findings& findings) {
   for (const wire::NodeInfo& node : patient.nodes) {
     if (node.record().version() == patient.version) continue;
     findings.warn("node.version", {node.record().name()},
@@ -180,9 +188,9 @@ void examine(Patient& patient, const wire::Command& caller, const std::string& m
   }
   patient.start_share_check();
   Examination examination(patient, findings);
-  examination.run(caller, mpirun);
+  examination.run(brief);
   patient.finish_share_check(findings);
-  examination.judge(caller);
+  examination.judge(brief.caller());
 }
 
 }  // namespace beo::cli

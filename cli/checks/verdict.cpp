@@ -24,6 +24,8 @@ std::string label(const std::string& word, int colour) {
 
 std::string to_text(const wire::Findings& findings, const std::string& all_well) {
   std::string text;
+  for (const std::string& note : findings.notes()) text += printable(note) + "\n";
+  if (!text.empty()) text += "\n";
   std::map<std::string, int> shown;
   int hidden = 0;
   const auto& all = findings.findings();

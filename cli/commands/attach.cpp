@@ -17,6 +17,8 @@ int attach(const Arguments& arguments) {
   options.watch.set_follow(true);
   options.watch.set_tail_lines(recent_lines);
   options.watch.set_tail_bytes(recent_bytes);
+  ProgressBar bar;
+  show_tasks(options, bar);
   client::Head head;
   return conclude(client::view(head, head.connect(client::Head::Settings::ignored), options));
 }

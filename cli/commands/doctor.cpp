@@ -7,11 +7,12 @@
 #include "cli/checks/mpi_trial.h"
 #include "cli/checks/verdict.h"
 #include "cli/json.h"
+#include "cli/mpi_choice.h"
 #include "cli/print.h"
 #include "lib/base/process.h"
 #include "lib/base/text.h"
 #include "lib/hosts/hostlist.h"
-#include "lib/mpi/hydra.h"
+
 #include "lib/state/mounts.h"
 
 namespace beo::cli {
@@ -47,10 +48,26 @@ int run_doctor(const Arguments& arguments) {
   if (patient.home_hangs) path = without_shares(path, patient.settings);
   const wire::Command caller = with_program(own_command("/"), {}, {"PATH=" + path});
 
-  const std::string mpirun = arguments.has("--mpi") ? find_mpirun(*arguments.text("--mpi"))
-                                                    : hydra::find_in_path(path).value_or("");
-  examine(patient, caller, mpirun, findings);
+  const std::string mpirun =
+      arguments.has("--mpi") ? named_mpirun(*arguments.text("--mpi"), path) : usual_mpirun(path);
+  wire::Brief brief;
+  *brief.mutable_caller() = caller;
+  brief.set_mpirun(mpirun);
+  if (const auto python = arguments.text("--python"))
+    brief.set_python(
+        python->find('/') == python->npos
+            ? *python
+            : as_on_nodes(absolute_path(*python), {patient.settings.share_paths().begin(),
+                                                   patient.settings.share_paths().end()}));
+  examine(patient, brief, findings);
 
+  const auto has_gpus = [](const wire::NodeInfo& node) { return !node.sample().gpus().empty(); };
+  if (variable("CUDA_VISIBLE_DEVICES") && std::ranges::any_of(patient.nodes, has_gpus)) {
+    findings.warn("gpu.visible", {patient.nodes[0].record().name()},
+                  Error("CUDA_VISIBLE_DEVICES is set in this shell, and ranks do not get it, since "
+                        "cards differ by node",
+                        "give each rank its own with: beoctl run --gpus-per-rank 1"));
+  }
   const bool measure = arguments.has("--network");
   const TrialResult trial = try_mpi(patient, caller, mpirun, measure, findings);
   doctor::judge_speeds(trial.links, findings);
@@ -71,12 +88,14 @@ Command doctor_command() {
   std::vector<Flag> flags = patient_flags();
   flags.insert(flags.begin(),
                {{{"--network"}, "", "also measure MPI's latency and bandwidth between nodes"},
-                {{"--mpi"}, "PATH", "check this MPICH"}});
+                {{"--mpi"}, "mpich|openmpi|PATH", "check this MPI"},
+                {{"--python"}, "PATH", "ask this Python whether its frameworks see the GPUs"}});
   return {
       "doctor",
       "",
       "Find what is wrong with the cluster, and say how to mend it.\nChecks the share, MPI, the "
-      "network and each machine, and runs a small MPI program\non every node. Exits with 1 if it "
+      "network, GPUs and each machine, and runs a small MPI program\non every node. Exits with 1 "
+      "if it "
       "finds an error.",
       "beoctl doctor --network",
       flags,

@@ -28,7 +28,7 @@ wire::Job send_signal(const std::string& job, int signal) {
   client::Connection controller = head.connect(client::Head::Settings::ignored);
   wire::Request request;
   request.set_show(job);
-  const std::string id = std::to_string(head.insist(controller, request).job().id());
+  const std::string id = wire::job_label(head.insist(controller, request).job().id());
   request.mutable_kill()->set_job(job);
   request.mutable_kill()->set_signal(signal);
   try {
@@ -44,7 +44,7 @@ int kill(const Arguments& arguments) {
   const wire::Job job = send_signal(arguments.job(), signal_from(arguments));
   if (arguments.has("--json")) print(to_json(job));
   if (wire::has_ended(job) && job.state() != wire::CANCELLED) {
-    say(fmt::format("job {} had ended already: {}", job.id(), state_of(job)));
+    say(fmt::format("job {} had ended already: {}", wire::job_label(job.id()), state_of(job)));
   } else if (!job.outcome().detail().empty()) {
     complain(report_of(job));
   }

@@ -3,9 +3,11 @@
 #include <cerrno>
 
 #include "cli/command.h"
+#include "cli/job_lists.h"
 #include "lib/base/text.h"
 #include "lib/client/viewer.h"
 #include "lib/schedule/place.h"
+#include "lib/wire/job_facts.h"
 
 namespace beo::cli {
 namespace {
@@ -19,8 +21,8 @@ void choose_ranks(wire::Watch& watch, const std::string& list, const wire::Job& 
     if (!first || !last || *last < *first)
       throw usage_error("--rank takes ranks such as 0 or 0,4-7, not " + list);
     if (*last >= count)
-      throw usage_error(
-          fmt::format("job {} has {}, numbered from 0", job.id(), count_of(count, "rank")));
+      throw usage_error(fmt::format("job {} has {}, numbered from 0", wire::job_label(job.id()),
+                                    count_of(count, "rank")));
     for (int64_t rank = *first; rank <= *last; ++rank) watch.add_ranks(rank);
   }
 }
@@ -40,11 +42,14 @@ int logs(const Arguments& arguments) {
 
   client::Head head;
   client::Connection controller = head.connect(client::Head::Settings::ignored);
+  if (const auto task = arguments.number("--task", 0, INT32_MAX))
+    options.watch.set_job(
+        wire::job_label(wire::task_id(array_named(controller, arguments.job()).id(), *task)));
   if (arguments.has("--rank")) {
     wire::Request request;
-    request.set_show(arguments.job());
+    request.set_show(options.watch.job());
     const wire::Job job = controller.call(request).job();
-    options.watch.set_job(std::to_string(job.id()));
+    options.watch.set_job(wire::job_label(job.id()));
     choose_ranks(options.watch, join(arguments.all("--rank"), ","), job);
   }
   const client::ViewEnd end = client::view(head, std::move(controller), options);
@@ -65,6 +70,7 @@ Command logs_command() {
           "beoctl logs -f --rank 0 --tail 20",
           {{{"-f", "--follow"}, "", "go on until the job ends"},
            {{"--rank"}, "RANKS", "only these: 0, or 0,4-7"},
+           {{"--task"}, "INDEX", "of an array, this task's own log; the same as JOB.INDEX"},
            {{"--tail", "-n"}, "N", "only the last N lines"},
            {{"--timestamps"}, "", "start each line with the time it was printed"},
            {{"-l", "--label"}, "", "start each line with its rank"},

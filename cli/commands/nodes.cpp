@@ -24,6 +24,28 @@ std::string odd_version(const wire::NodeInfo& node, bool is_on_head) {
   return is_not_ours ? record.version() : record.version() + "+" + record.build().substr(0, 6);
 }
 
+// "2x RTX 3090, 73%, 1.2G/48G".
+std::string gpu_summary(const wire::Sample& sample) {
+  if (sample.gpus().empty()) return sample.gpus_hang() ? "driver hangs" : "";
+  std::string model = sample.gpus(0).model();
+  uint64_t percent = 0;
+  uint64_t used = 0;
+  uint64_t memory = 0;
+  for (const wire::Gpu& gpu : sample.gpus()) {
+    if (gpu.model() != model) model = "mixed";
+    percent += gpu.use_percent();
+    used += gpu.memory_used_bytes();
+    memory += gpu.memory_bytes();
+  }
+  for (const std::string_view brand : {"NVIDIA ", "GeForce "}) {
+    if (model.starts_with(brand)) model.erase(0, brand.size());
+  }
+  return fmt::format("{}x {}, {}", sample.gpus_size(), model,
+                     sample.gpus_hang() ? "driver hangs"
+                                        : fmt::format("{}%, {}/{}", percent / sample.gpus_size(),
+                                                      format_size(used), format_size(memory)));
+}
+
 std::vector<std::string> row_of(const wire::NodeInfo& node, bool is_mixed, bool is_on_head) {
   const wire::Topology& topology = node.record().topology();
   const wire::Sample& sample = node.sample();
@@ -47,6 +69,7 @@ std::vector<std::string> row_of(const wire::NodeInfo& node, bool is_mixed, bool 
       measured(fmt::format("{:.0f}%", sample.cpu_percent())),
       measured(format_size(sample.memory_used_bytes()) + "/" + format_size(sample.memory_bytes())),
       sample.has_temperature_celsius() ? fmt::format("{:.0f}C", sample.temperature_celsius()) : "",
+      gpu_summary(sample),
       node.shares().empty() ? "" : measured(wire::share_word(node.shares())),
       join(jobs, ","),
       is_mixed ? node.record().architecture() : "",
@@ -62,7 +85,7 @@ int nodes(const Arguments& arguments) {
   const wire::NodeList list =
       head.connect(client::Head::Settings::unless_it_hangs).call(request).nodes();
   Table table({"NAME", "STATE", "ADDRESS", ">CORES", ">THREADS", ">SLOTS", ">LOAD", ">CPU",
-               ">MEMORY", ">TEMP", "SHARE", "JOBS", "ARCH", "VERSION", "NOTE"});
+               ">MEMORY", ">TEMP", "GPUS", "SHARE", "JOBS", "ARCH", "VERSION", "NOTE"});
   std::set<std::string> architectures{""};
   for (const auto& node : list.nodes()) architectures.insert(node.record().architecture());
   const bool is_on_head = head.distant() == nullptr;

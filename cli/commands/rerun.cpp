@@ -1,16 +1,47 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+
 #include "cli/exec/launch_exec.h"
+#include "cli/job_lists.h"
 #include "cli/launch.h"
 #include "cli/print.h"
 #include "lib/client/stdin_source.h"
+#include "lib/schedule/tasks.h"
+#include "lib/wire/job_facts.h"
 
 namespace beo::cli {
 namespace {
+
+void keep_unfinished_tasks(wire::JobSpec& spec, client::Connection& controller,
+                           const std::string& job) {
+  const wire::Job array = array_named(controller, job);
+  if (!wire::has_ended(array))
+    throw Error(fmt::format("job {} has not ended yet", array.id()),
+                fmt::format("beoctl wait {}", array.id()));
+  wire::ListJobs which;
+  which.set_all(true);
+  which.set_tasks_of(array.id());
+  std::vector<uint32_t> succeeded;
+  each_job(controller, which, [&](const wire::Job& task) {
+    if (task.state() == wire::SUCCEEDED) succeeded.push_back(wire::task_index(task.id()));
+  });
+  std::vector<uint32_t> rest;
+  std::ranges::set_difference(indexes_of(spec.array()), succeeded, std::back_inserter(rest));
+  *spec.mutable_array()->mutable_ranges() = array_with(rest).ranges();
+}
 
 int rerun(const Arguments& arguments) {
   client::Head head;
   wire::Request request;
   request.set_spec_of(arguments.job());
-  wire::JobSpec spec = head.connect().call(request).spec();
+  client::Connection controller = head.connect();
+  wire::JobSpec spec = controller.call(request).spec();
+  if (arguments.has("--failed")) keep_unfinished_tasks(spec, controller, arguments.job());
+  if (spec.has_array() && spec.array().ranges().empty()) {
+    say("every task has succeeded, so none is run again");
+    return 0;
+  }
   if (spec.has_exec() && !spec.stdio().no_input() && client::StdinSource::is_absent()) {
     throw Error("that exec had input, which is not kept; with none, it could empty a file",
                 "give it again: beoctl rerun JOB <FILE");
@@ -24,12 +55,14 @@ int rerun(const Arguments& arguments) {
 }  // namespace
 
 Command rerun_command() {
+  std::vector<Flag> flags = launch_flags();
+  flags.push_back({{"--failed"}, "", "of an array, only the tasks that did not succeed"});
   return {"rerun",
           "[JOB]",
           "Run a job again, as a new job.\nIt gets the same command, directory, environment and "
           "limits, and is placed anew.",
           "beoctl rerun last",
-          launch_flags(),
+          flags,
           rerun,
           true};
 }

@@ -5,6 +5,7 @@
 
 #include "cli/caller.h"
 #include "cli/demand_flags.h"
+#include "cli/job_flags.h"
 #include "cli/json.h"
 #include "cli/launch.h"
 #include "cli/print.h"
@@ -14,7 +15,8 @@
 #include "lib/base/units.h"
 #include "lib/client/line_folder.h"
 #include "lib/client/words.h"
-#include "lib/mpi/hydra.h"
+#include "lib/mpi/launcher.h"
+#include "lib/mpi/rank_environment.h"
 
 namespace beo::cli {
 namespace {
@@ -28,31 +30,35 @@ std::string job_name(const Arguments& arguments) {
   return *name;
 }
 
+bool needs_mpirun(const wire::JobSpec& spec, const Arguments& arguments) {
+  const bool is_single_task = spec.has_array() && spec.demand().ranks() == 1;
+  return !arguments.has("--no-mpi") && !spec.is_script() &&
+         (!is_single_task || arguments.has("--mpi") || arguments.has("--mpi-arg"));
+}
+
 wire::JobSpec spec_from(const Arguments& arguments, client::Head& head) {
   wire::JobSpec spec;
   spec.set_name(job_name(arguments));
-  if (arguments.has("--no-mpi") && arguments.has("--mpi"))
-    throw usage_error("--mpi and --no-mpi contradict each other");
-  wire::Demand& demand = *spec.mutable_demand() = demand_from(arguments, head);
+  *spec.mutable_demand() = demand_from(arguments, head);
+  apply_job_flags(spec, arguments);
   spec.set_skip_checks(arguments.has("--no-check"));
   spec.mutable_stdio()->set_interactive(arguments.has("--pty"));
-  spec.set_time_limit_ms(arguments.duration("-t").value_or(Millis(0)).count());
+  spec.set_calling_step(variable(step_variable).value_or(""));
   wire::Describe wish;
   wish.set_config(true);
   wish.set_directory(arguments.text("-D").value_or("."));
-  if (!arguments.has("--no-mpi")) wish.set_mpi(arguments.text("--mpi").value_or("mpich"));
+  wish.mutable_argv()->Assign(arguments.operands.begin(), arguments.operands.end());
+  for (auto& entry : given_variables(arguments.all("-e"))) wish.add_variables(std::move(entry));
+  if (needs_mpirun(spec, arguments)) wish.set_mpi(arguments.text("--mpi").value_or("auto"));
   const wire::Login login = callers_login(wish, head);
   *spec.mutable_command() = with_program(login.command(), arguments.operands, arguments.all("-e"));
   spec.set_mpirun(login.mpirun());
-  if (spec.mpirun().empty() && demand.ranks() == 0 && demand.ranks_per_node() == 0 &&
-      demand.layout().empty()) {
-    demand.set_ranks(std::max(1U, demand.nodes()));
-  }
+  if (spec.is_script()) spec.set_beoctl(login.beoctl());
   return spec;
 }
 
 std::string describe_plan(const wire::Job& job, const wire::JobSpec& spec) {
-  Table table({"NODE", "RANKS", "CPUS"});
+  Table table({"NODE", "RANKS", "CPUS", "GPUS"});
   for (const auto& place : job.placement().nodes()) {
     std::set<uint32_t> ranks;
     std::set<uint32_t> cpus;
@@ -61,15 +67,14 @@ std::string describe_plan(const wire::Job& job, const wire::JobSpec& spec) {
       cpus.insert(rank.cpus().begin(), rank.cpus().end());
     }
     table.add({place.node(), client::fold_numbers(ranks),
-               cpus.empty() ? "not bound" : client::fold_numbers(cpus)});
+               cpus.empty() ? "not bound" : client::fold_numbers(cpus),
+               place.gpus().empty() ? "" : std::to_string(place.gpus_size())});
   }
   std::string text = table.render() + "\nmachinefile:\n" + job.machinefile() + "\n";
   if (!spec.mpirun().empty()) {
-    text +=
-        "launcher:  " +
-        join(hydra::mpirun_command(spec.mpirun(), "...", "machinefile", job.placement().ranks()),
-             " ") +
-        "\n";
+    text += "launcher:  " +
+            join(launcher::command(spec, "...", "machinefile", job.placement().ranks()), " ") +
+            "\n";
   }
   return text + "directory: " + printable(job.directory()) +
          "\ncommand:   " + printable(command_line(job)) + "\n";
@@ -105,14 +110,13 @@ int run(const Arguments& arguments) {
 Command run_command() {
   std::vector<Flag> flags = demand_flags();
   std::ranges::copy(launch_flags(), std::back_inserter(flags));
+  std::ranges::copy(job_flags(), std::back_inserter(flags));
   flags.insert(flags.end(),
                {{{"-J", "--name"}, "NAME", "name the job (default: the program's name)"},
                 {{"-D", "-wdir"}, "DIR", "run in this directory"},
                 {{"-e", "--env"}, "NAME=VALUE", "set a variable"},
-                {{"-t", "--time"}, "DURATION", "end the job after 90s, 12h, 1-00:00:00"},
+
                 {{"--pty"}, "", "give rank 0 this terminal, for full-screen programs"},
-                {{"--no-mpi"}, "", "start the program without mpirun (default: one rank)"},
-                {{"--mpi"}, "mpich|PATH", "use this MPICH"},
                 {{"--no-check"}, "", "skip the checks before the launch"},
                 {{"--dry-run"}, "", "show placement, machinefile and command"},
                 {{"--json"}, "", "with --dry-run, print JSON"}});

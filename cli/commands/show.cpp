@@ -34,13 +34,23 @@ std::string end_of(const wire::RankExit& exit) {
   return exit.victim() ? text + ", ended by beoctl" : text;
 }
 
+// The start of a UUID is enough, also for CUDA_VISIBLE_DEVICES.
+std::string gpu_labels(const wire::RankPlace& rank) {
+  std::vector<std::string> labels;
+  for (const std::string& uuid : rank.gpus()) labels.push_back(uuid.substr(0, uuid.find('-', 4)));
+  return join(labels, ",");
+}
+
 std::string rank_table(const wire::Job& job) {
-  Table table({">RANK", "NODE", "CPUS", ">CPU TIME", ">PEAK MEMORY", "EXIT"});
+  Table table(
+      {">RANK", "NODE", "CPUS", "GPUS", ">GPU MEMORY", ">CPU TIME", ">PEAK MEMORY", "EXIT"});
   for (const auto& [rank, facts] : ranks_of(job)) {
     const auto& cpus = facts.place->cpus();
     std::vector<std::string> row{
         std::to_string(rank), *facts.node,
-        cpus.empty() ? "any" : client::fold_numbers({cpus.begin(), cpus.end()})};
+        cpus.empty() ? "any" : client::fold_numbers({cpus.begin(), cpus.end()}),
+        gpu_labels(*facts.place),
+        job.peak_gpu_bytes().count(rank) > 0 ? format_size(job.peak_gpu_bytes().at(rank)) : ""};
     if (facts.exit != nullptr) {
       row.insert(row.end(),
                  {format_duration(Millis(static_cast<int64_t>(facts.exit->cpu_seconds() * 1000))),
@@ -55,17 +65,27 @@ std::string rank_table(const wire::Job& job) {
 
 std::string describe(const wire::Job& job) {
   const wire::Outcome& outcome = job.outcome();
-  std::string text = field("job", fmt::format("{} ({})", job.id(), printable(job.name())));
+  std::string text =
+      field("job", fmt::format("{} ({})", wire::job_label(job.id()), printable(job.name())));
   text += field("state", wire::has_ended(job)
                              ? fmt::format("{}, exit code {}", state_of(job), outcome.exit_code())
                              : state_of(job));
-  text += field("reason", reason_of(job) + "\n" + outcome.detail());
+  text +=
+      field("reason",
+            (job.has_tasks() && reason_of(job) == progress_of(job.tasks()) ? "" : reason_of(job)) +
+                "\n" + outcome.detail());
   text += field("fix", outcome.fix());
   text += field("command", command_line(job));
   text += field("directory", job.directory());
   text += field("submitted", moment(job.submitted_ms()));
   text += field("started", moment(job.started_ms()));
   text += field("ended", moment(job.ended_ms()));
+  for (const wire::Attempt& past : job.earlier_attempts())
+    text += field(fmt::format("attempt {}", past.number()),
+                  moment(past.ended_ms()) + ", " + past.outcome().reason());
+  if (job.has_tasks())
+    text += field("tasks", fmt::format("{}\neach of them: beoctl jobs --tasks {}",
+                                       progress_of(job.tasks()), job.id()));
   if (!job.has_placement()) return text;
   text += field("run time", format_duration(run_time(job)));
   if (job.lost_output_bytes() != 0)

@@ -10,6 +10,7 @@ constexpr std::chrono::seconds reading_lasts{5};
 
 void GpuWatch::add_to(wire::Sample& sample, Time now) {
   *sample.mutable_gpus() = last_.gpus();
+  sample.set_gpus_unread(!has_read_);
   sample.set_gpus_hang(is_asking_ && now - asked_ > reading_lasts);
   // A probe that found nothing goes here, and not from within its own handler.
   if (!is_asking_ && last_.gpus().empty()) probes_.close_all();
@@ -28,9 +29,11 @@ void GpuWatch::take(wire::FromProbe& answer) {
   is_asking_ = false;
   last_ = std::move(*answer.mutable_gpus());
   has_had_gpus_ = has_had_gpus_ || !last_.gpus().empty();
-  if (!last_.gpus().empty()) return;
-  ++conversation_;
-  next_question_ = Clock::now() + (has_had_gpus_ ? reading_lasts : pause_without_gpus);
+  if (last_.gpus().empty()) {
+    ++conversation_;
+    next_question_ = Clock::now() + (has_had_gpus_ ? reading_lasts : pause_without_gpus);
+  }
+  has_read_ = true;
 }
 
 }  // namespace beo::agent

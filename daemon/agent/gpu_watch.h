@@ -23,6 +23,7 @@ class GpuWatch {
   uint64_t conversation_ = 1;
   bool is_asking_ = false;
   bool has_had_gpus_ = false;
+  bool has_read_ = false;
   Time asked_;
   Time next_question_;
   wire::Gpus last_;

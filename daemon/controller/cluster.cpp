@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "daemon/controller/notify.h"
 #include "lib/base/files.h"
 #include "lib/base/log.h"
 #include "lib/base/process.h"
@@ -141,12 +142,32 @@ void Cluster::stamp(wire::Job& job) {
   }
 }
 
+void Cluster::each_task(uint64_t array, const std::function<void(wire::Job)>& visit) {
+  store.each_task(array, 0, [&](wire::Job task) {
+    visit(std::move(task));
+    return true;
+  });
+}
+
+Millis Cluster::age_of(const wire::Job& job) {
+  return Millis(std::max<int64_t>(0, unix_millis() - job.started_ms()));
+}
+
+void Cluster::notify(const wire::Job& job, const wire::JobSpec& spec) {
+  try {
+    start_notify(job, spec, folder.path() + "/notify.log");
+  } catch (const Error& error) {
+    log("job {}: --notify: {}", job.id(), error.what());
+  }
+}
+
 void Cluster::announce(const wire::Job& job) {
-  if (wire::has_ended(job)) {
+  const bool is_the_end = wire::has_ended(job) && !wire::is_task(job.id());
+  if (is_the_end) {
     log("job {} ended with code {} {}", job.id(), job.outcome().exit_code(),
         job.outcome().reason());
   }
-  overviews.job_changed(wire::has_ended(job));
+  overviews.job_changed(is_the_end);
   sessions.update(job);
   poke();
 }
@@ -157,7 +178,7 @@ void Cluster::on_message(const std::string& name, const wire::FromAgent& message
   Node* const node = roster.find(name);
   if (node == nullptr) return;
   node->heard = Clock::now();
-  if (message.has_sample()) node->sample = message.sample();
+  if (message.has_sample()) on_sample(*node, message.sample());
   if (message.has_mounts_changed()) shares.node_linked(name, node->heard);
   if (message.has_probe()) on_answer(name, message.probe());
   if (!message.has_step()) return;
@@ -165,6 +186,19 @@ void Cluster::on_message(const std::string& name, const wire::FromAgent& message
     sessions.on_news(name, message.step());
   } else {
     dispatcher.on_news(name, message.step(), node->heard);
+  }
+}
+
+void Cluster::on_sample(Node& node, const wire::Sample& sample) {
+  if (node.sample.gpus_unread()) poke();
+  node.sample = sample;
+  dispatcher.on_sample(node.name(), sample);
+  if (sample.gpus_unread() || std::cmp_equal(sample.gpus_size(), node.record.gpus())) return;
+  node.record.set_gpus(sample.gpus_size());
+  try {
+    store.save_node(node.record);
+  } catch (const Error& error) {
+    log("{}: {}", node.name(), error.what());
   }
 }
 
@@ -201,7 +235,7 @@ void Cluster::on_hello(const std::string& name, const wire::Hello& hello,
   node.linked = true;
   node.heard = now;
   node.head_address = head_address;
-  node.sample = hello.sample();
+  on_sample(node, hello.sample());
   node.note.clear();
   log("{} is up at {}", name, hello.address());
 

@@ -57,6 +57,9 @@ class Cluster final : private Outbox {
   bool save(const wire::Job& job, bool durable) override;
   std::optional<wire::Job> load(uint64_t id) override { return store.job(id); }
   void stamp(wire::Job& job) override;
+  void each_task(uint64_t array, const std::function<void(wire::Job)>& visit) override;
+  Millis age_of(const wire::Job& job) override;
+  void notify(const wire::Job& job, const wire::JobSpec& spec) override;
   void announce(const wire::Job& job) override;
 
   void restore_jobs();
@@ -64,6 +67,7 @@ class Cluster final : private Outbox {
   void on_message(const std::string& name, const wire::FromAgent& message,
                   const std::string& head_address);
   void on_hello(const std::string& name, const wire::Hello& hello, const std::string& head_address);
+  void on_sample(Node& node, const wire::Sample& sample);
   void on_closed(const std::string& name, const std::string& why);
   void on_answer(const std::string& node, const wire::FromProbe& answer);
   void send_heartbeat_rate(const std::string& node);

@@ -3,14 +3,18 @@
 #pragma once
 
 #include <map>
+#include <memory>
 #include <set>
 #include <span>
 #include <string>
 #include <vector>
 
-#include <memory>
+#include "daemon/controller/holdings.h"
 #include "daemon/controller/run.h"
+#include "daemon/controller/task_array.h"
+#include "lib/schedule/claims.h"
 #include "lib/schedule/place.h"
+#include "lib/wire/task_id.h"
 
 namespace beo::controller {
 
@@ -20,7 +24,10 @@ class Dispatcher {
       : roster_(roster), settings_(settings), outbox_(outbox) {}
 
   // What would become of this demand now, at the end of the queue. Throws if it can never run.
-  [[nodiscard]] Decision plan(const wire::Demand& demand, Time now) const;
+  [[nodiscard]] Decision plan(const wire::JobSpec& spec, Time now) const;
+
+  // Whether a job that `caller` submits and waits for could start only after the caller has ended.
+  [[nodiscard]] bool would_wait_for(uint64_t caller, const wire::JobSpec& spec, Time now) const;
 
   // Takes a job that is on record as queued or running, new or from before a restart.
   void add(wire::Job job, wire::JobSpec spec, Time now, std::string password = {});
@@ -32,6 +39,7 @@ class Dispatcher {
                    Time now);
   void node_removed(const std::string& node, Time now);
   void on_news(const std::string& node, const wire::FromStep& news, Time now);
+  void on_sample(const std::string& node, const wire::Sample& sample);
   void tick(Time now);
   void schedule(Time now);
 
@@ -41,45 +49,74 @@ class Dispatcher {
 
   // Null once the job has ended and its result is on disk.
   [[nodiscard]] const wire::Job* find(uint64_t id) const;
+  [[nodiscard]] const wire::JobSpec* spec_of_running(uint64_t id) const;
+
+  // These list an array, and not its tasks.
   [[nodiscard]] std::vector<const wire::Job*> running() const;
   [[nodiscard]] std::vector<wire::JobProcesses> processes() const;
   [[nodiscard]] std::vector<const wire::Job*> first_queued(size_t most) const;
-  [[nodiscard]] size_t queued() const { return queue_.size(); }
+  [[nodiscard]] size_t queued() const { return first_queued(SIZE_MAX).size(); }
 
   // These cannot wait through a `down` or a reboot, which end their background clients.
   [[nodiscard]] std::vector<const wire::Job*> queued_with_helpers() const;
 
-  struct Use {
-    std::set<uint32_t> slots;
-    std::vector<uint64_t> jobs;
-    std::string note;
-  };
-  [[nodiscard]] std::map<std::string, Use> use() const;
+  [[nodiscard]] Holdings use() const;
 
  private:
   struct Queued {
-    wire::Job job;
+    wire::Job job;  // with an outcome, it is about to end
     wire::JobSpec spec;
     std::string password;
+    Time since;
+    std::vector<uint64_t> after;  // not known to have succeeded
+    std::optional<TaskArray> array;
     bool wants_slots = false;
   };
-  using Queue = std::map<uint64_t, Queued>;
 
-  // A step that outlives its job keeps its slots until it is gone.
+  // A task that restarts goes before the rest of its array.
+  struct InTurn {
+    bool operator()(uint64_t a, uint64_t b) const {
+      return std::tuple(wire::whole_job(a), !wire::is_task(a), a) <
+             std::tuple(wire::whole_job(b), !wire::is_task(b), b);
+    }
+  };
+  using Queue = std::map<uint64_t, Queued, InTurn>;
+
+  // What jobs compete for, in one pass over the queue.
+  struct Pool {
+    std::vector<NodeView> nodes;
+    std::vector<Tenant> tenants;
+    Claims claims;
+    int waiting = 0;
+  };
+
+  // A step that outlives its job keeps what it held until it is gone.
   struct Leftover {
     uint64_t job = 0;
-    std::vector<uint32_t> slots;
+    wire::NodePlace place;
     std::string stuck;
   };
 
-  [[nodiscard]] std::vector<NodeView> views(Time now) const;
-  void wait_in_line(Queued& queued, const Wait& wait, std::vector<NodeView>& nodes);
-  bool start(Queue::iterator queued, const wire::Placement& placement, Time now);
+  // dispatcher_queue.cpp
+  [[nodiscard]] Pool pool_of(uint64_t script, Time now) const;
+  [[nodiscard]] static Decision decide(const wire::JobSpec& spec, const Pool& pool, bool has_waited,
+                                       Time now);
+  [[nodiscard]] bool is_due(Queued& queued, Time now);
+  [[nodiscard]] bool may_still_run(uint64_t job, const std::string& name, Time since,
+                                   Time now) const;
+  bool try_to_start(Queued& queued, Pool& pool, Time now);
+  bool start(Queued& queued, const wire::Placement& placement, Pool& pool, Time now);
+  bool begin_array(Queued& queued);
+  void tell_progress(Queued& array);
+  bool keep_waiting(Queued& queued, const std::string& reason);
+  void end_queued(Queue::iterator entry);
+  void close_account(const wire::Job& job, const wire::JobSpec& spec);
+
+  void enter(wire::Job job, wire::JobSpec spec, std::string password, Time now);
   Run& add_run(wire::Job job, wire::JobSpec spec, std::string password, Time now);
-  void keep_waiting(Queued& queued, const std::string& reason);
-  bool end_queued(Queue::iterator queued, const wire::Outcome& outcome);
+  void mark_cancelled(uint64_t id, const std::string& reason, bool at_once);
   void end_stale_step(const std::string& node, const wire::StepId& id);
-  bool retire(Run& run);
+  bool retire(Run& run, Time now);
   void retire_finished(Time now);
 
   const Roster& roster_;
@@ -87,7 +124,7 @@ class Dispatcher {
   Outbox& outbox_;
   bool paused_ = true;
   Queue queue_;
-  std::map<std::string, uint64_t> wanted_by_;  // the first job that waits for each node
+  Claims claims_;
   std::map<uint64_t, std::unique_ptr<Run>> runs_;
   std::map<std::string, std::map<std::string, Leftover>> leftovers_;  // by node, then step
 };

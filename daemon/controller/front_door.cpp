@@ -1,5 +1,6 @@
 #include "daemon/controller/front_door.h"
 
+#include <algorithm>
 #include "daemon/controller/requests.h"
 #include "lib/base/log.h"
 #include "lib/base/unix_socket.h"
@@ -23,6 +24,22 @@ Error other_version() {
   return Error(
       fmt::format("the running controller, version {}, does not understand this beoctl", version()),
       "stop it with the beoctl that started it, or end the process `beod controller`; jobs run on");
+}
+
+// A script that has just mounted the share, or started an agent, must not be told that the share or
+// a GPU is missing.
+void when_informed(Cluster& cluster, Client& client, const wire::JobSpec& spec,
+                   const std::function<wire::Reply()>& make_reply) {
+  const bool needs_gpus = spec.demand().gpus_per_rank() != 0;
+  const auto is_informed = [&cluster, needs_gpus] {
+    return !cluster.shares.may_be_mended() &&
+           (!needs_gpus || std::ranges::none_of(cluster.roster.all(), [](const Node* node) {
+             return node->linked && node->sample.gpus_unread();
+           }));
+  };
+  if (is_informed()) return client.send(make_reply());
+  reply_when(cluster, client, is_informed, Clock::now() + Millis(needs_gpus ? 20'000 : 1500),
+             make_reply);
 }
 
 }  // namespace
@@ -110,21 +127,18 @@ void FrontDoor::serve(Client& client, const Request& request) {
     case Request::kRemove:
       return remove_nodes(cluster_, client, request.remove());
     case Request::kSubmit:
-      if (!cluster_.shares.may_be_mended())
-        return client.send(submit(cluster_, request.submit(), request.password()));
-      // A script that has just mounted the share must not be told that it is missing.
-      return reply_when(
-          cluster_, client, [this] { return !cluster_.shares.may_be_mended(); },
-          Clock::now() + Millis(1500),
-          [this, request] { return submit(cluster_, request.submit(), request.password()); });
+      return when_informed(cluster_, client, request.submit(), [this, request] {
+        return submit(cluster_, request.submit(), request.password());
+      });
     case Request::kPlan:
-      return client.send(plan(cluster_, request.plan()));
+      return when_informed(cluster_, client, request.plan(),
+                           [this, request] { return plan(cluster_, request.plan()); });
     case Request::kListJobs:
       return client.send(list_jobs(cluster_, request.list_jobs()));
     case Request::kShow:
       return client.send(job_reply(find_job(cluster_, request.show())));
     case Request::kSpecOf:
-      *reply.mutable_spec() = cluster_.store.spec(find_job(cluster_, request.spec_of()).id());
+      *reply.mutable_spec() = spec_to_repeat(cluster_, request.spec_of());
       return client.send(reply);
     case Request::kKill:
       return kill(cluster_, client, request.kill());

@@ -6,6 +6,7 @@
 #include "lib/base/error.h"
 #include "lib/base/files.h"
 #include "lib/base/log.h"
+#include "lib/wire/task_id.h"
 
 namespace beo::controller {
 namespace {
@@ -20,7 +21,7 @@ LogShelf::LogShelf(std::string folder, Store& store, const wire::Settings& setti
   make_folders(folder_);
 }
 
-std::string LogShelf::folder_of(uint64_t job) const { return folder_ + "/" + std::to_string(job); }
+std::string LogShelf::folder_of(uint64_t job) const { return folder_ + "/" + wire::job_label(job); }
 
 uint64_t LogShelf::limit_among(std::vector<uint64_t> sizes) const {
   std::ranges::sort(sizes, std::greater());
@@ -35,6 +36,11 @@ bool LogShelf::has_room(uint64_t bytes) const {
 }
 
 void LogShelf::shelve(const wire::Job& job, uint64_t bytes) {
+  // Summing again after each of many tasks would take ever longer.
+  if (total_ && wire::is_task(job.id()) && bytes == job.log_bytes()) {
+    *total_ += bytes;
+    return;
+  }
   total_.reset();
   try {
     if (bytes != job.log_bytes()) store_.set_log_bytes(job.id(), bytes);

@@ -16,8 +16,7 @@ namespace {
 using namespace std::chrono_literals;
 using Names = std::vector<std::string>;
 
-wire::NodeInfo describe(const Node& node, const Dispatcher::Use& use,
-                        const wire::Settings& settings) {
+wire::NodeInfo describe(const Node& node, const Holding& use, const wire::Settings& settings) {
   wire::NodeInfo info;
   wire::NodeRecord& record = *info.mutable_record() = node.record;
   record.clear_key();

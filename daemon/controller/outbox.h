@@ -1,8 +1,10 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 
+#include "lib/base/clock.h"
 #include "lib/wire/step.pb.h"
 
 namespace beo::controller {
@@ -21,6 +23,14 @@ class Outbox {
 
   // Fills in the wall-clock times and, for a job that has ended, how much it printed.
   virtual void stamp(wire::Job& job) = 0;
+
+  // In the order of their indexes.
+  virtual void each_task(uint64_t array, const std::function<void(wire::Job)>& visit) = 0;
+
+  // How long ago it started.
+  [[nodiscard]] virtual Millis age_of(const wire::Job& job) = 0;
+
+  virtual void notify(const wire::Job& job, const wire::JobSpec& spec) = 0;
 
   // For those who watch the job.
   virtual void announce(const wire::Job& job) = 0;

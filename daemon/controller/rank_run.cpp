@@ -4,7 +4,9 @@
 
 #include "daemon/controller/step_spec.h"
 
+#include "daemon/controller/retry.h"
 #include "lib/mpi/hydra.h"
+#include "lib/mpi/open_mpi.h"
 #include "lib/wire/job_facts.h"
 #include "lib/wire/problem.h"
 #include "lib/wire/stop_times.h"
@@ -30,6 +32,10 @@ void RankRun::start() {
 // Gives a step every order that it may have missed.
 void RankRun::brief(const Part& part) {
   wire::ToStep order;
+  if (has_spawned_ && part.place == nullptr) {
+    order.set_has_spawned(true);
+    send(part, order);
+  }
   if (stop_) {
     if (part.place == nullptr && !stop_->success() && !ranks_are_over_) return;
     *order.mutable_stop() =
@@ -37,15 +43,44 @@ void RankRun::brief(const Part& part) {
     return send(part, order);
   }
   if (job_.launched()) {
-    order.set_go(true);
+    send_go(part);
   } else {
     *order.mutable_start() = step_spec(job_, spec_, part.place, roster_, settings_);
+    send(part, order);
   }
-  send(part, order);
+  for (const auto& [number, end] : ended_proxies_) {
+    if (starts_proxies(part)) send_proxy_end(end);
+  }
   send_expectation(part);
   for (const auto& [number, proxy] : proxies_) {
     if (part.place != nullptr && proxy.node() == part.node) send_proxy(part, proxy);
   }
+}
+
+void RankRun::send_go(const Part& part) {
+  wire::ToStep order;
+  order.set_go(true);
+  order.set_master_port(job_.master_port());
+  send(part, order);
+}
+
+bool RankRun::starts_proxies(const Part& part) const {
+  return spec_.is_script() ? part.place == &job_.placement().nodes(0) : part.place == nullptr;
+}
+
+void RankRun::send_proxy_end(const wire::ProxyEnd& end) {
+  wire::ToStep order;
+  *order.mutable_proxy_end() = end;
+  send(*find(job_.placement().nodes(0).node(), wire::RANKS), order);
+}
+
+void RankRun::renew_leases(Time now) {
+  const Millis lease = lease_of(spec_, settings_);
+  if (lease == Millis(0) || now < next_renewal_) return;
+  next_renewal_ = now + std::min<Millis>(lease / 8, Millis(1000));
+  wire::ToStep order;
+  order.set_renew(true);
+  for (const Part& part : parts_) send(part, order);
 }
 
 void RankRun::send_expectation(const Part& part) {
@@ -60,6 +95,7 @@ void RankRun::send_proxy(const Part& part, const wire::Proxy& proxy) {
   if (node == nullptr) return;
   std::vector<std::string> argv(proxy.argv().begin(), proxy.argv().end());
   hydra::set_head_address(argv, node->head_address);
+  open_mpi::set_head_address(argv, node->head_address);
   wire::ToStep order;
   order.mutable_proxy()->set_number(proxy.number());
   order.mutable_proxy()->mutable_argv()->Assign(argv.begin(), argv.end());
@@ -101,15 +137,20 @@ void RankRun::on_event(Part& part, const wire::StepEvent& event, Time time) {
     case wire::StepEvent::kRefusal:
       if (!part.answered)
         evidence_.refusals.push_back({part.node, wire::to_error(event.refusal())});
+      job_.set_was_refused(true);
       doomed_ =
           doomed_ || part.place == nullptr;  // without the head's step the others never answer
       [[fallthrough]];
     case wire::StepEvent::kReady:
       part.answered = true;
+      if (event.master_port() != 0) job_.set_master_port(event.master_port());
+      break;
+    case wire::StepEvent::kProxyEnd:
+      send_proxy_end(ended_proxies_[event.proxy_end().number()] = event.proxy_end());
       break;
     case wire::StepEvent::kWantsProxy:
       if (const Part* const target = find(event.wants_proxy().node(), wire::RANKS);
-          target != nullptr && part.place == nullptr) {
+          target != nullptr && starts_proxies(part)) {
         send_proxy(*target, proxies_[event.wants_proxy().number()] = event.wants_proxy());
       }
       break;
@@ -120,6 +161,9 @@ void RankRun::on_event(Part& part, const wire::StepEvent& event, Time time) {
       break;
     case wire::StepEvent::kStarted:
       on_started(part, event.started());
+      break;
+    case wire::StepEvent::kHasSpawned:
+      if (!std::exchange(has_spawned_, true)) brief(parts_[0]);
       break;
     case wire::StepEvent::kMpiStarted:
       note_mpi_started();
@@ -190,10 +234,14 @@ void RankRun::tick(Time now) {
   if (!silent.empty()) decide(refused(silent));
   if (!slow.empty() && !job_.launched() && now >= launch_deadline_) decide(refused(slow));
   tell_of_absence(down);
+  renew_leases(now);
   advance();
 }
 
 void RankRun::cancel(const std::string& reason, bool at_once) {
+  const bool may_restart = !job_.is_final() && spec_.restarts() != 0;
+  job_.set_is_final(true);
+  if (stop_ && may_restart) outbox_.save(job_, true);
   if (!stop_) {  // otherwise it is ending already, for a reason that stands
     decide(cancelled(reason));
     advance();
@@ -236,8 +284,7 @@ void RankRun::steer() {
     send(parts_[0], order);
     parts_[0].lost = true;
   }
-  order.set_go(true);
-  for (const Part& part : parts_) send(part, order);
+  for (const Part& part : parts_) send_go(part);
 }
 
 void RankRun::stop(const wire::Stop& how) {

@@ -31,15 +31,23 @@ class RankRun final : public Run {
   void stop(const wire::Stop& how);
   void brief(const Part& part);
   void send_expectation(const Part& part);
+  void send_go(const Part& part);
+  void send_proxy_end(const wire::ProxyEnd& end);
+  void renew_leases(Time now);
+  [[nodiscard]] bool starts_proxies(const Part& part) const;
   void send_proxy(const Part& part, const wire::Proxy& proxy);
 
   std::map<uint32_t, wire::Proxy> proxies_;
+  std::map<uint32_t, wire::ProxyEnd> ended_proxies_;
   std::optional<wire::Expectation> expectation_;
+
+  Time next_renewal_;
   Evidence evidence_;
   std::set<uint32_t> exited_;
   bool doomed_ = false;  // it cannot go on
   std::optional<wire::Stop> stop_;
   bool ranks_are_over_ = false;
+  bool has_spawned_ = false;
   Time launch_deadline_;
 };
 

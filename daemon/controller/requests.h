@@ -29,8 +29,16 @@ void remove_nodes(Cluster& cluster, Client& client, const wire::Remove& request)
 // check_requests.cpp
 void check_shares(Cluster& cluster, Client& client, const wire::Names& request);
 
+// relations.cpp
+// Turns the names of other jobs into ids, and fits a job that a script starts to its slots. Throws
+// if the job would wait for the one that is waiting for it.
+void relate(const Cluster& cluster, wire::JobSpec& spec);
+
 // job_requests.cpp
+[[nodiscard]] wire::Job find_job(const Cluster& cluster, uint64_t id);
+void refuse_if_ambiguous(const Cluster& cluster, const std::string& name);
 [[nodiscard]] wire::Job find_job(const Cluster& cluster, const std::string& job);
+[[nodiscard]] wire::JobSpec spec_to_repeat(const Cluster& cluster, const std::string& job);
 [[nodiscard]] wire::Reply job_reply(wire::Job job);
 [[nodiscard]] wire::Reply plan(const Cluster& cluster, wire::JobSpec spec);
 [[nodiscard]] wire::Reply submit(Cluster& cluster, wire::JobSpec spec, const std::string& password);

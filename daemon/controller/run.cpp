@@ -15,7 +15,8 @@ Run::Run(wire::Job job, wire::JobSpec spec, const Surroundings& around)
       spec_(std::move(spec)),
       roster_(around.roster),
       settings_(around.settings),
-      outbox_(around.outbox) {
+      outbox_(around.outbox),
+      began_(around.began) {
   if (has_head_step(job_, spec_)) parts_.push_back({roster_.head().name()});
   for (const auto& place : job_.placement().nodes()) parts_.push_back({place.node(), &place});
   for (size_t i = 0; i < parts_.size(); ++i) index_[{parts_[i].node, parts_[i].role()}] = i;
@@ -58,13 +59,38 @@ void Run::send(const Part& part, wire::ToStep order) {
 
 void Run::on_started(Part& part, const wire::JobProcesses& processes) const {
   part.processes = processes;
-  part.processes->set_job(job_.id());
+  part.processes->set_job(wire::whole_job(job_.id()));
+  for (wire::RankProcess& rank : *part.processes->mutable_ranks()) {
+    if (wire::is_task(job_.id())) rank.set_rank(wire::task_index(job_.id()));
+  }
   part.processes->set_node(part.node);
+}
+
+// In a container NVML gives the host's process ids, but a GPU that a rank was given is its own.
+void Run::note_gpu_use(const std::string& node, const wire::Sample& sample) {
+  const Part* const part = find(node, wire::RANKS);
+  if (part == nullptr || !part->processes) return;
+  for (int i = 0; i < std::min(part->place->ranks_size(), part->processes->ranks_size()); ++i) {
+    const wire::RankPlace& rank = part->place->ranks(i);
+    uint64_t bytes = 0;
+    for (const wire::Gpu& gpu : sample.gpus()) {
+      const auto own = gpu.memory_by_session().find(part->processes->ranks(i).pid());
+      if (own != gpu.memory_by_session().end()) {
+        bytes += own->second;
+      } else if (std::ranges::count(rank.gpus(), gpu.uuid()) > 0) {
+        for (const auto& [pid, used] : gpu.memory_by_pid()) bytes += used;
+      }
+    }
+    if (bytes == 0) continue;
+    uint64_t& peak = (*job_.mutable_peak_gpu_bytes())[rank.rank()];
+    peak = std::max(peak, bytes);
+  }
 }
 
 void Run::on_gone(Part& part, const wire::Problem& why) {
   part.stuck.clear();
   if (part.done) return;
+  if (!why.cause().empty()) job_.set_was_refused(true);
   lose(part, why.cause().empty() ? Error("the job's step on {host} was killed")
                                  : Error("{host} cannot start it: " + why.cause(), why.fix()));
 }
@@ -101,7 +127,8 @@ void Run::signal(int number) {
       throw Error(part.node + " is down, so no rank was signalled", "try again when it is up");
     }
   }
-  if (!job_.launched()) throw Error(fmt::format("job {} has not started its ranks yet", job_.id()));
+  if (!job_.launched())
+    throw Error(fmt::format("job {} has not started its ranks yet", wire::job_label(job_.id())));
   wire::ToStep order;
   order.set_signal(number);
   for (const Part& part : parts_) send(part, order);
@@ -137,6 +164,7 @@ void Run::conclude() {
     add(fmt::format("on {}, {}{}", part.node, part.stuck,
                     job_.is_exec() ? "" : "; its slots stay taken until it ends"));
   }
+  job_.mutable_out_of_reach()->Assign(absent.begin(), absent.end());
   if (!absent.empty())
     add("any rank still running on " + fold_hosts(absent) + " will be ended when it is back");
   job_.clear_wait_reason();

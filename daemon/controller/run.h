@@ -34,6 +34,7 @@ class Run {
     const Roster& roster;
     const wire::Settings& settings;
     Outbox& outbox;
+    Time began;
   };
 
   Run(wire::Job job, wire::JobSpec spec, const Surroundings& around);
@@ -54,6 +55,8 @@ class Run {
 
   void note_copy_failure(const std::string& cause) { job_.set_copy_failure(cause); }
 
+  void note_gpu_use(const std::string& node, const wire::Sample& sample);
+
   [[nodiscard]] bool is_over() const;
   void conclude();
   void release();
@@ -62,6 +65,8 @@ class Run {
   [[nodiscard]] wire::StepId id_of(const Part& part) const;
   [[nodiscard]] const std::vector<Part>& parts() const { return parts_; }
   [[nodiscard]] const wire::Job& job() const { return job_; }
+  [[nodiscard]] const wire::JobSpec& spec() const { return spec_; }
+  [[nodiscard]] Time began() const { return began_; }
 
  protected:
   virtual void lose(Part& part, const Error& why) = 0;
@@ -91,6 +96,7 @@ class Run {
   std::vector<Part> parts_;
 
  private:
+  Time began_;
   std::map<std::pair<std::string, wire::Role>, size_t> index_;
 };
 

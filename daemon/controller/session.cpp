@@ -31,6 +31,8 @@ wire::StepId Session::ranks_step() const {
 
 void Session::update(const wire::Job& job) {
   const bool has_started = job_.state() == wire::QUEUED && job.state() == wire::RUNNING;
+  if (job.attempt() != job_.attempt()) unanswered_.clear();
+  if (wire::has_ended(job)) array_ = nullptr;
   job_ = job;
   pass_input_on();
   if (fan_ && wire::has_ended(job)) {
@@ -66,12 +68,14 @@ void Session::node_linked(const std::string& node) {
 void Session::add_output(const std::string& node, const wire::FromStep& news, bool has_room) {
   const auto& places = job_.placement().nodes();
   const auto place = std::ranges::find(places, node, &wire::NodePlace::node);
-  if (place == places.end()) return;
-  const auto source = static_cast<int>(place - places.begin());
+  const bool is_mpirun = news.id().role() == wire::MPIRUN;
+  if (place == places.end() && !is_mpirun) return;
+  const int source = is_mpirun ? places.size() : static_cast<int>(place - places.begin());
   const wire::Output& output = news.output();
-  if (log_.is_new(source, output.sequence())) {
+  if (log_.is_new(source, output.sequence(), job_.attempt())) {
     wire::LogRecord record;
     record.set_source(source);
+    record.set_attempt(job_.attempt());
     record.set_sequence(output.sequence());
     *record.mutable_chunks() = output.chunks();
     for (const auto& chunk : output.chunks())
@@ -79,13 +83,31 @@ void Session::add_output(const std::string& node, const wire::FromStep& news, bo
     const int64_t to_unix_time = unix_millis() - news.now_ms();
     for (auto& chunk : *record.mutable_chunks()) chunk.set_time_ms(chunk.time_ms() + to_unix_time);
     log_.skip(output.lost_before());
-    if (!has_room) log_.count_as_lost(record);
-    if (!has_room || !log_.append(record, limit_)) show_unlogged(record);
-    for (auto& [client, viewer] : viewers_) send_backlog(*client, viewer, feed_bytes);
-    trim();
+    store(record, has_room);
+    if (array_ != nullptr) {
+      wire::LogRecord copy;
+      copy.mutable_chunks()->Swap(record.mutable_chunks());
+      for (auto& chunk : *copy.mutable_chunks()) chunk.set_rank(wire::task_index(job_.id()));
+      array_->log_.skip(output.lost_before());
+      array_->store(copy, has_room);
+    }
   }
+  if (is_mpirun) head_ = node;
   unanswered_[source] = std::max(unanswered_[source], output.sequence());
   acknowledge(false);
+}
+
+void Session::store(wire::LogRecord& record, bool has_room) {
+  if (!has_room) log_.count_as_lost(record);
+  if (!has_room || !log_.append(record, limit_)) show_unlogged(record);
+  for (auto& [client, viewer] : viewers_) send_backlog(*client, viewer, feed_bytes);
+  trim();
+}
+
+bool Session::is_owed() const {
+  return (array_ != nullptr && array_->is_owed()) ||
+         std::ranges::any_of(viewers_,
+                             [](const auto& entry) { return entry.second.request.owed(); });
 }
 
 // The disk is full, but those who are watching can still be shown the output.
@@ -106,6 +128,7 @@ void Session::show_unlogged(const wire::LogRecord& record) {
 
 bool Session::holds_back() const {
   if (job_.ending()) return false;  // a stalled reader must not keep a job from being killed
+  if (array_ != nullptr && array_->holds_back()) return true;
   if (awaited_until_ && log_.disk_bytes() > limit_) return true;
   return std::ranges::any_of(viewers_, [&](const auto& entry) {
     const auto& [client, viewer] = entry;
@@ -120,11 +143,12 @@ void Session::acknowledge(bool also_when_holding) {
   if (unanswered_.empty() || (holding && !also_when_holding)) return;
   wire::ToStep order;
   *order.mutable_id() = ranks_step();
-  order.mutable_stored()->set_owed(
-      std::ranges::any_of(viewers_, [](const auto& entry) { return entry.second.request.owed(); }));
+  order.mutable_stored()->set_owed(is_owed());
   for (const auto& [index, sequence] : unanswered_) {
     order.mutable_stored()->set_sequence(holding ? 0 : sequence);
-    send_(job_.placement().nodes(index).node(), order);
+    const bool is_mpirun = index == job_.placement().nodes_size();
+    order.mutable_id()->set_role(is_mpirun ? wire::MPIRUN : wire::RANKS);
+    send_(is_mpirun ? head_ : job_.placement().nodes(index).node(), order);
   }
   if (!holding) unanswered_.clear();
 }

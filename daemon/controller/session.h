@@ -23,6 +23,9 @@ class Session {
   // For a moment, keeps all output for a viewer that is about to connect or come back.
   void await_owed_viewer(Time until) { awaited_until_ = until; }
 
+  // While a task runs, its output also goes to its array's log, with its index for a rank.
+  void join(Session& array) { array_ = &array; }
+
   void update(const wire::Job& job);
   void node_linked(const std::string& node);
   void add_output(const std::string& node, const wire::FromStep& news, bool has_room);
@@ -60,6 +63,8 @@ class Session {
   };
 
   void send_backlog(Client& client, Viewer& viewer, size_t most_bytes);
+  void store(wire::LogRecord& record, bool has_room);
+  [[nodiscard]] bool is_owed() const;
   void show_unlogged(const wire::LogRecord& record);
   void open_input(const Client& client, const Viewer& viewer) const;
   void tell_writer(const wire::InputTaken& taken);
@@ -72,11 +77,14 @@ class Session {
   wire::Job job_;
   JobLog log_;
   SendToStep send_;
+  Session* array_ = nullptr;
+  std::string head_;
   std::optional<InputFan> fan_;
   uint64_t limit_ = UINT64_MAX;
   std::optional<Time> awaited_until_;
   std::map<Client*, Viewer> viewers_;
-  std::map<int, uint64_t> unanswered_;     // the last sequence, by index in the placement
+  std::map<int, uint64_t>
+      unanswered_;  // the last sequence, by index in the placement; mpirun's step is next
   std::map<uint32_t, Time> last_outputs_;  // by rank
   bool told_of_full_disk_ = false;
 };

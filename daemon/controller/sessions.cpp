@@ -37,6 +37,8 @@ Session* Sessions::find(uint64_t job) {
 }
 
 void Sessions::update(const wire::Job& job) {
+  if (wire::is_task(job.id()) && !wire::has_ended(job))
+    open(job).join(open_.at(wire::whole_job(job.id())).session);
   if (Session* const session = find(job.id())) session->update(job);
   shelve_if_ended(job.id());
 }

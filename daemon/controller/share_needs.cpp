@@ -17,9 +17,10 @@ void note_share_needs(wire::JobSpec& spec, const wire::Settings& settings) {
   *spec.mutable_share_paths() = settings.share_paths();
   // These are searched, and UCX looks for its configuration in the home directory.
   const Environment environment(spec.command().environment());
-  const std::string searched = environment.get("PATH").value_or("") + ":" +
-                               environment.get("LD_LIBRARY_PATH").value_or("") + ":" +
-                               (spec.mpirun().empty() ? "" : environment.get("HOME").value_or(""));
+  const std::string searched =
+      environment.get("PATH").value_or("") + ":" + environment.get("LD_LIBRARY_PATH").value_or("") +
+      ":" +
+      (spec.mpirun().empty() && !spec.is_script() ? "" : environment.get("HOME").value_or(""));
   for (const std::string& share : settings.share_paths()) {
     const auto is_on_it = [&](std::string_view path) { return is_under(path, share); };
     if (is_on_it(spec.command().directory()) || is_on_it(spec.mpirun()) ||

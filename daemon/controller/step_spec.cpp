@@ -1,18 +1,17 @@
 #include "daemon/controller/step_spec.h"
+#include "daemon/controller/retry.h"
 
 namespace beo::controller {
 namespace {
 
 // Names are no use here: they may not resolve, or lead to 127.0.1.1. These addresses have carried
 // a link. The head's own agent connects over loopback, so the head's comes from another's link.
-std::string mpi_address(const Node& node, const wire::Placement& placement, const Roster& roster,
-                        const wire::Settings& settings) {
-  if (node.is_remote())
-    return settings.subnet().empty() ? node.record.address() : settings.subnet();
+std::string linked_address(const Node& node, const wire::Placement& placement,
+                           const Roster& roster) {
+  if (node.is_remote()) return node.record.address();
   for (const auto& place : placement.nodes()) {
     const Node* const other = roster.find(place.node());
-    if (other == nullptr || !other->is_remote()) continue;
-    return settings.subnet().empty() ? other->head_address : settings.subnet();
+    if (other != nullptr && other->is_remote()) return other->head_address;
   }
   return "127.0.0.1";
 }
@@ -34,15 +33,24 @@ wire::StepSpec step_spec(const wire::Job& job, const wire::JobSpec& spec,
   step.set_size(job.placement().ranks());
   step.set_log_limit_bytes(settings.log_job_bytes());
   *step.mutable_mpi_ports() = settings.mpi_ports();
+  step.set_lease_ms(lease_of(spec, settings).count());
   if (place == nullptr) {
-    step.set_machinefile(job.machinefile());
+    *step.mutable_launches() = job.placement();
     return step;
   }
+  if (spec.is_script()) *step.mutable_launches() = job.allocation();
+  // What was redirected went to the first attempt.
+  if (job.attempt() > 1) step.mutable_job()->mutable_stdio()->set_no_input(true);
+  if (const Node* const first = roster.find(job.placement().nodes(0).node()))
+    step.set_master_address(linked_address(*first, job.placement(), roster));
   *step.mutable_place() = *place;
-  step.set_mpi_subnet(mpi_address(*roster.find(place->node()), job.placement(), roster, settings));
+  const Node& node = *roster.find(place->node());
+  const std::string address = linked_address(node, job.placement(), roster);
+  const bool is_alone = !node.is_remote() && address == "127.0.0.1";
+  step.set_mpi_subnet(settings.subnet().empty() || is_alone ? address : settings.subnet());
   const auto& features = roster.head().cpu_features;
   step.mutable_head_cpu_features()->Assign(features.begin(), features.end());
-  step.set_is_on_head(!roster.find(place->node())->is_remote());
+  step.set_is_on_head(!node.is_remote());
   step.set_finalize_cure(settings.finalize_cure());
   return step;
 }

@@ -115,7 +115,13 @@ void Store::add_job(wire::Job& job, const wire::JobSpec& spec) {
 }
 
 void Store::save_job(const wire::Job& job, bool durable) {
-  write(durable, [&] {
+  // A sync for each would take longer than a short task. After a power cut the last ones run again.
+  const bool is_task = wire::is_task(job.id());
+  write(durable && !is_task, [&] {
+    if (is_task)
+      database_.execute(
+          "INSERT OR IGNORE INTO jobs (id, name, token, record) VALUES (?, '', 0, '')",
+          {key(job.id())});
     database_.execute(
         "UPDATE jobs SET active = ?, ended_ms = ?, log_bytes = ?, record = ? WHERE id = ?",
         {int64_t{wire::has_ended(job) ? 0 : 1}, job.ended_ms(), key(job.log_bytes()),
@@ -137,7 +143,7 @@ std::optional<wire::Job> Store::job(uint64_t id) const {
 }
 
 wire::JobSpec Store::spec(uint64_t id) const {
-  auto rows = database_.query("SELECT spec FROM specs WHERE id = ?", {key(id)});
+  auto rows = database_.query("SELECT spec FROM specs WHERE id = ?", {key(wire::whole_job(id))});
   if (!rows.next()) throw Error(fmt::format("the command of job {} is not on record", id));
   return decode<wire::JobSpec>(rows.bytes(0));
 }
@@ -151,9 +157,18 @@ void Store::each_job(bool only_active, uint64_t after,
   while (rows.next() && visit(job_in(rows))) continue;
 }
 
+void Store::each_task(uint64_t array, uint64_t after,
+                      const std::function<bool(wire::Job)>& visit) const {
+  auto rows = database_.query("SELECT id, record FROM jobs WHERE id BETWEEN ? AND ? ORDER BY id",
+                              {key(after == 0 ? wire::task_id(array, 0) : after + 1),
+                               key(wire::task_id(array, UINT32_MAX))});
+  while (rows.next() && visit(job_in(rows))) continue;
+}
+
 std::vector<wire::Job> Store::last_finished(uint64_t most) const {
   auto rows = database_.query(
-      "SELECT id, record FROM jobs WHERE +active = 0 ORDER BY id DESC LIMIT ?", {key(most)});
+      "SELECT id, record FROM jobs WHERE +active = 0 AND id > 0 ORDER BY id DESC LIMIT ?",
+      {key(most)});
   std::vector<wire::Job> jobs;
   while (rows.next()) jobs.push_back(job_in(rows));
   return jobs;

@@ -28,6 +28,7 @@ class Store {
 
   // Gives the job its id, which is never given again.
   void add_job(wire::Job& job, const wire::JobSpec& spec);
+  // A task needs no adding, and has no spec of its own.
   void save_job(const wire::Job& job, bool durable);
   void remove_job(uint64_t id);
 
@@ -37,6 +38,9 @@ class Store {
   // In order of id, for as long as `visit` returns true.
   void each_job(bool only_active, uint64_t after,
                 const std::function<bool(wire::Job)>& visit) const;
+
+  // The same for the tasks of an array, which `each_job` leaves out. `after` is 0, or a task.
+  void each_task(uint64_t array, uint64_t after, const std::function<bool(wire::Job)>& visit) const;
 
   // The newest first.
   [[nodiscard]] std::vector<wire::Job> last_finished(uint64_t most) const;

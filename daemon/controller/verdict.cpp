@@ -23,10 +23,15 @@ wire::Outcome make(wire::JobState state, int code, const std::string& reason) {
   return outcome;
 }
 
-// UCX answers a crash with a list of addresses, which would crowd out the program's own words.
+// UCX and Open MPI answer a crash with a list of addresses, which would crowd out the program's own
+// words.
 bool is_backtrace(std::string_view line) {
   const auto words = split_words(line);
-  return line.starts_with("====") ||
+  const bool is_of_open_mpi =
+      words.size() >= 2 && words[0].starts_with('[') && words[0].ends_with(']') &&
+      (words.back().ends_with(']') ? line.find("[0x") != line.npos
+                                   : words[1] == "***" || words[1].starts_with("Signal"));
+  return is_of_open_mpi || line.starts_with("====") ||
          (words.size() >= 3 && parse_integer(words[0]) && words.back().starts_with("[0x"));
 }
 
@@ -50,7 +55,9 @@ wire::Outcome blame(const wire::Placement& placement, const wire::RankExit& exit
                        describe_failure(exit)));
   outcome.set_first_failure(exit.rank());
   outcome.set_detail(quote(exit.last_lines()));
-  if (exit.out_of_memory()) outcome.set_fix("put fewer ranks on each node with -ppn");
+  if (exit.out_of_memory())
+    outcome.set_fix(exit.memory_limit_bytes() != 0 ? "raise --mem"
+                                                   : "put fewer ranks on each node with -ppn");
   if (lost_a_peer(exit))
     outcome.set_fix("if no other rank had failed, check the network: beoctl doctor");
   if (exit.has_likely_cause()) {

@@ -40,7 +40,8 @@ void gather(int socket, const wire::Brief& brief) {
                           Environment(brief.caller().environment()),
                           brief.mpirun(),
                           brief.mpi_subnet(),
-                          {brief.names().begin(), brief.names().end()}};
+                          {brief.names().begin(), brief.names().end()},
+                          brief.python()};
   for (const doctor::Check& check : doctor::all_checks()) {
     std::thread([socket, site, check] {
       wire::FromProbe answer;

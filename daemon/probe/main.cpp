@@ -4,9 +4,11 @@
 #include <unistd.h>
 
 #include <cstdio>
+#include <string_view>
 #include <thread>
 
 #include "daemon/probe/conversation.h"
+#include "daemon/probe/nvml.h"
 #include "lib/base/error.h"
 #include "lib/base/process.h"
 #include "lib/copy/receiver.h"
@@ -24,7 +26,11 @@ void exit_when_closed() {
 
 }  // namespace
 
-int main() try {
+int main(int argc, char** argv) try {
+  if (argc == 2 && std::string_view(argv[1]) == "driver") {
+    beo::probe::print_driver_facts();
+    _exit(0);
+  }
   if (isatty(STDIN_FILENO) == 1)
     throw beo::usage_error("this program is started by beoctl, not by hand");
   beo::prepare_daemon();

@@ -1,10 +1,17 @@
 #include "daemon/probe/nvml.h"
 
 #include <dlfcn.h>
+#include <fmt/core.h>
+#include <unistd.h>
 
 #include <array>
 #include <cstdint>
 #include <vector>
+
+#include <algorithm>
+#include <bit>
+#include <climits>
+#include "lib/base/fd.h"
 
 namespace beo::probe {
 namespace {
@@ -12,6 +19,8 @@ namespace {
 using Device = void*;
 
 constexpr int core_sensor = 0;
+// Without persistence mode, each card takes seconds.
+constexpr unsigned seconds_to_wake_up = 20;
 constexpr unsigned most_processes = 256;
 constexpr uint64_t not_available = UINT64_MAX;
 
@@ -39,11 +48,15 @@ struct GpuUser {
   unsigned compute_instance;
 };
 
+void* nvml_function(const char* name) {
+  static void* const library = dlopen("libnvidia-ml.so.1", RTLD_LAZY);
+  return library == nullptr ? nullptr : dlsym(library, name);
+}
+
 // False for a function that this driver lacks, and for a value that this card does not have.
 template <typename... Arguments>
 bool nvml(const char* name, Arguments... arguments) {
-  static void* const library = dlopen("libnvidia-ml.so.1", RTLD_LAZY);
-  void* const function = library == nullptr ? nullptr : dlsym(library, name);
+  void* const function = nvml_function(name);
   return function != nullptr &&
          reinterpret_cast<int (*)(Arguments...)>(function)(arguments...) == 0;
 }
@@ -65,9 +78,20 @@ void add_memory(Device device, wire::Gpu& gpu) {
   std::vector<GpuUser> users(most_processes);
   unsigned count = most_processes;
   if (!nvml("nvmlDeviceGetComputeRunningProcesses_v2", device, &count, users.data())) return;
-  for (unsigned i = 0; i < count; ++i)
-    (*gpu.mutable_memory_by_pid())[static_cast<int32_t>(users[i].pid)] +=
-        users[i].memory == not_available ? 0 : users[i].memory;
+  for (unsigned i = 0; i < count; ++i) {
+    const auto pid = static_cast<pid_t>(users[i].pid);
+    const uint64_t bytes = users[i].memory == not_available ? 0 : users[i].memory;
+    (*gpu.mutable_memory_by_pid())[pid] += bytes;
+    (*gpu.mutable_memory_by_session())[getsid(pid)] += bytes;
+  }
+}
+
+void add_near_cpu(Device device, wire::Gpu& gpu) {
+  std::array<unsigned long, 64> mask{};
+  if (!nvml("nvmlDeviceGetCpuAffinity", device, unsigned{mask.size()}, mask.data())) return;
+  const auto* const word = std::ranges::find_if(mask, [](unsigned long bits) { return bits != 0; });
+  if (word != mask.end())
+    gpu.set_near_cpu((word - mask.begin()) * LONG_BIT + std::countr_zero(*word));
 }
 
 wire::Gpu describe_gpu(Device device, unsigned index) {
@@ -81,11 +105,40 @@ wire::Gpu describe_gpu(Device device, unsigned index) {
   if (nvml("nvmlDeviceGetTemperature", device, core_sensor, &value))
     gpu.set_temperature_celsius(value);
   if (nvml("nvmlDeviceGetPowerUsage", device, &value)) gpu.set_power_watts((value + 500) / 1000);
+  add_near_cpu(device, gpu);
   add_memory(device, gpu);
   return gpu;
 }
 
 }  // namespace
+
+void print_driver_facts() {
+  const auto say = [](const char* key, const auto& value) {
+    std::ignore = write_all(STDOUT_FILENO, fmt::format("{}={}\n", key, value));
+  };
+  void* const init = nvml_function("nvmlInit_v2");
+  Dl_info library{};
+  if (init == nullptr || dladdr(init, &library) == 0) return;
+  say("nvml path", library.dli_fname);
+  alarm(seconds_to_wake_up);
+  if (const int failure = reinterpret_cast<int (*)()>(init)(); failure != 0)
+    return say("nvml error", failure);
+  std::array<char, 81> text{};
+  int cuda = 0;
+  unsigned count = 0;
+  if (nvml("nvmlSystemGetDriverVersion", text.data(), unsigned{text.size() - 1}))
+    say("driver", text.data());
+  if (nvml("nvmlSystemGetCudaDriverVersion", &cuda))
+    say("cuda", fmt::format("{}.{}", cuda / 1000, cuda % 1000 / 10));
+  if (nvml("nvmlDeviceGetCount_v2", &count)) say("gpus", count);
+  for (unsigned index = 0; index < count; ++index) {
+    Device device = nullptr;
+    int mode = 1;
+    if (nvml("nvmlDeviceGetHandleByIndex_v2", index, &device) &&
+        nvml("nvmlDeviceGetPersistenceMode", device, &mode) && mode == 0)
+      say("not persistent", 1);
+  }
+}
 
 wire::Gpus read_gpus() {
   static const bool is_ready = nvml("nvmlInit_v2");

@@ -8,4 +8,7 @@ namespace beo::probe {
 // None if there is no library or no driver.
 [[nodiscard]] wire::Gpus read_gpus();
 
+// For the doctor: prints what the driver says of itself, as lines of KEY=TEXT.
+void print_driver_facts();
+
 }  // namespace beo::probe

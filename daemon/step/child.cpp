@@ -1,5 +1,6 @@
 #include "daemon/step/child.h"
 
+#include <fcntl.h>
 #include <fmt/core.h>
 #include <sched.h>
 #include <sys/ioctl.h>
@@ -58,8 +59,13 @@ void bind_to(const std::vector<uint32_t>& cpus) {
   }
   if (child.controlling_terminal) ioctl(STDIN_FILENO, TIOCSCTTY, 0);
   bind_to(child.cpus);
+  if (!child.cgroup.empty()) {
+    const Fd members(open((child.cgroup + "/cgroup.procs").c_str(), O_WRONLY | O_CLOEXEC));
+    if (!write_all(members.get(), "0"))
+      complain("--mem is not enforced: cannot join " + child.cgroup);
+  }
   if (child.caller != nullptr) {
-    if (chdir(child.caller->directory().c_str()) != 0) {
+    if (chdir(child.caller->directory().c_str()) != 0 && child.needs_directory) {
       complain("cannot enter " + child.caller->directory());
       _exit(exit_code::refused);
     }

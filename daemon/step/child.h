@@ -24,7 +24,9 @@ struct Child {
   int pmi = -1;
   bool controlling_terminal = false;      // on stdin
   const wire::Command* caller = nullptr;  // whose directory, umask and limits it gets
+  bool needs_directory = true;
   std::vector<uint32_t> cpus;
+  std::string cgroup;
 };
 
 // The child leads a new session, and is killed if the step dies.

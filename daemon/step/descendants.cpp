@@ -84,6 +84,24 @@ bool signal_handlers_below(pid_t parent, int signal) {
 
 std::vector<pid_t> children() { return children_of(getpid()); }
 
+std::vector<pid_t> family_of(pid_t child) {
+  std::vector<pid_t> family = children();
+  std::erase_if(family, [&](pid_t pid) { return pid != child && getsid(pid) != child; });
+  for (size_t i = 0; i < family.size(); ++i) {
+    for (const std::string& thread : list_folder(fmt::format("/proc/{}/task", family[i]))) {
+      const auto list = try_read_file(fmt::format("/proc/{}/task/{}/children", family[i], thread));
+      std::ranges::copy(list ? pids_among(split_words(*list)) : children_of(family[i]),
+                        std::back_inserter(family));
+      if (!list) break;
+    }
+  }
+  return family;
+}
+
+std::string shared_memory_of(const std::string& token) {
+  return fmt::format("/dev/shm/beo-{:016x}", std::hash<std::string>()(token));
+}
+
 pid_t parent_of_process(pid_t pid) { return stat_of(pid).parent; }
 
 void signal_handlers(pid_t child, int signal) {
@@ -123,6 +141,7 @@ void kill_marked(const std::string& token) {
     for (const pid_t pid : pids_among(list_folder("/proc")))
       found += kill_if_marked(pid, mark) ? 1 : 0;
   }
+  remove_tree(shared_memory_of(token));
 }
 
 }  // namespace beo::step

@@ -12,6 +12,9 @@ namespace beo::step {
 
 [[nodiscard]] std::vector<pid_t> children();
 
+// A child, its descendants, and the orphans of its session with theirs.
+[[nodiscard]] std::vector<pid_t> family_of(pid_t child);
+
 // Zero if there is no such process.
 [[nodiscard]] pid_t parent_of_process(pid_t pid);
 
@@ -31,5 +34,8 @@ void kill_descendants();
 // For a step whose keeper and worker were both killed: finds this user's processes by the variable
 // that marks them. Reading a process's environment can hang, so this runs in a process of its own.
 void kill_marked(const std::string& token);
+
+// A folder in /dev/shm that is the step's to make, and goes with it.
+[[nodiscard]] std::string shared_memory_of(const std::string& token);
 
 }  // namespace beo::step

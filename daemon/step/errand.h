@@ -4,39 +4,38 @@
 
 #include <functional>
 #include <string>
-#include <vector>
 
-#include "lib/base/fd.h"
-#include "lib/base/poller.h"
+#include "daemon/step/capture.h"
+#include "daemon/step/child.h"
 
 namespace beo::step {
 
 // A child other than a rank: mpirun, a proxy, a check. What it prints is kept for a report.
 class Errand {
  public:
-  Errand(const std::vector<std::string>& argv, const std::vector<std::string>& environment);
+  // Its stderr is captured, and its stdout too unless it has one.
+  explicit Errand(Child child);
 
   // Runs `task` in a forked child, which prints what that returns.
   explicit Errand(const std::function<std::string()>& task);
 
-  void arm(Poller& poller);
+  void arm(Poller& poller) { output_.arm(poller); }
 
   // Whether `pid` was this child.
   bool reaped(pid_t pid);
   void kill() const;
 
+  [[nodiscard]] pid_t pid() const { return pid_; }
   [[nodiscard]] bool is_running() const { return pid_ != 0; }
-  [[nodiscard]] const std::string& text() const { return text_; }
+  [[nodiscard]] const std::string& text() const { return output_.text(); }
+  [[nodiscard]] Capture& output() { return output_; }
 
   // The start of the text, each line after a newline, for the end of an error's cause.
   [[nodiscard]] std::string first_lines() const;
 
  private:
-  bool read();
-
   pid_t pid_ = 0;
-  Fd output_;
-  std::string text_;
+  Capture output_;
 };
 
 }  // namespace beo::step

@@ -1,18 +1,19 @@
 #include "daemon/step/head_workload.h"
 
-#include <fcntl.h>
 #include <sys/wait.h>
 
-#include "lib/base/files.h"
 #include "lib/base/signal_names.h"
+#include "lib/base/text.h"
 #include "lib/checks/expectation.h"
-#include "lib/mpi/hydra.h"
+#include "lib/mpi/launcher.h"
+#include "lib/mpi/open_mpi.h"
 #include "lib/mpi/ports.h"
 #include "lib/wire/frame.h"
 
 namespace beo::step {
 
-HeadWorkload::HeadWorkload(Context& context) : context_(context) {
+HeadWorkload::HeadWorkload(Context& context)
+    : context_(context), is_open_mpi_(open_mpi::is_launcher(context.spec.job().mpirun())) {
   const wire::JobSpec& job = context.spec.job();
   if (!job.mpirun().empty()) start_mpirun();
   if (job.share_paths().empty()) {
@@ -24,28 +25,35 @@ HeadWorkload::HeadWorkload(Context& context) : context_(context) {
 
 void HeadWorkload::start_mpirun() {
   const wire::StepSpec& spec = context_.spec;
-  door_.emplace(context_.folder, [this](Stub stub) { take_launcher(std::move(stub)); });
-  const std::string machinefile = context_.folder + "/machinefile";
-  if (!write_all(open_file(machinefile, O_WRONLY | O_CREAT | O_TRUNC).get(), spec.machinefile())) {
-    throw_errno("cannot write " + machinefile + " on {host}");
-  }
+  door_.emplace(context_);
+  const std::string hosts =
+      context_.write("machinefile", launcher::hosts_text(spec.job().mpirun(), spec.launches()));
   Environment job(spec.job().command().environment());
   confine_launcher(job, spec.mpi_ports());
+  Environment environment = hydra::base_environment(job);
+  environment.set(hydra::launcher_socket_variable, door_->path());
+  wire::Command setting;
+  setting.set_directory("/");
+  setting.set_umask(077);
+  if (is_open_mpi_) {
+    open_mpi::add_settings(environment, context_.programs, hosts, spec.launches());
+    open_mpi::prepare_mpirun(environment, setting, job, context_.folder, spec.launches());
+  } else {
+    environment.set("HYDRA_LAUNCHER_AUTOFORK", "0");  // or it starts the head's proxy by itself
+    setting.set_directory(spec.job().command().directory());  // for what MPI_Comm_spawn starts
+  }
+  const Fd out = stdout_.open();
   mpirun_.emplace(
-      hydra::mpirun_command(spec.job().mpirun(), context_.programs, machinefile, spec.size()),
-      hydra::mpirun_environment(job, door_->path()).entries());
+      Child{.argv = launcher::command(spec.job(), context_.programs, hosts, spec.size()),
+            .environment = environment.entries(),
+            .stdio = {-1, out.get(), -1},
+            .caller = &setting,
+            .needs_directory = false});
 }
 
-void HeadWorkload::take_launcher(Stub stub) {
-  const auto call = hydra::parse_launch(stub.words);
-  if (!call) return;
-  wire::StepEvent event;
-  wire::Proxy& proxy = *event.mutable_wants_proxy();
-  proxy.set_number(launchers_.size());
-  proxy.set_node(call->node);
-  proxy.mutable_argv()->Assign(call->argv.begin(), call->argv.end());
-  context_.uplink.report(std::move(event));
-  launchers_.push_back(std::move(stub.connection));
+void HeadWorkload::obey(const wire::ToStep& order) {
+  has_launched_ = has_launched_ || order.has_go();
+  has_spawned_ = has_spawned_ || order.has_has_spawned();
 }
 
 void HeadWorkload::report_look() {
@@ -60,18 +68,38 @@ void HeadWorkload::report_look() {
 void HeadWorkload::arm(Poller& poller) {
   if (look_) look_->arm(poller);
   if (door_) door_->arm(poller);
-  if (mpirun_) mpirun_->arm(poller);
+  if (!mpirun_ || !context_.uplink.takes_output()) return;
+  mpirun_->arm(poller);
+  stdout_.arm(poller);
 }
 
-// mpirun cannot end well before the shutdown, because it waits for its launchers.
+// Hydra cannot end well before the shutdown, because it waits for its launchers.
 void HeadWorkload::reaped(pid_t pid, int status, const rusage& /*usage*/) {
   if (look_) look_->reaped(pid, status);
-  if (!mpirun_ || !mpirun_->reaped(pid)) return;
-  const bool only_a_result =
-      WIFEXITED(status) && (context_.shutdown.has_begun() || hydra::lost_its_peer(mpirun_->text()));
+  if (!mpirun_ || !mpirun_->reaped(pid) || (is_open_mpi_ && status == 0 && has_launched_)) return;
+  const bool only_a_result = WIFEXITED(status) && (context_.shutdown.has_begun() ||
+                                                   hydra::lost_its_peer(mpirun_->text()) ||
+                                                   open_mpi::is_obituary(mpirun_->text()));
   context_.report_breakdown(
       Error("mpirun " + describe_status(status) + " on {host}" + mpirun_->first_lines(), "",
             only_a_result ? 0 : exit_code::refused));
+}
+
+// What MPI_Comm_spawn has started prints through mpirun, and so do Open MPI's errors. Hydra has
+// nothing to say of its own that would be true of more than a stub.
+void HeadWorkload::pass_output_on() {
+  const bool is_wanted = has_spawned_ || !context_.spec.job().mpi_arguments().empty();
+  if (!has_launched_ || !(is_open_mpi_ || (is_wanted && context_.shutdown.is_orderly()))) return;
+  const auto pass_on = [&](std::string text, bool is_stderr) {
+    if (text.empty()) return;
+    wire::Chunk chunk;
+    chunk.set_is_stderr(is_stderr);
+    chunk.set_data(std::move(text));
+    context_.uplink.add_output(std::move(chunk));
+  };
+  pass_on(stdout_.take_lines(), false);
+  const std::string errors = mpirun_->output().take_lines();
+  pass_on(is_open_mpi_ ? messages_.without_obituaries(errors) : errors, true);
 }
 
 void HeadWorkload::tick(Time now) {
@@ -80,9 +108,17 @@ void HeadWorkload::tick(Time now) {
     if (!context_.shutdown.has_begun()) report_look();
     look_.reset();
   }
-  if (!context_.shutdown.has_begun() || !mpirun_) return;
-  launchers_.clear();
+  if (!mpirun_) return;
+  pass_output_on();
+  if (!context_.shutdown.has_begun()) return;
+  door_->let_all_go();
   if (context_.shutdown.is_signalling(now)) mpirun_->kill();  // it may be waiting for a lost proxy
+}
+
+void HeadWorkload::finish() {
+  if (!mpirun_) return;
+  stdout_.drain();
+  pass_output_on();
 }
 
 }  // namespace beo::step

@@ -4,9 +4,10 @@
 #include <vector>
 
 #include "daemon/step/errand.h"
+#include "daemon/step/launcher_door.h"
 #include "daemon/step/preflight.h"
-#include "daemon/step/stub_door.h"
 #include "daemon/step/workload.h"
+#include "lib/mpi/open_mpi.h"
 
 namespace beo::step {
 
@@ -16,22 +17,26 @@ class HeadWorkload final : public Workload {
  public:
   explicit HeadWorkload(Context& context);
 
-  void obey(const wire::ToStep& /*order*/) override {}
+  void obey(const wire::ToStep& order) override;
   void arm(Poller& poller) override;
   void reaped(pid_t pid, int status, const rusage& usage) override;
   void tick(Time now) override;
-  void finish() override {}
+  void finish() override;
 
  private:
   void start_mpirun();
-  void take_launcher(Stub stub);
+  void pass_output_on();
   void report_look();
 
   Context& context_;
+  bool is_open_mpi_;
   std::optional<Preflight> look_;
-  std::optional<StubDoor> door_;
+  std::optional<LauncherDoor> door_;
   std::optional<Errand> mpirun_;
-  std::vector<Fd> launchers_;  // mpirun takes a launcher's exit for its node's
+  Capture stdout_;
+  open_mpi::Messages messages_;
+  bool has_launched_ = false;
+  bool has_spawned_ = false;
 };
 
 }  // namespace beo::step

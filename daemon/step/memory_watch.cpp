@@ -37,7 +37,9 @@ void MemoryWatch::examine(wire::RankExit& exit) const {
   // A wrapper script passes its program's signal on as a code.
   const bool killed =
       exit.signal() == SIGKILL || exit.exit_code() == exit_code::signal_base + SIGKILL;
-  if (!killed || exit.victim() || exit.peak_memory_bytes() < least_plausible_bytes) return;
+  if (!killed || exit.out_of_memory() || exit.victim() ||
+      exit.peak_memory_bytes() < least_plausible_bytes)
+    return;
   if (kills_.empty() || read_number("/vmstat", "oom_kill ") == kills_.front()) return;
   exit.set_out_of_memory(true);
   exit.set_node_memory_bytes(read_number("/meminfo", "MemTotal:") * 1024);

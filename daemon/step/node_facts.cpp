@@ -17,7 +17,11 @@ Interface mpi_interface(const std::string& network) {
 
 NodeFacts gather_facts(const Context& context) {
   NodeFacts facts{.step_token = context.folder};
-  if (context.spec.job().mpirun().empty()) return facts;
+  if (context.spec.job().mpirun().empty() && !context.spec.job().is_script()) {
+    if (context.spec.size() > 1)
+      facts.mpi_interface = interface_in(context.spec.mpi_subnet()).value_or(Interface());
+    return facts;
+  }
   const int ranks = context.spec.place().ranks_size();
   if (!has_room_for(context.spec.mpi_ports(), ranks)) {
     throw Error(fmt::format("network.port_range ({}) is too narrow for {} ranks on {{host}}",

@@ -1,6 +1,7 @@
 #include "daemon/step/pmi_relay.h"
 
 #include <sys/socket.h>
+#include <unistd.h>
 
 #include <array>
 #include <cerrno>
@@ -52,9 +53,17 @@ void PmiRelay::transfer() {
   if (fresh) watch_.scan(to_proxy_);
   empty(to_proxy_, proxy_);
   fill(proxy_, to_rank_);
+  constexpr std::string_view form = "/tmp/hydra_hwloc_xmlfile_XXXXXX";
+  if (const size_t at = to_rank_.find(form.substr(0, form.find('X'))); at != to_rank_.npos)
+    proxys_file_ = to_rank_.substr(at, form.size());
   empty(to_rank_, rank_);
   // Before MPI_Finalize, a rank that saw its proxy go would fail, and look like a culprit.
-  if (!proxy_ && to_rank_.empty() && watch_.phase() == wire::FINALIZED) rank_.reset();
+  if (!proxy_ && to_rank_.empty() && watch_.phase() == wire::FINALIZED && watch_.is_from_mpich())
+    rank_.reset();
+}
+
+void PmiRelay::remove_proxys_file() const {
+  if (!proxys_file_.empty()) unlink(proxys_file_.c_str());
 }
 
 void PmiRelay::close() {

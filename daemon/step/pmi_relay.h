@@ -24,6 +24,9 @@ class PmiRelay {
 
   [[nodiscard]] const PmiWatch& watch() const { return watch_; }
 
+  // The proxy of MPICH 5 leaves a file in /tmp if its job does not end well.
+  void remove_proxys_file() const;
+
  private:
   void transfer();
 
@@ -33,6 +36,7 @@ class PmiRelay {
   std::string to_proxy_;
   std::string to_rank_;
   PmiWatch watch_;
+  std::string proxys_file_;
 };
 
 }  // namespace beo::step

@@ -4,32 +4,48 @@
 #include <optional>
 
 #include "daemon/step/errand.h"
+#include "daemon/step/memory_limit.h"
 #include "daemon/step/stub_door.h"
 #include "daemon/step/workload.h"
+#include "lib/mpi/rank_environment.h"
 
 namespace beo::step {
 
-// Hydra's proxy on this node, which starts a stub for each rank. MPI_Comm_spawn asks for more.
+// The launcher's proxies on this node. The first starts a stub for each rank. Any other,
+// as those of a script's mpirun, starts programs in the job's directory and on its cores.
 class Proxies {
  public:
-  Proxies(const Context& context, std::function<void(Stub)> on_stub);
+  Proxies(Context& context, const NodeFacts& facts, std::function<void(Stub)> on_stub);
 
   void start(const wire::Proxy& request);
   void arm(Poller& poller);
+  void tick(Time now);
   void kill() const;
 
-  // What went wrong, if this was the first proxy and its end was not expected.
+  // When no process is left.
+  void tidy();
+
+  // What went wrong, if this was the proxy of the stubs and its end was not expected.
   [[nodiscard]] std::optional<Error> reaped(pid_t pid, int status);
 
   // When its stubs should have called at the latest, and what to say if they have not.
   [[nodiscard]] std::optional<Time> deadline() const { return deadline_; }
-  [[nodiscard]] static Error cannot_reach_mpirun();
+  [[nodiscard]] Error cannot_reach_mpirun() const;
 
  private:
-  const Context& context_;
+  [[nodiscard]] Child proxy_for_stubs() const;
+  [[nodiscard]] Child proxy_for_programs();
+  [[nodiscard]] std::string open_mpi_folder();
+  [[nodiscard]] Error explain(const Errand& proxy, int status) const;
+
+  Context& context_;
+  const NodeFacts& facts_;
   StubDoor door_;
   std::map<uint32_t, Errand> running_;
+  std::optional<uint32_t> first_;
   std::optional<Time> deadline_;
+  std::map<uint32_t, MemoryLimit> limits_;  // of a script's
+  std::string shared_memory_;
 };
 
 }  // namespace beo::step

@@ -11,6 +11,7 @@
 #include "lib/base/error.h"
 #include "lib/base/unix_socket.h"
 #include "lib/mpi/hydra.h"
+#include "lib/wire/job_facts.h"
 
 namespace beo::step {
 namespace {
@@ -62,10 +63,14 @@ Fd Rank::open_interactive(const wire::Stdio& stdio, InputStream& input) {
 }
 
 void Rank::start(const wire::JobSpec& job, Environment environment, InputStream* input) {
-  Child child{.argv = {job.command().argv().begin(), job.command().argv().end()},
+  const wire::Command command = wire::command_of(job, number());
+  if (job.demand().memory_per_rank() != 0 && !job.is_script())
+    limit_.emplace(job.demand().memory_per_rank());
+  Child child{.argv = {command.argv().begin(), command.argv().end()},
               .controlling_terminal = input != nullptr && job.stdio().interactive(),
               .caller = &job.command(),
-              .cpus = {place_.cpus().begin(), place_.cpus().end()}};
+              .cpus = {place_.cpus().begin(), place_.cpus().end()},
+              .cgroup = limit_ ? limit_->cgroup() : ""};
   std::array<Fd, 3> theirs;
   if (child.controlling_terminal) {
     theirs[0] = open_interactive(job.stdio(), *input);
@@ -92,6 +97,7 @@ void Rank::start(const wire::JobSpec& job, Environment environment, InputStream*
 void Rank::arm(Poller& poller, const std::function<void()>& on_stub_gone) {
   for (OutputStream& output : outputs_) output.arm(poller);
   if (pmi_) pmi_->arm(poller);
+  if (limit_ && is_running()) limit_->arm(poller);
   poller.on(stub_.get(), POLLIN, [this, on_stub_gone] {
     if (!stub_) return;
     stub_.reset();
@@ -99,7 +105,12 @@ void Rank::arm(Poller& poller, const std::function<void()>& on_stub_gone) {
   });
 }
 
+void Rank::overhear(pid_t pid) {
+  if (limit_) limit_->reaped(pid);
+}
+
 void Rank::tick(Time now) {
+  if (limit_ && is_running()) limit_->tick(pid_, now);
   for (OutputStream& output : outputs_) output.tick(now);
   if (phase() == wire::ABORTED) signal(SIGKILL);  // MPI_Abort relies on the launcher for that
 }
@@ -139,10 +150,13 @@ wire::RankExit Rank::reaped(int status, const rusage& usage) {
   exit.set_cpu_seconds(seconds(usage.ru_utime) + seconds(usage.ru_stime));
   exit.set_peak_memory_bytes(static_cast<uint64_t>(usage.ru_maxrss) * 1024);
   if (!victim_ && (status != 0 || phase() != wire::FINALIZED)) exit.set_last_lines(recent_);
+  if (limit_) limit_->examine(exit);
   return exit;
 }
 
 void Rank::close_streams() {
+  limit_.reset();
+  if (pmi_) pmi_->remove_proxys_file();
   for (OutputStream& output : outputs_) {
     output.drain();
     output.close();

@@ -9,6 +9,7 @@
 
 #include "daemon/step/child.h"
 #include "daemon/step/input_stream.h"
+#include "daemon/step/memory_limit.h"
 #include "daemon/step/output_stream.h"
 #include "daemon/step/pmi_relay.h"
 #include "daemon/step/stub_door.h"
@@ -25,6 +26,9 @@ class Rank {
 
   // `input` is for rank 0 alone.
   void start(const wire::JobSpec& job, Environment environment, InputStream* input);
+
+  // For the end of any child of the step.
+  void overhear(pid_t pid);
 
   // `on_stub_gone` is called if Hydra gives up on the job.
   void arm(Poller& poller, const std::function<void()>& on_stub_gone);
@@ -43,6 +47,8 @@ class Rank {
   [[nodiscard]] bool has_open_output() const;
   [[nodiscard]] bool has_had_stub() const { return pmi_.has_value(); }
   [[nodiscard]] wire::MpiPhase phase() const;
+  [[nodiscard]] bool has_spawned() const { return pmi_ && pmi_->watch().has_spawned(); }
+  [[nodiscard]] bool speaks_to_hydra() const { return pmi_ && pmi_->watch().is_from_mpich(); }
   [[nodiscard]] const Environment& launcher_environment() const { return from_launcher_; }
 
  private:
@@ -56,6 +62,7 @@ class Rank {
   Fd stub_;
   Environment from_launcher_;
   std::optional<PmiRelay> pmi_;
+  std::optional<MemoryLimit> limit_;
   std::string recent_;
   std::list<OutputStream> outputs_;
 };

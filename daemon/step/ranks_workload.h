@@ -3,6 +3,7 @@
 #include <deque>
 #include <optional>
 
+#include "daemon/step/launcher_door.h"
 #include "daemon/step/memory_watch.h"
 #include "daemon/step/preflight.h"
 #include "daemon/step/proxies.h"
@@ -12,7 +13,7 @@
 
 namespace beo::step {
 
-// A job's ranks on one node. It is ready when the checks have passed and Hydra has started a stub
+// A job's ranks on one node. It is ready when the checks have passed and mpirun has started a stub
 // for each rank, and starts the ranks when every node is ready.
 class RanksWorkload final : public Workload {
  public:
@@ -29,8 +30,9 @@ class RanksWorkload final : public Workload {
 
   void start_checks(const wire::Expectation& expectation);
   [[nodiscard]] bool is_checked() const;
+  [[nodiscard]] bool is_wired() const;
   void take_stub(Stub stub);
-  void on_hydra_gone(const Error& error);
+  void on_launcher_gone(const Error& error);
   void prepare(Time now);
   void start_ranks();
   void resize(const wire::Resize& request);
@@ -42,12 +44,14 @@ class RanksWorkload final : public Workload {
   NodeFacts facts_;
   std::optional<Preflight> preflight_;
   std::optional<Proxies> proxies_;
+  std::optional<LauncherDoor> launchers_;  // for a script's mpirun
   std::optional<Error> proxy_trouble_;
   InputStream input_;
   MemoryWatch memory_;
   std::deque<Rank> ranks_;
   Stage stage_ = Stage::preparing;
   bool mpi_started_ = false;
+  bool has_spawned_ = false;
   std::optional<Time> time_limit_;
   wire::WindowSize window_;
   std::optional<Time> restore_window_at_;

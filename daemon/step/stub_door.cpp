@@ -5,8 +5,8 @@
 
 namespace beo::step {
 
-StubDoor::StubDoor(const std::string& folder, std::function<void(Stub)> on_stub)
-    : path_(folder + "/stubs"),
+StubDoor::StubDoor(std::string path, std::function<void(Stub)> on_stub)
+    : path_(std::move(path)),
       listener_(listen_unix(path_, SOCK_SEQPACKET)),
       on_stub_(std::move(on_stub)) {}
 

@@ -20,7 +20,7 @@ struct Stub {
 // The socket at which stubs call.
 class StubDoor {
  public:
-  StubDoor(const std::string& folder, std::function<void(Stub)> on_stub);
+  StubDoor(std::string path, std::function<void(Stub)> on_stub);
 
   void arm(Poller& poller);
   [[nodiscard]] const std::string& path() const { return path_; }

@@ -15,6 +15,7 @@
 #include "daemon/step/ranks_workload.h"
 #include "lib/base/files.h"
 #include "lib/base/signal_names.h"
+#include "lib/base/units.h"
 #include "lib/state/kit.h"
 #include "lib/wire/step_folder.h"
 #include "lib/wire/stop_times.h"
@@ -40,7 +41,8 @@ class Worker {
  public:
   Worker(const std::string& folder, Fd listener, Fd keeper)
       : keeper_(std::move(keeper)),
-        context_{folder, listable_name(own_folder(), programs_),
+        folder_(open_file(folder, O_PATH)),
+        context_{folder, listable_name(folder, folder_), listable_name(own_folder(), programs_),
                  Uplink(std::move(listener), folder,
                         [this](const wire::ToStep& order) { obey(order); })} {}
 
@@ -69,9 +71,20 @@ class Worker {
     if (has_children_) context_.shutdown.arm(poller);
     context_.uplink.arm(poller);
     if (!context_.uplink.is_connected() && !leaving_) poller.wake_at(next_look_);
+    if (!context_.shutdown.has_begun()) poller.wake_at(lease_ends_);
     poller.wait();
+    if (lease_ends_ && Clock::now() >= *lease_ends_ && !context_.shutdown.has_begun())
+      give_up_lease();
     if (!context_.uplink.is_connected() && Clock::now() >= next_look_) leave_if_forsaken();
     advance();
+  }
+
+  // The controller may be about to start the job again elsewhere.
+  void give_up_lease() {
+    context_.report_breakdown(Error("{host} had no word from the controller for " +
+                                        format_duration(Millis(context_.spec.lease_ms())) +
+                                        ", and ended its ranks",
+                                    "", exit_code::refused));
   }
 
   // With its folder deleted, nobody could ever come for the result, or stop the job.
@@ -134,6 +147,8 @@ class Worker {
         context_.report_breakdown(error);
       }
     }
+    if (context_.spec.lease_ms() != 0)
+      lease_ends_ = Clock::now() + Millis(context_.spec.lease_ms());
   }
 
   void start(const wire::ToStep& order) {
@@ -158,9 +173,11 @@ class Worker {
   Fd kit_lock_ = hold_programs(own_folder());
   Fd programs_ = open_file(own_folder(), O_PATH);
   Fd keeper_;
+  Fd folder_;
   Context context_;
   std::unique_ptr<Workload> workload_;
   Time next_look_;
+  std::optional<Time> lease_ends_;
   bool started_ = false;
   bool has_children_ = false;
   bool done_ = false;

@@ -1,12 +1,24 @@
 #include "daemon/step/workload.h"
 
+#include <fcntl.h>
+
+#include "lib/base/files.h"
 #include "lib/wire/problem.h"
 #include "lib/wire/stop_times.h"
 
 namespace beo::step {
 
-void Context::report_ready() {
+std::string Context::write(const std::string& name, std::string_view text) const {
+  std::string path = folder + "/" + name;
+  make_folders(parent_of(path));
+  if (!write_all(open_file(path, O_WRONLY | O_CREAT | O_TRUNC, 0700).get(), text))
+    throw_errno("cannot write " + path + " on {host}");
+  return path;
+}
+
+void Context::report_ready(uint32_t master_port) {
   wire::StepEvent event;
+  event.set_master_port(master_port);
   event.set_ready(true);
   uplink.report(std::move(event));
 }

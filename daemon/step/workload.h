@@ -13,14 +13,18 @@ namespace beo::step {
 // What a workload has to work with.
 struct Context {
   std::string folder;
-  std::string programs;  // the folder of beo-stub and the finalize cure
+  std::string listable_folder;  // a name for it that PATH can hold
+  std::string programs;         // the folder of beo-stub and the finalize cure
   Uplink uplink;
   Shutdown shutdown;
   wire::StepId id;
   wire::StepSpec spec;
   bool has_let_go = false;  // the work is done, and what it left running is meant to stay
 
-  void report_ready();
+  // Into the step's folder; returns its path.
+  [[nodiscard]] std::string write(const std::string& name, std::string_view text) const;
+
+  void report_ready(uint32_t master_port = 0);
   void report_refusal(const Error& error);
 
   // Also ends the step, since the controller may be out of reach. An error with code 0 is

@@ -30,11 +30,11 @@ constexpr size_t bulk_bytes = 1 << 20;
 constexpr int all_pairs_up_to = 6;
 
 // MPI's own waits spin, which would slow the jobs that are running, and the pair being timed.
-void doze_until(const Mpich& mpi, Mpich::Request request) {
+void doze_until(const Mpi& mpi, Mpi::Request request) {
   while (!mpi.is_done(request)) std::this_thread::sleep_for(Millis(1));
 }
 
-void spin_until(const Mpich& mpi, Mpich::Request request) {
+void spin_until(const Mpi& mpi, Mpi::Request request) {
   while (!mpi.is_done(request)) sched_yield();
 }
 
@@ -61,14 +61,14 @@ std::set<Pair> pairs_of(int size) {
 enum Next : char { same_size, larger, none };
 
 // The best round trip, since a disturbance only ever adds time.
-Seconds ping(const Mpich& mpi, int peer, size_t bytes, Millis duration) {
+Seconds ping(const Mpi& mpi, int peer, size_t bytes, Millis duration) {
   std::string out(bytes, same_size);
   std::string in(bytes, 0);
   Seconds best = Seconds::max();
   const Time begin = Clock::now();
   for (int round = 0; Clock::now() < begin + (round < 3 ? Millis(1000) : duration); ++round) {
     const Time start = Clock::now();
-    const Mpich::Request answer = mpi.start_receive(in, peer, echo_tag);
+    const Mpi::Request answer = mpi.start_receive(in, peer, echo_tag);
     spin_until(mpi, mpi.start_send(out, peer, echo_tag));
     spin_until(mpi, answer);
     best = std::min<Seconds>(best, Clock::now() - start);
@@ -76,14 +76,14 @@ Seconds ping(const Mpich& mpi, int peer, size_t bytes, Millis duration) {
   return best;
 }
 
-void announce(const Mpich& mpi, int peer, const char next) {
+void announce(const Mpi& mpi, int peer, const char next) {
   spin_until(mpi, mpi.start_send({&next, 1}, peer, echo_tag));
 }
 
 size_t size_after(size_t bytes) { return bytes == 1 ? first_bulk_bytes : bytes * 4; }
 
 // Messages grow until they are large or slow, so that a very slow link does not look like a hang.
-void lead(const Mpich& mpi, int peer) {
+void lead(const Mpi& mpi, int peer) {
   say(fmt::format("{} {}", word::awaits, peer));
   doze_until(mpi, mpi.start_send({}, peer, turn_tag));
   const Seconds latency = ping(mpi, peer, 1, Millis(20)) / 2;
@@ -99,7 +99,7 @@ void lead(const Mpich& mpi, int peer) {
                   latency.count() * 1e9, static_cast<double>(bytes) / one_way.count()));
 }
 
-void follow(const Mpich& mpi, int peer) {
+void follow(const Mpi& mpi, int peer) {
   doze_until(mpi, mpi.start_receive({}, peer, turn_tag));
   for (std::string data(1, same_size);;) {
     spin_until(mpi, mpi.start_receive(data, peer, echo_tag));
@@ -116,15 +116,15 @@ void follow(const Mpich& mpi, int peer) {
 
 void say(const std::string& line) { std::ignore = write_all(STDOUT_FILENO, line + "\n"); }
 
-void exchange(const Mpich& mpi) {
+void exchange(const Mpi& mpi) {
   struct Awaited {
     int peer;
     std::string data = std::string(ring_bytes, '\0');
-    Mpich::Request request = 0;
+    Mpi::Request request = 0;
   };
   const std::string own = message_from(mpi.rank);
   std::list<Awaited> awaited;
-  std::vector<Mpich::Request> sends;
+  std::vector<Mpi::Request> sends;
   for (const int peer : std::set{(mpi.rank + 1) % mpi.size, (mpi.rank + mpi.size - 1) % mpi.size}) {
     say(fmt::format("{} {}", word::awaits, peer));
     Awaited& it = awaited.emplace_back(Awaited{peer});
@@ -139,11 +139,11 @@ void exchange(const Mpich& mpi) {
     return true;
   };
   while (awaited.remove_if(has_come), !awaited.empty()) std::this_thread::sleep_for(Millis(1));
-  for (const Mpich::Request send : sends) doze_until(mpi, send);
+  for (const Mpi::Request send : sends) doze_until(mpi, send);
   doze_until(mpi, mpi.start_barrier());
 }
 
-void measure(const Mpich& mpi) {
+void measure(const Mpi& mpi) {
   const std::set<Pair> pairs = pairs_of(mpi.size);
   if (mpi.rank == 0) say(fmt::format("{} {}", word::links, pairs.size()));
   int leader = 0;

@@ -11,7 +11,7 @@ int main(int argc, char** argv) try {
   using beo::trial::say;
   if (argc != 3) throw beo::usage_error("this program is started by beoctl, not by hand");
   const std::string task = argv[2];
-  beo::trial::Mpich mpi(argv[1]);
+  beo::trial::Mpi mpi(argv[1]);
   if (task == "version") {
     say(mpi.version());
     return 0;

@@ -6,14 +6,17 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <set>
 #include <thread>
 
 #include "lib/base/clock.h"
 #include "lib/checks/file_view.h"
 #include "lib/checks/libraries.h"
+#include "lib/mpi/open_mpi.h"
 #include "lib/share/fresh.h"
 #include "lib/share/look.h"
 #include "lib/share/troubles.h"
+#include "lib/wire/job_facts.h"
 
 namespace beo {
 namespace {
@@ -92,14 +95,16 @@ bool is_plain_tool(const Program& program, const wire::Expectation& expectation)
          expectation.libraries_size() == 1;
 }
 
-std::optional<Error> program_trouble(const wire::StepSpec& step,
+std::optional<Error> program_trouble(const wire::StepSpec& step, const wire::Command& command,
                                      const wire::Expectation& expectation) {
-  const Program program = find_program(step.job().command());
+  const Program program = find_program(command);
   if (program.trouble || is_plain_tool(program, expectation)) return program.trouble;
-  const Libraries libraries = find_libraries(program, step.job().command());
+  const Libraries libraries = find_libraries(program, command);
   const std::string& file = program.files.back();
   if (!step.job().mpirun().empty() && step.size() > 1) {
-    if (auto trouble = launcher_trouble(file, libraries)) return trouble;
+    if (auto trouble =
+            launcher_trouble(file, libraries, open_mpi::is_launcher(step.job().mpirun())))
+      return trouble;
   }
   return library_trouble(file, libraries,
                          {expectation.libraries().begin(), expectation.libraries().end()});
@@ -115,7 +120,12 @@ std::optional<Error> first_trouble(const wire::StepSpec& step,
   if (auto trouble = enter(directory, is_on_a_share)) return trouble;
   for (int i = is_on_a_share ? 1 : 0; i < files.size(); ++i) comparison.check(files[i]);
   for (const std::string& path : expectation.changed()) comparison.forget(path);
-  if (auto trouble = program_trouble(step, expectation)) return trouble;
+  std::set<std::string> programs;
+  for (const wire::RankPlace& rank : step.place().ranks()) {
+    const wire::Command command = wire::command_of(step.job(), rank.rank());
+    if (!programs.insert(command.argv(0)).second) continue;
+    if (auto trouble = program_trouble(step, command, expectation)) return trouble;
+  }
   return comparison.difference();
 }
 

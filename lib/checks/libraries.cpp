@@ -9,6 +9,7 @@
 #include "lib/base/environment.h"
 #include "lib/base/files.h"
 #include "lib/base/text.h"
+#include "lib/checks/mpi_library.h"
 
 namespace beo {
 namespace {
@@ -99,23 +100,25 @@ std::optional<Error> library_trouble(const std::string& program, const Libraries
                "see that the file is whole, and not on a noexec mount", exit_code::not_found);
 }
 
-std::optional<Error> launcher_trouble(const std::string& program, const Libraries& libraries) {
-  const auto has = [&](const char* name) { return with_name(libraries.found, name); };
-  if (has("libmpi.so.40") != nullptr || has("libmpi.so.20") != nullptr ||
-      (has("libopen-pal") != nullptr && has("libmpi.so") != nullptr)) {
-    return Error(program +
-                     " uses Open MPI on {host}, but the launcher is MPICH's\nevery rank "
-                     "would run alone, as rank 0 of 1",
-                 "build it again with mpicc.mpich, mpicxx.mpich or mpifort.mpich",
-                 exit_code::refused);
+std::optional<Error> launcher_trouble(const std::string& program, const Libraries& libraries,
+                                      bool is_open_mpi_launcher) {
+  const auto mpi = mpi_among(libraries);
+  if (!mpi) return std::nullopt;
+  if ((mpi->kind == MpiKind::open_mpi) != is_open_mpi_launcher) {
+    return Error(
+        program +
+            (is_open_mpi_launcher ? " uses MPICH on {host}, but the launcher is Open MPI's"
+                                  : " uses Open MPI on {host}, but the launcher is MPICH's") +
+            "\nevery rank would run alone, as rank 0 of 1",
+        std::string("leave --mpi out, or build it again with mpicc.") +
+            (is_open_mpi_launcher ? "openmpi" : "mpich"),
+        exit_code::refused);
   }
-  const std::string* const mpich =
-      has("libmpich.so") != nullptr ? has("libmpich.so") : has("libmpi.so.12");
-  if (mpich == nullptr || has("libpmix") == nullptr ||
-      read_file(*mpich, largest_library).find("PMI_FD") != std::string::npos) {
+  if (is_open_mpi_launcher || with_name(libraries.found, "libpmix") == nullptr ||
+      read_file(mpi->path, largest_library).find("PMI_FD") != std::string::npos) {
     return std::nullopt;
   }
-  return Error(*mpich +
+  return Error(mpi->path +
                    " on {host} speaks only PMIx, which MPICH's own launcher does not\nevery "
                    "rank would run alone, as rank 0 of 1; Ubuntu 24.04 has such a package",
                "install a newer package, or build MPICH on the share and name it with --mpi",

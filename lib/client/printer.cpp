@@ -41,7 +41,7 @@ Printer::Printer(PrintOptions options, const wire::Watch& watch)
 }
 
 void Printer::start(const wire::Watching& watching) {
-  job_ = watching.job().id();
+  job_ = wire::job_label(watching.job().id());
   interactive_ = watching.job().interactive();
   surplus_lines_ =
       interactive_ && out_is_terminal_ && options_.mention_earlier ? 0 : watching.surplus_lines();
@@ -84,6 +84,11 @@ void Printer::add(std::string_view records) {
     }
     reach(record->position());
     *position_ += output_bytes(*record);
+    if (std::exchange(attempt_, record->attempt()) != record->attempt() && attempt_ > 1 &&
+        !options_.fold) {
+      weaver_.flush();
+      say(fmt::format("[attempt {}]", attempt_));
+    }
     for (wire::Chunk& chunk : *record->mutable_chunks()) add_chunk(chunk);
   }
   collect();

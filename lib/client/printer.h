@@ -69,7 +69,8 @@ class Printer {
   LineFolder folder_;
   TerminalModes modes_;
   std::deque<LineWeaver::Text> unwritten_;
-  uint64_t job_ = 0;
+  std::string job_;
+  uint32_t attempt_ = 0;
   std::optional<uint64_t> position_;
   uint64_t surplus_lines_ = 0;
   bool interactive_ = false;

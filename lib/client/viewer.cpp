@@ -162,13 +162,13 @@ class Viewer {
     if (end_.job.id() == 0) {
       if (options_.on_watching) options_.on_watching();
       if (options_.tells_progress && options_.watch.job().empty()) {
-        printer_.say(fmt::format("job {} ({}){}", watching.job().id(),
+        printer_.say(fmt::format("job {} ({}){}", wire::job_label(watching.job().id()),
                                  printable(watching.job().name()),
                                  wire::has_ended(watching.job()) ? " has ended" : ""));
       }
       printer_.start(watching);
     }
-    options_.watch.set_job(std::to_string(watching.job().id()));
+    options_.watch.set_job(wire::job_label(watching.job().id()));
     options_.watch.set_offset(watching.offset());
     options_.watch.clear_tail_lines();
     on_job(watching.job());
@@ -179,8 +179,12 @@ class Viewer {
     printer_.describe_ranks(job);
     if (!options_.tells_progress) return;
     if (job.wait_reason() != before.wait_reason() && !job.wait_reason().empty()) {
-      printer_.say(fmt::format("job {}{}: {}", job.id(),
-                               job.state() == wire::QUEUED ? " is queued" : "", job.wait_reason()));
+      if (job.attempt() > 1)
+        printer_.say(fmt::format("job {}: {}", wire::job_label(job.id()), job.wait_reason()));
+      else
+        printer_.say(fmt::format("job {}{}: {}", wire::job_label(job.id()),
+                                 job.state() == wire::QUEUED ? " is queued" : "",
+                                 job.wait_reason()));
     }
     if (options_.role == Role::launcher && !before.has_placement()) {
       for (const auto& warning : job.placement().warnings()) printer_.say("warning: " + warning);

@@ -12,14 +12,25 @@ std::string state_of(const wire::NodeInfo& node) {
   return !node.linked() ? "down" : node.record().drained() ? "drained" : "up";
 }
 
-std::string state_of(const wire::Job& job) {
-  std::string name = wire::JobState_Name(job.state());
-  for (char& letter : name) letter = static_cast<char>(std::tolower(letter));
-  return name;
+std::string state_of(const wire::Job& job) { return wire::state_word(job.state()); }
+
+std::string progress_of(const wire::TaskCounts& tasks) {
+  const uint32_t done = tasks.succeeded() + tasks.failed() + tasks.cancelled();
+  std::string text = fmt::format("{} of {} done", done, count_of(tasks.total(), "task"));
+  for (const auto& [count, word] : {std::pair(tasks.failed(), "failed"),
+                                    {tasks.cancelled(), "cancelled"},
+                                    {tasks.started() - done, "running"}}) {
+    if (count != 0) text += fmt::format(", {} {}", count, word);
+  }
+  return text;
 }
 
 std::string reason_of(const wire::Job& job) {
-  return job.has_outcome() ? job.outcome().reason() : job.wait_reason();
+  const std::string& reason = job.has_outcome() ? job.outcome().reason() : job.wait_reason();
+  if (!reason.empty() || job.state() == wire::QUEUED) return reason;
+  return job.has_tasks()     ? progress_of(job.tasks())
+         : job.attempt() > 1 ? fmt::format("attempt {}", job.attempt())
+                             : "";
 }
 
 std::string command_line(const wire::Job& job) {

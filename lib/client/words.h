@@ -14,6 +14,9 @@ namespace beo {
 [[nodiscard]] std::string state_of(const wire::Job& job);
 
 // Why it waits, or why it ended as it did.
+// "40 of 100 tasks done, 2 failed, 8 running".
+[[nodiscard]] std::string progress_of(const wire::TaskCounts& tasks);
+
 [[nodiscard]] std::string reason_of(const wire::Job& job);
 [[nodiscard]] std::string command_line(const wire::Job& job);
 [[nodiscard]] std::string nodes_of(const wire::Job& job);

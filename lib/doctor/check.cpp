@@ -9,6 +9,14 @@ namespace beo::doctor {
 
 std::string Site::read(const std::string& path) const { return read_value(root + path); }
 
+void Facts::read_lines(std::string_view lines) {
+  for (const auto line : split(lines, '\n')) {
+    const size_t equals = line.find('=');
+    if (equals != line.npos)
+      set(std::string(line.substr(0, equals)), std::string(line.substr(equals + 1)));
+  }
+}
+
 std::string Facts::text(const std::string& key) const { return has(key) ? values.at(key) : ""; }
 
 int64_t Facts::number(const std::string& key) const { return parse_integer(text(key)).value_or(0); }

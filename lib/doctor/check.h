@@ -19,6 +19,7 @@ struct Site {
   std::string mpirun;              // the head's; empty if it has none
   std::string mpi_subnet;          // or one address; empty in a cluster of one machine
   std::vector<std::string> names;  // of the machines, the head first
+  std::string python;              // of --python
 
   // A small file, trimmed; empty if there is none.
   [[nodiscard]] std::string read(const std::string& path) const;
@@ -28,6 +29,9 @@ class Facts {
  public:
   void set(const std::string& key, std::string text) { values[key] = std::move(text); }
   void set(const std::string& key, int64_t number) { set(key, std::to_string(number)); }
+
+  // Sets one for each line KEY=TEXT.
+  void read_lines(std::string_view lines);
 
   [[nodiscard]] bool has(const std::string& key) const { return values.contains(key); }
   [[nodiscard]] std::string text(const std::string& key) const;  // empty if it is not set
@@ -57,6 +61,7 @@ struct Check {
   std::string name;
   Facts (*gather)(const Site&);
   void (*judge)(const Survey&, Findings&);
+  bool may_be_slow = false;
 };
 
 [[nodiscard]] std::vector<Check> all_checks();

@@ -38,6 +38,7 @@ bool Findings::has_errors(std::string_view check, const std::string& node) const
 
 wire::Findings Findings::folded() const {
   wire::Findings all;
+  for (const Error& note : fold_by_cause(notes_)) all.add_notes(note.what());
   for (const bool errors : {true, false}) {
     for (const wire::Finding& given : findings_) {
       if (given.is_error() != errors) continue;

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "lib/base/error.h"
+#include "lib/hosts/by_cause.h"
 #include "lib/wire/finding.pb.h"
 
 namespace beo {
@@ -22,6 +23,9 @@ class Findings {
   }
   void add(const std::string& check, bool is_error, const Nodes& nodes, const Error& what);
   void add(const wire::Findings& folded);
+  void note(const std::string& node, const std::string& text) {
+    notes_.push_back({node, Error(text)});
+  }
 
   // Of checks whose names start so; on that node, or with none, on any.
   [[nodiscard]] bool has_errors(std::string_view check = "", const std::string& node = "") const;
@@ -30,6 +34,7 @@ class Findings {
 
  private:
   std::vector<wire::Finding> findings_;
+  std::vector<HostError> notes_;
 };
 
 }  // namespace beo

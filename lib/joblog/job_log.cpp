@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "lib/base/error.h"
 #include "lib/base/files.h"
@@ -51,6 +52,7 @@ bool JobLog::recover_last_segment() {
   std::string_view rest = std::string_view(content).substr(header.size());
   while (const auto record = take_record(rest)) {
     if (!record->earlier_sequences().empty()) {
+      attempt_ = record->attempt();
       sequences_.assign(record->earlier_sequences().begin(), record->earlier_sequences().end());
     }
     position_ = record->position();
@@ -63,13 +65,14 @@ bool JobLog::recover_last_segment() {
 }
 
 void JobLog::advance(const wire::LogRecord& record) {
+  if (std::exchange(attempt_, record.attempt()) != record.attempt()) sequences_.clear();
   if (record.source() >= sequences_.size()) sequences_.resize(record.source() + 1);
   sequences_[record.source()] = record.sequence();
   position_ += output_bytes(record);
 }
 
-bool JobLog::is_new(uint32_t source, uint64_t sequence) const {
-  return source >= sequences_.size() || sequence > sequences_[source];
+bool JobLog::is_new(uint32_t source, uint64_t sequence, uint32_t attempt) const {
+  return attempt != attempt_ || source >= sequences_.size() || sequence > sequences_[source];
 }
 
 bool JobLog::start_segment() {
@@ -83,7 +86,8 @@ bool JobLog::append(wire::LogRecord& record, uint64_t limit) {
   record.set_position(position_);
   record.set_lost_bytes(lost_);
   const bool fresh = !writer_ || segments_.rbegin()->second >= segment_bytes(limit);
-  if (fresh) record.mutable_earlier_sequences()->Assign(sequences_.begin(), sequences_.end());
+  if (fresh && record.attempt() == attempt_)
+    record.mutable_earlier_sequences()->Assign(sequences_.begin(), sequences_.end());
   const std::string bytes = encode_record(record);
   if ((fresh && !start_segment()) || !write_all(writer_.get(), bytes)) {
     writer_.reset();

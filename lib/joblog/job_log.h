@@ -20,7 +20,7 @@ class JobLog {
   explicit JobLog(std::string folder);
 
   // Whether this output is new: a step sends again what it has not seen acknowledged.
-  [[nodiscard]] bool is_new(uint32_t source, uint64_t sequence) const;
+  [[nodiscard]] bool is_new(uint32_t source, uint64_t sequence, uint32_t attempt = 0) const;
 
   // `record` has source, sequence and chunks; both calls give it its position. If it cannot be
   // written, it counts as lost.
@@ -64,6 +64,7 @@ class JobLog {
   mutable Fd reader_;
   mutable uint64_t reader_start_ = 0;
   std::vector<uint64_t> sequences_;  // the last of each source
+  uint32_t attempt_ = 0;
   uint64_t end_ = 0;
   uint64_t disk_bytes_ = 0;
   uint64_t position_ = 0;

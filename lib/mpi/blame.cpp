@@ -75,6 +75,8 @@ int failure_code(const wire::RankExit& exit) {
 }
 
 std::string describe_failure(const wire::RankExit& exit) {
+  if (exit.memory_limit_bytes() != 0)
+    return "went over its --mem of " + format_size(exit.memory_limit_bytes()) + ", and was killed";
   if (exit.out_of_memory()) {
     return fmt::format(
         "ran out of memory and was killed by the kernel, at a peak of {} on a node with {}",

@@ -11,11 +11,11 @@
 namespace beo::hydra {
 namespace {
 
-constexpr const char* stub_name = "beo-stub";
-
 // What Hydra itself may need of the job's environment.
 constexpr std::array passed_on = {"LD_LIBRARY_PATH", "MPIEXEC_PORT_RANGE", "MPIR_CVAR_PORT_RANGE",
                                   "MPIR_CVAR_CH3_PORT_RANGE"};
+
+}  // namespace
 
 Environment base_environment(const Environment& job) {
   Environment environment;
@@ -27,21 +27,11 @@ Environment base_environment(const Environment& job) {
   return environment;
 }
 
-}  // namespace
-
 std::optional<std::string> find_in_folder(const std::string& folder) {
   for (const char* name : {"/mpirun.mpich", "/mpiexec.hydra"}) {
     if (std::string path = folder + name; access(path.c_str(), X_OK) == 0) return path;
   }
   return std::nullopt;
-}
-
-std::optional<std::string> find_in_path(const std::string& path) {
-  for (const auto folder : split(path, ':')) {
-    if (!folder.starts_with('/')) continue;
-    if (auto found = find_in_folder(std::string(folder))) return found;
-  }
-  return find_in_folder("/usr/bin");
 }
 
 std::string machinefile(const wire::Placement& placement) {
@@ -50,38 +40,6 @@ std::string machinefile(const wire::Placement& placement) {
     text += fmt::format("{}:{}\n", place.node(), place.machinefile_count());
   }
   return text;
-}
-
-// The rank stub is named without a folder, which differs by node; the proxy's PATH finds it.
-std::vector<std::string> mpirun_command(const std::string& mpirun, const std::string& programs,
-                                        const std::string& machinefile_path, uint32_t ranks) {
-  return {mpirun,
-          "-launcher",
-          "rsh",
-          "-launcher-exec",
-          programs + "/" + stub_name,
-          "-localhost",
-          "127.0.0.1",
-          "-f",
-          machinefile_path,
-          "-n",
-          std::to_string(ranks),
-          stub_name};
-}
-
-Environment mpirun_environment(const Environment& job, const std::string& socket) {
-  Environment environment = base_environment(job);
-  environment.set("HYDRA_LAUNCHER_AUTOFORK", "0");  // or it starts the head's proxy by itself
-  environment.set(launcher_socket_variable, socket);
-  return environment;
-}
-
-Environment proxy_environment(const Environment& job, const std::string& programs,
-                              const std::string& socket) {
-  Environment environment = base_environment(job);
-  environment.set("PATH", programs);
-  environment.set(rank_socket_variable, socket);
-  return environment;
 }
 
 std::optional<ProxyCall> parse_launch(std::span<const std::string> words) {

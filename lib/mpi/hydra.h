@@ -18,20 +18,14 @@ inline constexpr const char* rank_socket_variable = "BEO_RANK_SOCKET";
 inline constexpr const char* launcher_socket_variable = "BEO_LAUNCHER_SOCKET";
 
 // Hydra under its own name, because `mpirun` may belong to another MPI.
-[[nodiscard]] std::optional<std::string> find_in_path(const std::string& path);
+
 [[nodiscard]] std::optional<std::string> find_in_folder(const std::string& folder);
 
 [[nodiscard]] std::string machinefile(const wire::Placement& placement);
 
-[[nodiscard]] std::vector<std::string> mpirun_command(const std::string& mpirun,
-                                                      const std::string& programs,
-                                                      const std::string& machinefile_path,
-                                                      uint32_t ranks);
-
-// Next to nothing of the job's, since Hydra hands its environment to anyone who connects.
-[[nodiscard]] Environment mpirun_environment(const Environment& job, const std::string& socket);
-[[nodiscard]] Environment proxy_environment(const Environment& job, const std::string& programs,
-                                            const std::string& socket);
+// For mpirun: next to nothing of the job's, since Hydra hands its environment to
+// anyone who connects.
+[[nodiscard]] Environment base_environment(const Environment& job);
 
 struct ProxyCall {
   std::string node;

@@ -40,11 +40,13 @@ void PmiWatch::scan(std::string_view bytes) {
 }
 
 void PmiWatch::apply(std::string_view command) {
+  if (command.starts_with("mcmd=spawn") || command.starts_with("cmd=spawn")) has_spawned_ = true;
   if (phase_ == wire::ABORTED || !command.starts_with("cmd=")) return;
   const std::string_view name = field(command, "cmd=");
   if (name == "init") {
     phase_ = wire::INITIALIZED;
     version2_ = field(command, "pmi_version=") == "2";
+    is_from_mpich_ = !field(command, "pmi_version=").empty();
   } else if (name == "finalize") {
     phase_ = wire::FINALIZED;
   } else if (name == "abort") {

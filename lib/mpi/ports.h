@@ -19,6 +19,9 @@ void confine_rank(Environment& environment, const wire::PortRange& ports);
 [[nodiscard]] uint32_t free_ports(const wire::PortRange& ports, uint32_t enough);
 
 // "20000-20999".
+// A free one, for torch.distributed. Different seeds give different ports.
+[[nodiscard]] uint32_t pick_port(const wire::PortRange& ports, uint32_t seed);
+
 [[nodiscard]] std::string to_text(const wire::PortRange& ports);
 
 }  // namespace beo

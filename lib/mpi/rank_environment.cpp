@@ -5,7 +5,9 @@
 
 #include "lib/base/files.h"
 #include "lib/base/text.h"
+#include "lib/mpi/open_mpi.h"
 #include "lib/mpi/ports.h"
+#include "lib/wire/task_id.h"
 
 namespace beo {
 namespace {
@@ -24,7 +26,29 @@ constexpr std::array host_names = {"HOSTNAME",
                                    "TMUX_PANE",
                                    "STY",
                                    "GPG_TTY"};
-constexpr std::array host_prefixes = {"SSH_", "XDG_SESSION_", "PMI_", "MPI_LOCAL"};
+constexpr std::array host_prefixes = {"SSH_", "XDG_SESSION_", "PMI_", "PMIX_", "MPI_LOCAL"};
+
+// Lists what beoctl has set for a job, so that a job which that one starts does not inherit it.
+constexpr const char* added_variable = "BEO_ADDED";
+
+template <typename Uuids>
+void show_gpus(Environment& environment, const Uuids& gpus) {
+  if (!gpus.empty()) environment.set("CUDA_VISIBLE_DEVICES", join({gpus.begin(), gpus.end()}, ","));
+}
+
+// A rank that has GPUs of its own sees only those, and scripts take LOCAL_RANK for a device number.
+void add_torch_variables(Environment& environment, const wire::StepSpec& spec, int local_rank,
+                         const NodeFacts& node) {
+  const wire::RankPlace& rank = spec.place().ranks(local_rank);
+  environment.set_default("RANK", std::to_string(rank.rank()));
+  environment.set_default("WORLD_SIZE", std::to_string(spec.size()));
+  environment.set_default("LOCAL_RANK", std::to_string(rank.gpus().empty() ? local_rank : 0));
+  environment.set_default("MASTER_ADDR", spec.master_address());
+  environment.set_default("MASTER_PORT", std::to_string(node.master_port));
+  if (node.mpi_interface.name.empty()) return;
+  environment.set_default("GLOO_SOCKET_IFNAME", node.mpi_interface.name);
+  environment.set_default("NCCL_SOCKET_IFNAME", "=" + node.mpi_interface.name);
+}
 
 void limit_threads(Environment& environment, uint32_t cores) {
   // Both BLAS libraries fall back on OpenMP's count, so a user's count must not be outranked.
@@ -36,13 +60,15 @@ void limit_threads(Environment& environment, uint32_t cores) {
   }
 }
 
-// One setting for each of MPICH's three network layers.
+// One setting for each network layer of MPICH and Open MPI.
 void pin_network(Environment& environment, const NodeFacts& node) {
   std::vector<std::string> devices = node.rdma_ports;
   devices.push_back(node.mpi_interface.name);
   environment.set_default("UCX_NET_DEVICES", join(devices, ","));
   environment.set_default("FI_TCP_IFACE", node.mpi_interface.name);
   environment.set_default("FI_SOCKETS_IFACE", node.mpi_interface.name);
+  if (!environment.get("OMPI_MCA_btl_tcp_if_exclude"))
+    environment.set_default("OMPI_MCA_btl_tcp_if_include", node.mpi_interface.name);
   if (!environment.get("MPIR_CVAR_NEMESIS_TCP_NETWORK_IFACE")) {  // both at once is an error
     environment.set_default("MPIR_CVAR_CH3_INTERFACE_HOSTNAME", node.mpi_interface.address);
   }
@@ -61,8 +87,10 @@ void preload(Environment& environment, const std::string& library) {
 }  // namespace
 
 Environment portable_environment(Environment caller) {
-  caller.remove_names_if([](const std::string& name) {
-    return std::ranges::count(host_names, name) > 0 ||
+  const std::string list = caller.get(added_variable).value_or("");
+  const auto added = split(list, ':');
+  caller.remove_names_if([&](const std::string& name) {
+    return std::ranges::count(added, name) > 0 || std::ranges::count(host_names, name) > 0 ||
            std::ranges::any_of(host_prefixes,
                                [&](auto prefix) { return name.starts_with(prefix); });
   });
@@ -82,29 +110,66 @@ std::vector<std::string> active_rdma_ports(const std::string& sys_root) {
   return ports;
 }
 
-Environment rank_environment(const wire::StepId& id, const wire::StepSpec& spec, int local_rank,
-                             const NodeFacts& node, const Environment& from_launcher) {
+void list_additions(Environment& environment, const wire::StepSpec& spec) {
+  const Environment own(spec.job().command().environment());
+  std::string names = added_variable;
+  for (const auto& [name, value] : environment.values()) {
+    if (name != added_variable && !own.get(name)) names += ":" + name;
+  }
+  environment.set(added_variable, names);
+}
+
+Environment job_environment(const wire::StepId& id, const wire::StepSpec& spec,
+                            const std::string& step_token) {
   Environment environment(spec.job().command().environment());
-  environment.set(step_variable, node.step_token);
+  environment.set(step_variable, step_token);
+  environment.set("BEO_JOB_ID", std::to_string(wire::whole_job(id.job())));
+  environment.set("BEO_ATTEMPT", std::to_string(id.attempt()));
+  if (wire::is_task(id.job()))
+    environment.set("BEO_ARRAY_INDEX", std::to_string(wire::task_index(id.job())));
+  if (!spec.job().demand().takes_no_slot()) environment.set_default("PYTHONUNBUFFERED", "1");
+  return environment;
+}
+
+Environment node_environment(const wire::StepId& id, const wire::StepSpec& spec,
+                             const NodeFacts& node) {
+  const wire::JobSpec& job = spec.job();
+  Environment environment = job_environment(id, spec, node.step_token);
   environment.set("BEO_NODE", spec.place().node());
-  environment.set("BEO_JOB_ID", std::to_string(id.job()));
-  environment.set("BEO_RANK", std::to_string(spec.place().ranks(local_rank).rank()));
-  environment.set("BEO_SIZE", std::to_string(spec.size()));
-  environment.set("BEO_LOCAL_RANK", std::to_string(local_rank));
-  if (spec.job().demand().takes_no_slot() && !spec.job().is_trial()) return environment;
-
-  environment.set_default("PYTHONUNBUFFERED", "1");
-  limit_threads(environment, std::max(1U, spec.job().demand().cores_per_rank()));
-  if (spec.job().mpirun().empty()) return environment;
-
+  if (job.demand().takes_no_slot() && !job.is_trial()) return environment;
+  limit_threads(environment, std::max(1U, job.demand().cores_per_rank()));
+  show_gpus(environment, spec.place().gpus());
+  if (job.mpirun().empty() && !job.is_script()) return environment;
   pin_network(environment, node);
   confine_rank(environment, spec.mpi_ports());
-  if (spec.finalize_cure() && environment.get("BEO_FINALIZE_CURE") != "0") {
+  if (!spec.finalize_cure()) environment.set("BEO_FINALIZE_CURE", "0");
+  if (open_mpi::is_launcher(job.mpirun()) || environment.get("BEO_FINALIZE_CURE") != "0")
     preload(environment, node.finalize_cure);
+  return environment;
+}
+
+Environment rank_environment(const wire::StepId& id, const wire::StepSpec& spec, int local_rank,
+                             const NodeFacts& node, const Environment& from_launcher) {
+  const wire::JobSpec& job = spec.job();
+  const wire::RankPlace& rank = spec.place().ranks(local_rank);
+  Environment environment = node_environment(id, spec, node);
+  environment.set("BEO_RANK", std::to_string(rank.rank()));
+  environment.set("BEO_SIZE", std::to_string(spec.size()));
+  environment.set("BEO_LOCAL_RANK", std::to_string(local_rank));
+  show_gpus(environment, rank.gpus());
+  if (!job.demand().takes_no_slot()) add_torch_variables(environment, spec, local_rank, node);
+  if (open_mpi::is_launcher(job.mpirun())) {
+    environment.set("BEO_LAUNCHER", "openmpi");
+    // Ranks that share cores must not spin.
+    if (rank.cpus().empty() && !job.demand().unbound())
+      environment.set_default("OMPI_MCA_mpi_yield_when_idle", "1");
+  } else if (!job.mpirun().empty() && spec.size() > 1 && !job.skip_checks()) {
+    environment.set("BEO_LAUNCHER", "mpich");
   }
   for (const auto& [name, value] : from_launcher.values()) {
     if (name != "MPIR_CVAR_CH3_INTERFACE_HOSTNAME") environment.set_default(name, value);
   }
+  list_additions(environment, spec);
   return environment;
 }
 

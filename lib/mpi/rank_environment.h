@@ -16,17 +16,28 @@ inline constexpr const char* step_variable = "BEO_STEP";
 // The caller's environment without what describes the caller's own host, login or enclosing job.
 [[nodiscard]] Environment portable_environment(Environment caller);
 
+// Last, for a job's environment: lets `portable_environment` tell beoctl's variables from the
+// user's.
+void list_additions(Environment& environment, const wire::StepSpec& spec);
+
 // What a step knows about its own node.
 struct NodeFacts {
   Interface mpi_interface;
   std::vector<std::string> rdma_ports;  // "mlx5_0:1"
   std::string finalize_cure;            // the library's path
   std::string step_token;
+  uint32_t master_port = 0;
 };
 
 // The ports of RDMA devices that are active.
 [[nodiscard]] std::vector<std::string> active_rdma_ports(const std::string& sys_root = "/sys");
 
+// Each of these three adds to the one before: for a script, for what an mpirun starts on this node
+// by itself, and for one of the job's ranks.
+[[nodiscard]] Environment job_environment(const wire::StepId& id, const wire::StepSpec& spec,
+                                          const std::string& step_token);
+[[nodiscard]] Environment node_environment(const wire::StepId& id, const wire::StepSpec& spec,
+                                           const NodeFacts& node);
 [[nodiscard]] Environment rank_environment(const wire::StepId& id, const wire::StepSpec& spec,
                                            int local_rank, const NodeFacts& node,
                                            const Environment& from_launcher);

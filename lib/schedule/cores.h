@@ -8,9 +8,10 @@
 
 namespace beo {
 
-// Gives the ranks of `place` free slots, idle ones first. They are bound only if each gets cores
-// of its own.
-void assign_cores(wire::NodePlace& place, const NodeView& node, int cores_per_rank, bool bind);
+// Gives the ranks of `place` their GPUs and free slots. A rank's cores are idle, in one NUMA node,
+// near its GPU and fast, in that order of weight. Ranks are bound only if each gets cores of its
+// own.
+void assign_cores(wire::NodePlace& place, const NodeView& node, const wire::Demand& demand);
 
 // The slots that hold the CPUs which `line` names for its first `ranks` ranks. Throws if the node
 // has no such CPU.

@@ -9,6 +9,7 @@
 #include "lib/schedule/architectures.h"
 #include "lib/schedule/cores.h"
 #include "lib/schedule/eligible.h"
+#include "lib/schedule/resources.h"
 #include "lib/schedule/shares.h"
 
 namespace beo {
@@ -53,6 +54,7 @@ Decision place_by_layout(const wire::Demand& demand, std::span<const NodeView> n
   NodeViews used;
   std::vector<std::string> full;
   std::vector<std::string> crowded;
+  std::string lack;
   for (int i = 0; i < placement.nodes_size(); ++i) {
     const auto& line = demand.layout(i);
     const NodeView& node = *used.emplace_back(&find_node(nodes, line.node()));
@@ -63,20 +65,25 @@ Decision place_by_layout(const wire::Demand& demand, std::span<const NodeView> n
                               node.name, line.max_ranks()),
                   "ask for fewer ranks, or raise max_slots");
     }
+    const Room room = resource_room(node, demand);
+    if (ranks > room.total && !has_waited) throw lack_of_resources(demand, ranks, {&node});
+    if (ranks > room.free) lack = wait_for_resources(demand, ranks, {&node}) + ", on " + node.name;
     if (!has_room(node, line, ranks, cores_per_rank)) full.push_back(node.name);
     if (ranks * cores_per_rank > node.slots) crowded.push_back(node.name);
   }
   refuse_mixed_architectures(used);
   if (!std::ranges::all_of(used, [&](const NodeView* it) { return is_usable(*it, demand); }))
     return wait_for_nodes(used, demand, has_waited);
+  if (!lack.empty()) return Wait{lack, names_of(used)};
   if (!full.empty() && !demand.oversubscribe()) {
-    return Wait{"waiting for free slots on " + fold_hosts(full), names_of(used)};
+    return Wait{"waiting for free slots on " + fold_hosts(full), names_of(used), true};
   }
 
   for (int i = 0; i < placement.nodes_size(); ++i) {
     if (demand.layout(i).bindings().empty() || demand.unbound()) {
-      assign_cores(*placement.mutable_nodes(i), *used[i], cores_per_rank, !demand.unbound());
+      assign_cores(*placement.mutable_nodes(i), *used[i], demand);
     } else {
+      assign_resources(*placement.mutable_nodes(i), *used[i], demand);
       assign_named_cores(*placement.mutable_nodes(i), *used[i], demand.layout(i));
     }
   }

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -12,6 +14,14 @@ namespace beo {
 struct BadShare {
   const wire::ShareVerdict* verdict;
   bool tolerated = false;
+};
+
+struct GpuView {
+  enum State { free, taken, foreign };
+
+  std::string uuid;
+  State state = taken;
+  std::optional<uint32_t> numa_node;
 };
 
 // What the scheduler knows of a node. Slot i is core i, as far as there are cores.
@@ -29,8 +39,14 @@ struct NodeView {
   bool remote = false;
   std::vector<BadShare> bad_shares;
   std::string architecture;  // empty if it has never been up
+  uint64_t memory = 0;
+  uint64_t free_memory = 0;  // what no --mem has asked for
+  std::vector<GpuView> gpus;
 
   [[nodiscard]] int free() const { return static_cast<int>(free_slots.size()); }
+  [[nodiscard]] int count_gpus(GpuView::State state) const {
+    return static_cast<int>(std::ranges::count(gpus, state, &GpuView::state));
+  }
   [[nodiscard]] float busy(uint32_t slot) const {
     return slot < core_busy.size() ? core_busy[slot] : 0;
   }

@@ -13,6 +13,7 @@
 #include "lib/schedule/distribute.h"
 #include "lib/schedule/eligible.h"
 #include "lib/schedule/layout.h"
+#include "lib/schedule/resources.h"
 #include "lib/schedule/shares.h"
 
 namespace beo {
@@ -59,12 +60,15 @@ NodeViews large_enough(NodeViews nodes, const wire::Demand& demand) {
   return nodes;
 }
 
-std::vector<Room> rooms_of(const NodeViews& nodes, int cores) {
+std::vector<Room> rooms_of(const NodeViews& nodes, const wire::Demand& demand) {
+  const int cores = cores_per_rank(demand);
   std::vector<Room> rooms;
   for (const NodeView* node : nodes) {
     float busy = 0;
     for (const uint32_t slot : node->free_slots) busy += node->busy(slot);
-    rooms.push_back({node->free() / cores, node->slots / cores,
+    const Room other = resource_room(*node, demand);
+    rooms.push_back({std::min(node->free() / cores, other.free),
+                     std::min(node->slots / cores, other.total),
                      busy / static_cast<float>(std::max(1, node->free()))});
   }
   return rooms;
@@ -105,7 +109,7 @@ wire::Placement build(const wire::Demand& demand, const NodeViews& nodes,
     place.set_machinefile_count(counts[index]);
     for (int i = 0; i < counts[index]; ++i) place.add_ranks()->set_rank(rank++);
     if (demand.takes_no_slot()) continue;
-    assign_cores(place, *nodes[index], cores_per_rank(demand), !demand.unbound());
+    assign_cores(place, *nodes[index], demand);
   }
   placement.set_ranks(rank);
   return placement;
@@ -124,18 +128,67 @@ Wait wait_for_slots(const wire::Demand& demand, const Shape& shape, const NodeVi
   if (cores_per_rank(demand) > 1) reason += fmt::format(" in groups of {}", cores_per_rank(demand));
   reason += fmt::format("; {} of {} {} free", free, total, free == 1 ? "is" : "are");
   if (!demand.include().empty()) reason += " on " + fold_hosts(names_of(nodes));
-  return {reason, names_of(nodes)};
+  return {reason, names_of(nodes), true};
+}
+
+std::vector<Room> emptied(std::vector<Room> rooms) {
+  for (Room& room : rooms) room.free = room.total;
+  return rooms;
+}
+
+std::vector<Room> resource_rooms(const NodeViews& nodes, const wire::Demand& demand) {
+  std::vector<Room> rooms;
+  for (const NodeView* node : nodes) rooms.push_back(resource_room(*node, demand));
+  return rooms;
+}
+
+// Drops the nodes that could not hold one rank. Returns why not, if the rest cannot hold the job.
+std::optional<Error> keep_equipped(NodeViews& nodes, const wire::Demand& demand) {
+  if (!needs_resources(demand)) return std::nullopt;
+  const NodeViews all = nodes;
+  std::erase_if(nodes,
+                [&](const NodeView* node) { return resource_room(*node, demand).total == 0; });
+  Shape least{static_cast<int>(demand.ranks()), nodes_needed(demand),
+              static_cast<int>(demand.ranks_per_node())};
+  if (least.per_node != 0) least.nodes = std::max(1, least.nodes);
+  if (least.ranks == 0) least.ranks = std::max(1, least.nodes) * std::max(1, least.per_node);
+  if (std::cmp_less_equal(std::max(1, least.nodes), nodes.size()) &&
+      fit(least, emptied(resource_rooms(nodes, demand)))) {
+    if (demand.ranks() == 0)
+      std::erase_if(nodes, [&](const NodeView* node) {
+        return resource_room(*node, demand).total < least.per_node;
+      });
+    return std::nullopt;
+  }
+  return lack_of_resources(demand, least.ranks, all);
+}
+
+// For a job that does not fit in what is free. It may share cores, but no GPU and no memory.
+Decision place_without_resources(const wire::Demand& demand, const Shape& shape,
+                                 const NodeViews& nodes, const std::vector<Room>& rooms) {
+  const auto counts = fit(shape, resource_rooms(nodes, demand));
+  if (!counts) return Wait{wait_for_resources(demand, shape.ranks, nodes), names_of(nodes)};
+  bool is_idle = !fit(shape, emptied(rooms));
+  for (size_t i = 0; i < nodes.size(); ++i) {
+    check_crowding(*nodes[i], (*counts)[i]);
+    is_idle = is_idle && rooms[i].free >= std::min((*counts)[i], rooms[i].total);
+  }
+  if (!is_idle && !demand.oversubscribe()) return wait_for_slots(demand, shape, nodes);
+  wire::Placement placement = build(demand, nodes, *counts);
+  if (!demand.oversubscribe())
+    placement.add_warnings("more ranks than slots: oversubscribed, so ranks will share cores");
+  return placement;
 }
 
 // The job does not fit in what is free. It waits, unless it was told to start at once or would not
 // fit in an idle cluster either. Then it takes whole nodes, as soon as they are idle.
 Decision place_without_room(const wire::Demand& demand, const Shape& shape, const NodeViews& nodes,
                             const std::vector<Room>& rooms) {
+  if (needs_resources(demand)) return place_without_resources(demand, shape, nodes, rooms);
   if (demand.oversubscribe() || demand.takes_no_slot()) {
     return build(demand, nodes, overfill(shape, rooms));
   }
-  std::vector<Room> idle = rooms;
-  for (Room& room : idle) room.free = room.total;
+  const std::vector<Room> idle = emptied(rooms);
   if (fit(shape, idle)) return wait_for_slots(demand, shape, nodes);
 
   const std::vector<int> counts = overfill(shape, idle);
@@ -175,18 +228,25 @@ Decision place(const wire::Demand& demand, std::span<const NodeView> nodes, bool
 
   NodeViews alike = candidates_for(demand, nodes);
   if (demand.everywhere()) return one_on_each(alike);
+  // A driver may be away for a moment, which is no reason to end a job that waits.
+  if (const auto lack = keep_equipped(alike, demand)) {
+    if (has_waited) return Wait{first_line(lack->what())};
+    throw Error(*lack);
+  }
   const NodeViews foreign = keep_one_architecture(alike, !demand.include().empty());
-  const NodeViews candidates = large_enough(alike, demand);
+  NodeViews candidates = large_enough(alike, demand);
+  if (const auto lack = keep_equipped(candidates, demand)) throw Error(*lack);
   NodeViews usable = candidates;
   const std::string absent = why_absent(usable, demand);
   NodeViews awaited;
   if (has_waited)
     std::ranges::copy_if(usable, std::back_inserter(awaited), &NodeView::expected_back);
   std::erase_if(usable, [&](const NodeView* node) { return !is_usable(*node, demand); });
-  if (usable.empty() || std::cmp_greater(nodes_needed(demand), usable.size()))
+  if (usable.empty() || std::cmp_greater(nodes_needed(demand), usable.size()) ||
+      keep_equipped(usable, demand))
     return wait_for_nodes(candidates, demand, has_waited);
 
-  const std::vector<Room> rooms = rooms_of(usable, cores_per_rank(demand));
+  const std::vector<Room> rooms = rooms_of(usable, demand);
   const Shape shape = shape_of(demand, rooms);
   if (std::cmp_greater(shape.ranks, max_ranks)) {
     throw Error(fmt::format("a job can have at most {} ranks", max_ranks));

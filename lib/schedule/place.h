@@ -19,7 +19,8 @@ inline constexpr int max_ranks_on_a_node = 1024;
 
 struct Wait {
   std::string reason;
-  std::vector<std::string> wanted;  // nodes whose slots it waits for; later jobs keep off them
+  std::vector<std::string> wanted;  // nodes on which it waits for room
+  bool is_for_slots = false;
 };
 
 using Decision = std::variant<wire::Placement, Wait>;

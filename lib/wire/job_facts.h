@@ -5,11 +5,29 @@
 #include <vector>
 #include "lib/base/error.h"
 #include "lib/wire/job.pb.h"
+#include "lib/wire/task_id.h"
 
 namespace beo::wire {
 
 [[nodiscard]] inline bool has_ended(const Job& job) {
   return job.state() != QUEUED && job.state() != RUNNING;
+}
+
+[[nodiscard]] inline std::string state_word(JobState state) {
+  std::string name = JobState_Name(state);
+  for (char& letter : name) letter = static_cast<char>(std::tolower(letter));
+  return name;
+}
+
+// What each rank of the job runs: one command, or with --mpmd several.
+[[nodiscard]] inline Command command_of(const JobSpec& spec, uint32_t rank) {
+  Command command = spec.command();
+  for (const Section& section : spec.sections()) {
+    *command.mutable_argv() = section.argv();
+    if (rank < section.ranks()) break;
+    rank -= section.ranks();
+  }
+  return command;
 }
 
 // In the order of the placement, which for an exec is that of its ranks.

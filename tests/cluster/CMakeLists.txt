@@ -13,6 +13,7 @@ target_link_libraries(cluster_test PRIVATE
 target_compile_definitions(cluster_test PRIVATE
   BEO_CMAKE="${CMAKE_COMMAND}"
   BEO_BUILD_FOLDER="${PROJECT_BINARY_DIR}"
+  BEO_MPICH5="${PROJECT_BINARY_DIR}/mpich5"
   BEO_TESTBED="${PROJECT_SOURCE_DIR}/tests/testbed"
   BEO_SOURCE_PROGRAMS="${CMAKE_CURRENT_SOURCE_DIR}/programs"
   BEO_BUILT_PROGRAMS="${CMAKE_CURRENT_BINARY_DIR}/programs"

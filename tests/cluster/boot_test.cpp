@@ -77,6 +77,15 @@ TEST_F(Boot, TheClusterReturnsWithNobodyLoggedInAndARestartKillsNoJob) {
     ASSERT_THAT(as_root(node, "touch /tmp/go"), Succeeds());
   EXPECT_THAT(as_breca("node1", "beoctl wait 1"), Succeeds());
 
+  // Under its unit, node2's agent has a cgroup delegated.
+  write("hog",
+        "#!/bin/sh\ncat /sys/fs/cgroup$(cut -d: -f3 /proc/self/cgroup)/memory.max; head -c 60M "
+        "/dev/zero | tail\n");
+  const Result hog = as_breca("node1", "beoctl run --no-mpi -w node2 --mem 20M ./hog");
+  EXPECT_THAT(hog, Fails(137, HasSubstr("went over its --mem of 20M")));
+  EXPECT_EQ(hog.out, "20971520\n");
+  EXPECT_THAT(as_root("node2", "find /sys/fs/cgroup -name 'beo-step*'"), Prints(""));
+
   EXPECT_THAT(as_breca("node1", "beoctl up --no-boot >&2; find ~/.config/systemd -name 'beo*'"),
               Prints(""));
 }

@@ -96,7 +96,8 @@ TEST_F(FinalizeCure, BringsNothingButLibcIntoAProcess) {
   EXPECT_THAT(sh("objdump -p " + library + " | grep NEEDED"),
               Prints(ResultOf(lines, Each(::testing::ContainsRegex(" (libc\\.so|ld-)")))));
   EXPECT_THAT(sh("nm -Dj --defined-only " + library),
-              Prints(ResultOf(lines, ElementsAre("ucp_disconnect_nb", "ucp_worker_create"))));
+              Prints(ResultOf(lines, ElementsAre("PMIx_Abort", "PMIx_Finalize", "PMIx_Init",
+                                                 "ucp_disconnect_nb", "ucp_worker_create"))));
 }
 
 TEST_F(FinalizeCure, AddsOneBarrierToTheInstalledMpich) {

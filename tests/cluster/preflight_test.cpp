@@ -130,9 +130,10 @@ TEST_F(LocalPreflight, AProgramForAnotherMachineOrMpiIsRefused) {
   EXPECT_THAT(sh("beoctl run ./lost"), Fails(127, HasSubstr("needs the loader /nix/ld.so")));
 
   ASSERT_THAT(sh(std::string("lib=$PWD/lib name=libmpi.so.40\n") + build_with_library), Succeeds());
-  EXPECT_THAT(sh("beoctl run -np 2 ./needy"),
+  EXPECT_THAT(sh("beoctl run --mpi mpich -np 2 ./needy"),
               Fails(125, AllOf(HasSubstr("uses Open MPI"), HasSubstr("mpicc.mpich"))));
-  EXPECT_THAT(sh("beoctl run -np 1 ./needy && beoctl run --no-mpi -np 2 ./needy"), Succeeds());
+  EXPECT_THAT(sh("beoctl run --mpi mpich -np 1 ./needy && beoctl run --no-mpi -np 2 ./needy"),
+              Succeeds());
 
   ASSERT_THAT(
       sh(std::string(

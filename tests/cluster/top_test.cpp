@@ -169,34 +169,5 @@ TEST_F(LocalTop, FitsItselfToTheTerminalOrDoesWithoutOne) {
   EXPECT_THAT(sh("beoctl top --once --node local7"), Fails(1, HasSubstr("not a node")));
 }
 
-using Gpus = Testbed;
-
-TEST_F(Gpus, AreShownAndAHungDriverStallsNothing) {
-  ASSERT_THAT(
-      root_on("node1",
-              "cc -shared -fPIC -Wl,-soname,libnvidia-ml.so.1 -xc - -o /opt/libnvidia-ml.so.1 "
-              "<<'C' && echo /opt >/etc/ld.so.conf.d/gpu.conf && ldconfig -X -i\n" +
-                  read_file(BEO_SOURCE_PROGRAMS "/../harness/stand_ins/nvml.c") + "C\n"),
-      Succeeds());
-  ASSERT_THAT(sh("beoctl node add 'node[1-2]'"), Succeeds());
-  const auto gpus_of = [&](const std::string& node) {
-    return json("beoctl nodes --json " + node)[0]["gpus"];
-  };
-  ASSERT_TRUE(eventually([&] { return gpus_of("node1").size() == 1; }));
-  EXPECT_EQ(gpus_of("node1")[0]["use_percent"], 73);
-  EXPECT_TRUE(gpus_of("node1")[0]["power_watts"].is_null());
-  EXPECT_THAT(gpus_of("node2"), IsEmpty());
-  EXPECT_THAT(sh("beoctl top --once --node node1"),
-              Prints(AllOf(HasSubstr("73%"), HasSubstr("Stand-in 9000"))));
-
-  ASSERT_THAT(sh_on("node1", "touch /tmp/hang"), Succeeds());
-  EXPECT_TRUE(eventually([&] {
-    return sh("beoctl top --once --node node1").out.find("GPU driver hangs") != std::string::npos;
-  }));
-  EXPECT_THAT(sh("beoctl run -np 1 -w node1 hostname"), Prints("node1\n"));
-  ASSERT_THAT(sh_on("node1", "rm /tmp/hang"), Succeeds());
-  EXPECT_TRUE(eventually([&] { return gpus_of("node1")[0]["use_percent"] == 73; }));
-}
-
 }  // namespace
 }  // namespace beo::testing

@@ -1,15 +1,16 @@
-// MPICH's launcher and library: present, and the same everywhere.
+// The MPI's launcher and library: present, and the same everywhere.
 #include <fmt/core.h>
 #include <unistd.h>
 
 #include <algorithm>
-#include <filesystem>
 
 #include "lib/base/capture.h"
 #include "lib/base/files.h"
 #include "lib/base/text.h"
-#include "lib/checks/program.h"
+
 #include "lib/doctor/check.h"
+#include "lib/mpi/launcher.h"
+#include "lib/mpi/open_mpi.h"
 
 namespace beo::doctor {
 namespace {
@@ -34,17 +35,22 @@ std::string version_in(const std::string& proxy, const std::string& likely) {
 }
 
 void gather_launcher(const Site& site, Facts& facts) {
-  const std::string proxy = parent_of(site.mpirun) + "/hydra_pmi_proxy";
+  const bool is_open_mpi = open_mpi::is_launcher(site.mpirun);
+  const std::string proxy = parent_of(site.mpirun) + (is_open_mpi ? "/orted" : "/hydra_pmi_proxy");
+  facts.set("mpi", launcher::mpi_name(site.mpirun));
   facts.set("proxy", proxy);
   if (access(proxy.c_str(), X_OK) != 0) return;
   const Captured answer = capture({site.mpirun, "--version"}, site.caller.entries());
-  facts.set("launcher", version_in(proxy, value_after(answer.text, "Version:")));
+  facts.set("launcher", is_open_mpi ? value_after(answer.text, ")")
+                                    : version_in(proxy, value_after(answer.text, "Version:")));
 }
 
 void gather_library(const Site& site, Facts& facts) {
   const Captured answer =
       capture({own_folder() + "/beo-trial", site.mpirun, "version"}, site.caller.entries());
   if (answer.status != 0) return facts.set("library failure", first_line(answer.text));
+  if (open_mpi::is_launcher(site.mpirun))
+    return facts.set("library", answer.text.substr(0, answer.text.find(',')));
   facts.set("library", fmt::format("{} ({})", value_after(answer.text, "Version:"),
                                    value_after(answer.text, "Device:")));
 }
@@ -54,10 +60,6 @@ Facts gather(const Site& site) {
   if (site.mpirun.empty()) return facts;
   gather_launcher(site, facts);
   gather_library(site, facts);
-  std::error_code ignored;
-  const auto compiler = search_path("mpicc", site.caller.get("PATH").value_or(""));
-  if (compiler && std::filesystem::canonical(*compiler, ignored).filename() == "opal_wrapper")
-    facts.set("open mpi", *compiler);
   return facts;
 }
 
@@ -68,39 +70,37 @@ void judge(const Survey& survey, Findings& findings) {
     return findings.error("mpi.missing", {head->name},
                           Error("MPICH is not installed on the head", "sudo apt install mpich"));
   }
+  const std::string mpi = head->facts.text("mpi");
+  const bool is_mpich = mpi == "MPICH";
+  const std::string install = "beoctl exec --sudo -w {hosts} apt-get -y install ";
   const auto differs = [&](const Machine& node, const char* key) {
     return head->facts.has(key) && node.facts.text(key) != head->facts.text(key);
   };
   const auto versions = [&](const Machine& node, const char* key) {
-    return Error(
-        fmt::format("MPICH's {} is {} on {{host}}, and {} on the head", key, node.facts.text(key),
-                    head->facts.text(key)),
-        "install the same MPICH everywhere, or build one on the share and put it first in PATH");
+    return Error(fmt::format("{}'s {} is {} on {{host}}, and {} on the head", mpi, key,
+                             node.facts.text(key), head->facts.text(key)),
+                 "install the same " + mpi +
+                     " everywhere, or build one on the share and put it first in PATH");
   };
   for (const Machine& node : survey.machines) {
     const Facts& facts = node.facts;
     if (!facts.has("launcher")) {
       findings.error(
           "mpi.missing", {node.name},
-          Error("MPICH is not installed on {host}, or not where the head has it\nthere is no " +
+          Error(mpi + " is not installed on {host}, or not where the head has it\nthere is no " +
                     facts.text("proxy"),
-                "beoctl exec --sudo -w {hosts} apt-get -y install mpich"));
+                install + (is_mpich ? "mpich" : "openmpi-bin")));
     } else if (!facts.has("library")) {
       findings.error(
           "mpi.missing", {node.name},
-          Error("MPICH's library cannot be loaded on {host}\n" + facts.text("library failure"),
-                "beoctl exec --sudo -w {hosts} apt-get -y install --reinstall libmpich12"));
+          Error(mpi + "'s library cannot be loaded on {host}\n" + facts.text("library failure"),
+                install + "--reinstall " + (is_mpich ? "libmpich12" : "libopenmpi3")));
     } else if (differs(node, "launcher")) {
       findings.error("mpi.version", {node.name}, versions(node, "launcher"));
     } else if (differs(node, "library")) {
       findings.error("mpi.version", {node.name}, versions(node, "library"));
     }
   }
-  if (!head->facts.has("open mpi")) return;
-  findings.warn(
-      "mpi.compiler", {head->name},
-      Error(head->facts.text("open mpi") + " is Open MPI's, and MPICH cannot launch what it builds",
-            "build with mpicc.mpich, or: sudo update-alternatives --config mpi"));
 }
 
 }  // namespace

@@ -8,8 +8,9 @@ std::ostream& operator<<(std::ostream& stream, const Finding& finding) {
   return stream << "\n" << finding.what << ": " << finding.text;
 }
 
-std::vector<Finding> findings_of(Cluster& cluster, const std::string& command) {
-  const Result result = cluster.sh("beoctl " + command + " --json");
+std::vector<Finding> findings_of(Cluster& cluster, const std::string& command,
+                                 const std::string& variables) {
+  const Result result = cluster.sh(variables + " beoctl " + command + " --json");
   const auto report = nlohmann::json::parse(result.out, nullptr, false);
   if (report.is_discarded()) return {{"no JSON", result.err}};
   std::vector<Finding> findings;
@@ -18,9 +19,7 @@ std::vector<Finding> findings_of(Cluster& cluster, const std::string& command) {
     const std::string check = it["check"];
     const std::string severity = it["severity"];
     has_error = has_error || severity == "error";
-    if (severity == "warning" &&
-        (check.starts_with("thermal") || check == "load" || check == "mpi.compiler"))
-      continue;
+    if (severity == "warning" && (check.starts_with("thermal") || check == "load")) continue;
     findings.push_back(
         {severity + " " + check + " " + join(it["nodes"].get<std::vector<std::string>>(), ","),
          it["message"].get<std::string>() + "\nfix: " + it["fix"].get<std::string>()});

@@ -14,7 +14,8 @@ std::ostream& operator<<(std::ostream& stream, const Finding& finding);
 
 // Runs `beoctl COMMAND --json`, and checks that "ok" and the exit code agree with the findings.
 // Leaves out warnings about the real machine, whose heat and load every test host shares.
-[[nodiscard]] std::vector<Finding> findings_of(Cluster& cluster, const std::string& command);
+[[nodiscard]] std::vector<Finding> findings_of(Cluster& cluster, const std::string& command,
+                                               const std::string& variables = "");
 
 [[nodiscard]] ::testing::Matcher<const Finding&> Found(const std::string& what,
                                                        const std::string& words = "");

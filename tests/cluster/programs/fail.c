@@ -24,7 +24,7 @@ int main(int argc, char** argv) {
   static int data[20000];
   if (argc != 3) return 2;
   const char* how = argv[1];
-  const int rank = atoi(getenv("PMI_RANK"));
+  const int rank = atoi(getenv("BEO_RANK"));
   const int culprit = rank == atoi(argv[2]);
   if (culprit && strncmp(how, "early", 5) == 0) {
     last_words();

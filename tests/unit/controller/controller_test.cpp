@@ -28,6 +28,7 @@ void live_through(unsigned seed, bool harmful) {
   EXPECT_EQ(world.slots_taken(), 0);
   for (const auto& [id, job] : world.records()) {
     ASSERT_TRUE(wire::has_ended(job)) << "job " << id;
+    EXPECT_EQ(world.notices(id), wire::is_task(id) ? 0 : 1) << "job " << id;
     const int wanted = world.wanted_code(id);
     EXPECT_THAT(job.outcome().exit_code(),
                 AnyOf(wanted, harmful ? 125 : wanted, harmful ? 130 : wanted))

@@ -23,14 +23,14 @@ void World::restart_controller() {
     roster_.find(name)->heard = now_;
   }
   dispatcher_ = std::make_unique<Dispatcher>(roster_, settings_, *this);
-  for (const auto& [id, job] : records_) {
-    if (!wire::has_ended(job)) dispatcher_->add(job, specs_[id], now_);
+  for (const auto& [id, spec] : specs_) {
+    if (!wire::has_ended(records_[id])) dispatcher_->add(records_[id], spec, now_);
   }
   dispatcher_->set_paused(false, now_);
 }
 
 void World::submit() {
-  const uint64_t id = records_.size() + 1;
+  const uint64_t id = specs_.size() + 1;
   records_[id].set_id(id);
   records_[id].set_attempt(1);
   specs_[id].mutable_demand()->set_ranks(1 + pick(10));
@@ -41,7 +41,12 @@ void World::submit() {
     specs_[id].clear_mpirun();
     specs_[id].mutable_exec()->set_fanout(pick(3));
     specs_[id].mutable_demand()->set_everywhere(true);
+  } else {
+    if (pick(4) == 0) specs_[id].set_restarts(1 + pick(2));
+    if (pick(4) == 0) specs_[id].mutable_array()->add_ranges()->set_last(pick(4));
+    if (pick(2) == 0) specs_[id].set_time_limit_ms(1000 << pick(8));
   }
+  specs_[id].set_notify("true");
   wanted_codes_[id] = pick(4) == 0 ? 3 : 0;
   dispatcher_->add(records_[id], specs_[id], now_);
 }
@@ -50,8 +55,14 @@ void World::send(const std::string& node, const wire::ToStep& order) {
   if (roster_.find(node)->linked) machines_[node].orders.push_back(order);
 }
 
+void World::each_task(uint64_t array, const std::function<void(wire::Job)>& visit) {
+  for (const auto& [id, job] : records_) {
+    if (wire::is_task(id) && wire::whole_job(id) == array) visit(job);
+  }
+}
+
 bool World::save(const wire::Job& job, bool /*durable*/) {
-  EXPECT_FALSE(wire::has_ended(records_[job.id()]))
+  EXPECT_FALSE(records_.contains(job.id()) && wire::has_ended(records_[job.id()]))
       << "job " << job.id() << " changed after its end";
   if (!disk_full_) records_[job.id()] = job;
   return !disk_full_;
@@ -124,7 +135,7 @@ void World::start_ranks(const std::string& node, Step& step) {
       };
       EXPECT_LT(std::ranges::count_if(machines_, runs_it), fanout) << "job " << step.id.job();
     }
-    EXPECT_TRUE(ever_started_.emplace(step.id.job(), rank.rank()).second)
+    EXPECT_TRUE(ever_started_.emplace(step.id.job(), step.id.attempt(), rank.rank()).second)
         << "job " << step.id.job() << " ran twice";
     step.running.push_back(rank.rank());
   }
@@ -135,7 +146,7 @@ void World::end_rank(const std::string& node, Step& step, bool victim) {
   wire::RankExit& exit = *event.mutable_exit();
   exit.set_rank(step.running.back());
   exit.set_victim(victim);
-  exit.set_exit_code(victim ? 143 : exit.rank() == 0 ? wanted_codes_[step.id.job()] : 0);
+  exit.set_exit_code(victim ? 143 : exit.rank() == 0 ? wanted_code(step.id.job()) : 0);
   step.running.pop_back();
   report(node, step, event);
   if (victim || !step.spec.job().has_exec()) return;
@@ -210,7 +221,7 @@ void World::harmful_fault() {
         node,
         std::string(std::next(machine.steps.begin(), pick(std::ssize(machine.steps)))->first));
   } else if (choice == 3 && !disk_full_) {
-    dispatcher_->cancel(1 + pick(std::ssize(records_) + 1), "test", pick(2) == 0, now_);
+    dispatcher_->cancel(1 + pick(std::ssize(specs_) + 1), "test", pick(2) == 0, now_);
   } else {
     disk_full_ = pick(3) == 0;
   }
@@ -219,7 +230,9 @@ void World::harmful_fault() {
 void World::settle() {
   disk_full_ = false;
   for (int round = 0;
-       round < 1000 && (steps_left() != 0 || slots_taken() != 0 || dispatcher_->queued() != 0);
+       round < 1000 && (steps_left() != 0 || slots_taken() != 0 ||
+                        !std::ranges::all_of(
+                            records_, [](const auto& it) { return wire::has_ended(it.second); }));
        ++round) {
     for (const auto& [name, machine] : machines_) link(name);
     for (int i = 0; i < 300; ++i) progress();

@@ -29,7 +29,10 @@ class World : public Outbox {
 
   [[nodiscard]] int pick(int count) { return static_cast<int>(random_() % count); }
   [[nodiscard]] const std::map<uint64_t, wire::Job>& records() const { return records_; }
-  [[nodiscard]] int wanted_code(uint64_t job) const { return wanted_codes_.at(job); }
+  [[nodiscard]] int wanted_code(uint64_t job) const {
+    return wanted_codes_.at(wire::whole_job(job));
+  }
+  [[nodiscard]] int notices(uint64_t job) { return notices_[job]; }
   [[nodiscard]] size_t steps_left() const;
   [[nodiscard]] size_t slots_taken() const;
 
@@ -54,6 +57,11 @@ class World : public Outbox {
   bool save(const wire::Job& job, bool durable) override;
   std::optional<wire::Job> load(uint64_t id) override { return records_.at(id); }
   void stamp(wire::Job& /*job*/) override {}
+  void each_task(uint64_t array, const std::function<void(wire::Job)>& visit) override;
+  Millis age_of(const wire::Job& /*job*/) override { return Millis(0); }
+  void notify(const wire::Job& job, const wire::JobSpec& /*spec*/) override {
+    ++notices_[job.id()];
+  }
   void announce(const wire::Job& /*job*/) override {}
 
   std::string any_node() { return "n" + std::to_string(pick(3)); }
@@ -77,7 +85,8 @@ class World : public Outbox {
   std::map<uint64_t, wire::Job> records_;
   std::map<uint64_t, wire::JobSpec> specs_;
   std::map<uint64_t, int> wanted_codes_;
-  std::set<std::pair<uint64_t, uint32_t>> ever_started_;  // job and rank
+  std::map<uint64_t, int> notices_;
+  std::set<std::tuple<uint64_t, uint32_t, uint32_t>> ever_started_;  // job, attempt and rank
   bool disk_full_ = false;
   bool has_been_harmed_ = false;
 };

@@ -84,6 +84,32 @@ TEST(Thermal, TellsHeatFromWantOfPower) {
       ElementsAre(HasSubstr("thermal.voltage n1,n5"), HasSubstr("thermal.throttled n2,n4")));
 }
 
+TEST(Gpu, ACardWithoutAFittingDriverIsNamed) {
+  const Scratch root;
+  const auto finding = [&](const std::map<std::string, std::string>& of_library) {
+    Facts facts = named("gpu").gather({.root = root.path()});
+    for (const auto& [key, value] : of_library) facts.set(key, value);
+    return join(judged("gpu", {facts}), "|");
+  };
+  root.write("sys/bus/pci/devices/1/vendor", "0x10de\n");
+  root.write("sys/bus/pci/devices/1/class", "0x040300\n");
+  EXPECT_EQ(finding({}), "");
+  root.write("sys/bus/pci/devices/1/class", "0x030200\n");
+  EXPECT_THAT(finding({}), HasSubstr("an NVIDIA card in n0, but no driver is loaded"));
+  root.write("proc/driver/nvidia/version",
+             "NVRM version: NVIDIA UNIX x86_64 Kernel Module  535.54.03  Tue Jun  6\n");
+  EXPECT_THAT(finding({}), ::testing::AllOf(HasSubstr("gpu.devices"),
+                                            HasSubstr("libnvidia-ml.so.1 is not found")));
+  EXPECT_THAT(finding({{"library", "550.90"}}),
+              HasSubstr("library is 550.90 on n0, but the loaded module is 535.54.03"));
+}
+
+TEST(Gpu, ACudnnOfAnotherMajorVersionStandsOut) {
+  const auto with = [](const char* cudnn) { return Facts{{{"gpus", "1"}, {"cudnn", cudnn}}}; };
+  EXPECT_THAT(judged("gpu", {with("9.1"), with("9.3"), with("8.9"), with("")}),
+              ElementsAre(HasSubstr("n2: cuDNN is 8.9"), HasSubstr("n3: cuDNN is not on")));
+}
+
 TEST(Cpu, ComparesOnlyWhatCompilersUse) {
   const auto cpu = [](const std::string& flags) {
     return gathered("cpu", {{"proc/cpuinfo", "model : 1\nflags\t: " + flags + "\n"}});

@@ -6,6 +6,9 @@
 #include <random>
 #include <set>
 
+#include "lib/schedule/claims.h"
+#include "lib/schedule/resources.h"
+#include "lib/schedule/tasks.h"
 #include "tests/unit/scratch.h"
 
 namespace beo {
@@ -22,6 +25,7 @@ struct Ask {
   int cores = 0;
   std::vector<std::string> only;
   bool oversubscribe = false;
+  int gpus = 0;
 };
 
 class Placing : public ::testing::Test {
@@ -47,6 +51,7 @@ class Placing : public ::testing::Test {
     made.set_cores_per_rank(ask.cores);
     made.mutable_include()->Assign(ask.only.begin(), ask.only.end());
     made.set_oversubscribe(ask.oversubscribe);
+    made.set_gpus_per_rank(ask.gpus);
     return made;
   }
 
@@ -130,6 +135,89 @@ TEST_F(Placing, MoreRanksThanSlotsOverloadAllAlikeOnceTheyAreIdle) {
   EXPECT_THAT(placed({12}).warnings(), ElementsAre(HasSubstr("12 ranks on 6 slots")));
   nodes_[0].free_slots.pop_back();
   EXPECT_EQ(where({12}), "waiting for 6 slots; 5 of 6 are free");
+}
+
+TEST_F(Placing, GivesARankFastCoresOfOneNumaNodeNearItsGpu) {
+  NodeView& node = add("a", 8, 1);
+  for (int core = 4; core < 8; ++core) topologies_.back().mutable_cores(core)->set_numa_node(1);
+  for (const int slow : {1, 4}) topologies_.back().mutable_cores(slow)->set_kind(1);
+  EXPECT_THAT(placed({.ranks = 1}).nodes(0).slots(), ElementsAre(2));
+  EXPECT_THAT(placed({.ranks = 1, .cores = 4}).nodes(0).slots(), ElementsAre(4, 5, 6, 7));
+  node.gpus = {{"busy", GpuView::foreign, 0}, {"far", GpuView::free, 1}};
+  const wire::RankPlace rank = placed({.ranks = 1, .gpus = 1}).nodes(0).ranks(0);
+  EXPECT_THAT(rank.gpus(), ElementsAre("far"));
+  EXPECT_THAT(rank.cpus(), ElementsAre(5, 13));
+}
+
+TEST_F(Placing, SharesCoresButNeverGpus) {
+  add("a", 2).gpus.assign(4, {"g", GpuView::free});
+  add("b", 8);
+  EXPECT_EQ(where({.gpus = 1}), "a:2");
+  EXPECT_EQ(where({.ranks = 4, .gpus = 1}), "a:4");
+  EXPECT_THAT(error_of([&] { where({.ranks = 5, .oversubscribe = true, .gpus = 1}); }),
+              HasSubstr("a has 4 GPUs"));
+  nodes_[0].linked = false;
+  EXPECT_EQ(where({.ranks = 1, .gpus = 1}), "a is down");
+}
+
+// Whatever is let in, the first job fits at the time at which it would have fitted without it.
+TEST_F(Placing, BackfillNeverDelaysTheFirstJob) {
+  std::mt19937 random(1);
+  const auto pick = [&](int count) { return static_cast<int>(random() % count); };
+  const auto any_demand = [&](int most) {
+    return demand({.ranks = 1 + pick(most), .cores = 1 + pick(2), .gpus = pick(4) / 3});
+  };
+  for (const char* name : {"a", "b", "c"})
+    add(name, 8).gpus = {{name + std::string("0"), GpuView::free},
+                         {name + std::string("1"), GpuView::free}};
+  int let_in = 0;
+  for (int round = 0; round < 2000; ++round) {
+    std::vector<NodeView> nodes = nodes_;
+    std::list<wire::Placement> placements;
+    std::vector<Tenant> tenants;
+    const auto admit = [&](const Decision& decision, Time ends) {
+      if (!std::holds_alternative<wire::Placement>(decision)) return 0;
+      occupy(nodes, placements.emplace_back(std::get<wire::Placement>(decision)));
+      tenants.push_back({&placements.back(), ends});
+      std::ranges::sort(tenants, {}, &Tenant::ends);
+      return 1;
+    };
+    const auto any_time = [&] { return Time() + Millis(1 + pick(50)); };
+    for (int job = 0; job < 6; ++job) admit(place(any_demand(4), nodes), any_time());
+    const wire::Demand first = any_demand(6);
+    const Decision decision = place(first, nodes);
+    if (!std::holds_alternative<Wait>(decision)) continue;
+    const auto start_of_first = [&] {
+      std::vector<NodeView> later = nodes;
+      for (const Tenant& tenant : tenants) {
+        vacate(later, *tenant.placement);
+        if (std::holds_alternative<wire::Placement>(place(first, later))) return tenant.ends;
+      }
+      return Time::max();
+    };
+    const Time promised = start_of_first();
+    Claims claims;
+    claims.add(1, first, std::get<Wait>(decision), nodes,
+               round % 2 == 0 ? tenants : std::vector<Tenant>());
+    for (int job = 0; job < 6; ++job) {
+      const Time ends = any_time();
+      let_in += admit(place(any_demand(2), claims.left_of(nodes, ends)), ends);
+    }
+    ASSERT_EQ(start_of_first(), promised) << "round " << round;
+  }
+  EXPECT_GT(let_in, 500);
+}
+
+TEST(Tasks, AreReadInEveryFormAndRefusedAtOnceIfTooMany) {
+  const wire::Array array = parse_array("7,0-20:10,6-8%3");
+  EXPECT_THAT(indexes_of(array), ElementsAre(0, 6, 7, 8, 10, 20));
+  EXPECT_EQ(array.most_at_once(), 3);
+  EXPECT_EQ(fold_indexes(indexes_of(array)), "0,6-8,10,20");
+  for (const char* wrong :
+       {"", "a", "5-1", "-1", "1-", "1,,2", "1-5:0", "1-5%0", "%2", "1-99999999999"})
+    EXPECT_THAT(error_of([&] { (void)parse_array(wrong); }), HasSubstr("--array takes")) << wrong;
+  EXPECT_THAT(error_of([] { (void)parse_array("1-2000000000"); }),
+              HasSubstr("at most 1000000 tasks"));
 }
 
 TEST_F(Placing, SaysWhyItWaits) {

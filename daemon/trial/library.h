@@ -1,20 +1,21 @@
-// MPICH, loaded at run time so that one program serves whatever build a node has. Every MPICH
-// since 3.1 has the same binary interface.
+// An MPI library, loaded at run time so that one program serves whatever build a node has. Every
+// MPICH since 3.1 has the same binary interface, and so has every Open MPI since 3.0.
 #pragma once
 
+#include <cstdint>
 #include <map>
 #include <span>
 #include <string>
 
 namespace beo::trial {
 
-// Any failure ends the job, with MPICH's own message.
-class Mpich {
+// Any failure ends the job, with the library's own message.
+class Mpi {
  public:
-  using Request = int;
+  using Request = intptr_t;  // as all handles: an int in MPICH, and a pointer in Open MPI
 
   // Prefers the library that was installed with `mpirun`. Throws if there is none.
-  explicit Mpich(const std::string& mpirun);
+  explicit Mpi(const std::string& mpirun);
 
   [[nodiscard]] std::string version() const;
   void init();
@@ -32,6 +33,8 @@ class Mpich {
   template <typename... Arguments>
   void call(const char* name, Arguments... arguments) const;
 
+  intptr_t world_ = 0x44000000;
+  intptr_t byte_ = 0x4c00010d;
   mutable std::map<const char*, void*> functions_;
 };
 

@@ -1,0 +1,24 @@
+// Which mpirun starts a program. All of this runs on the head.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "lib/wire/job.pb.h"
+
+namespace beo::cli {
+
+// `choice` is the value of --mpi.
+[[nodiscard]] std::string named_mpirun(const std::string& choice, const std::string& path);
+
+// MPICH's, else Open MPI's; empty if there is neither.
+[[nodiscard]] std::string usual_mpirun(const std::string& path);
+
+// The one that belongs to the MPI library of the program, or of one among its arguments. With no
+// such library, the first in its PATH.
+[[nodiscard]] std::string fitting_mpirun(const wire::Command& command);
+
+// `mpirun` inside a script: becomes the fitting one.
+[[noreturn]] void become_mpirun(std::vector<std::string> words);
+
+}  // namespace beo::cli

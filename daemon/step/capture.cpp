@@ -1,0 +1,51 @@
+#include "daemon/step/capture.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+
+namespace beo::step {
+namespace {
+
+constexpr size_t most_captured = 4 << 20;
+constexpr size_t kept_start = 4096;
+constexpr size_t longest_held_line = 65536;
+
+}  // namespace
+
+Fd Capture::open() {
+  Pipe pipe = make_pipe();
+  pipe_ = std::move(pipe.read);
+  set_nonblocking(pipe_.get());
+  return std::move(pipe.write);
+}
+
+void Capture::arm(Poller& poller) {
+  poller.on(pipe_.get(), POLLIN, [this] { read(); });
+}
+
+void Capture::drain() {
+  while (read()) continue;
+}
+
+bool Capture::read() {
+  std::array<char, 4096> block;
+  const ssize_t count = ::read(pipe_.get(), block.data(), block.size());
+  if (count == 0 || (count < 0 && errno != EAGAIN)) pipe_.reset();
+  if (count <= 0 || text_.size() >= most_captured) return false;
+  text_.append(block.data(), count);
+  return true;
+}
+
+std::string Capture::take_lines() {
+  const bool holds_back = pipe_ && text_.size() - taken_ < longest_held_line;
+  const size_t end = std::max(taken_, holds_back ? text_.rfind('\n') + 1 : text_.size());
+  std::string lines = text_.substr(taken_, end - taken_);
+  taken_ = std::min(end, kept_start);
+  text_.erase(taken_, end - taken_);
+  return lines;
+}
+
+}  // namespace beo::step

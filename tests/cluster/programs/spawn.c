@@ -1,0 +1,28 @@
+/* spawn [stay]: the ranks start two copies of it, which say hello, and with "stay" never end. */
+#include <mpi.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+int main(int argc, char** argv) {
+  MPI_Comm other;
+  int rank;
+  int number = 42;
+  MPI_Init(&argc, &argv);
+  MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+  MPI_Comm_get_parent(&other);
+  if (other == MPI_COMM_NULL) {
+    MPI_Comm_spawn(argv[0], argv + 1, 2, MPI_INFO_NULL, 0, MPI_COMM_WORLD, &other,
+                   MPI_ERRCODES_IGNORE);
+    MPI_Bcast(&number, 1, MPI_INT, rank == 0 ? MPI_ROOT : MPI_PROC_NULL, other);
+  } else {
+    number = 0;
+    MPI_Bcast(&number, 1, MPI_INT, 0, other);
+    printf("child %d got %d and %s\n", rank, number, getenv("GREETING"));
+    fflush(stdout);
+  }
+  while (argc > 1) pause();
+  MPI_Comm_disconnect(&other);
+  MPI_Finalize();
+  return 0;
+}
