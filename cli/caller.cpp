@@ -11,6 +11,7 @@
 #include "lib/base/text.h"
 
 #include "cli/mpi_choice.h"
+#include "lib/mpi/open_mpi.h"
 #include "lib/mpi/rank_environment.h"
 #include "lib/state/account.h"
 #include "lib/state/mounts.h"
@@ -87,6 +88,7 @@ wire::Login own_login(const wire::Describe& wish, client::Head& head) {
   }
   *login.mutable_command() = own_command(directory);
   login.set_beoctl(own_folder() + "/beoctl");
+  if (wish.is_script()) login.set_open_mpi_has_interfaces(open_mpi_has_interfaces(""));
   if (wish.mpi().empty()) return login;
   wire::Command command = login.command();
   *command.mutable_argv() = wish.argv();
@@ -97,6 +99,8 @@ wire::Login own_login(const wire::Describe& wish, client::Head& head) {
   login.set_mpirun(wish.mpi() == "auto"
                        ? fitting_mpirun(command)
                        : named_mpirun(wish.mpi(), environment.get("PATH").value_or("")));
+  if (open_mpi::is_launcher(login.mpirun()))
+    login.set_open_mpi_has_interfaces(open_mpi_has_interfaces(login.mpirun()));
   return login;
 }
 

@@ -12,7 +12,7 @@
 namespace beo::cli {
 namespace {
 
-constexpr std::array<std::pair<const char*, const char*>, 10> contradictions{
+constexpr std::array<std::pair<const char*, const char*>, 9> contradictions{
     {{"--mpi", "--no-mpi"},
      {"--mpi-arg", "--no-mpi"},
      {"--script", "--mpmd"},
@@ -21,7 +21,7 @@ constexpr std::array<std::pair<const char*, const char*>, 10> contradictions{
      {"--script", "--no-mpi"},
      {"--pty", "--array"},
      {"--pty", "--restart"},
-     {"--mpmd", "-ppn"},
+
      {"--mpmd", "--pty"}}};
 
 uint32_t restarts_from(const Arguments& arguments) {

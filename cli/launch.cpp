@@ -157,6 +157,7 @@ int launch(client::Head& head, wire::JobSpec spec, const Arguments& arguments,
   ProgressBar bar;
   if (spec.has_array()) show_tasks(options, bar);
   options.print.label = arguments.has("-l");
+  options.ends_with_caller = !spec.calling_step().empty() && !spec.has_exec();
   options.watch.set_job(std::to_string(job.id()));
   options.watch.set_follow(true);
   options.print.collect = extras.collect;

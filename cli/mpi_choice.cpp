@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <filesystem>
 
 #include "cli/caller.h"
@@ -11,6 +12,8 @@
 #include "lib/base/text.h"
 #include "lib/checks/mpi_library.h"
 #include "lib/mpi/open_mpi.h"
+#include "lib/mpi/ports.h"
+#include "lib/state/account.h"
 
 namespace beo::cli {
 namespace {
@@ -75,6 +78,19 @@ std::string fitting_mpirun(const wire::Command& command) {
   return launcher_on_path(path, library->kind);
 }
 
+bool open_mpi_has_interfaces(const std::string& mpirun) {
+  const std::string prefix = std::filesystem::path(mpirun).parent_path().parent_path();
+  const std::array files{home_folder() + "/.openmpi/mca-params.conf",
+                         std::string("/etc/openmpi/openmpi-mca-params.conf"),
+                         prefix + "/etc/openmpi-mca-params.conf"};
+  return std::ranges::any_of(files, [](const std::string& file) {
+    const std::string text = try_read_file(file).value_or("");
+    return std::ranges::any_of(split(text, '\n'), [](std::string_view line) {
+      return trim(line).starts_with("btl_tcp_if_");
+    });
+  });
+}
+
 void become_mpirun(std::vector<std::string> words) {
   const auto machinefile = variable("BEO_MACHINEFILE");
   if (!machinefile) throw usage_error("there is no command 'mpirun'", "beoctl run --help");
@@ -85,8 +101,20 @@ void become_mpirun(std::vector<std::string> words) {
   const auto file = std::ranges::find(words, *machinefile);
   if (open_mpi::is_launcher(mpirun) && file != words.end() && file != words.begin())
     words.erase(file - 1, file + 1);
-  words.insert(words.begin(), mpirun);
-  execv(mpirun.c_str(), exec_array(words).data());
+  Environment environment = Environment::of_this_process();
+  words.insert(words.begin(), open_mpi::is_launcher(mpirun)
+                                  ? open_mpi::call_by_name(environment, mpirun)
+                                  : mpirun);
+  // Each of several at a time needs a port of its own.
+  const std::string range = variable("MPIEXEC_PORT_RANGE").value_or("");
+  if (const auto ends = split(range, ':'); ends.size() == 2) {
+    wire::PortRange ports;
+    ports.set_low(parse_integer(ends[0]).value_or(0));
+    ports.set_high(std::max<int64_t>(ports.low(), parse_integer(ends[1]).value_or(0)));
+    confine_launcher(environment, ports);
+  }
+  const std::vector<std::string> entries = environment.entries();
+  execve(mpirun.c_str(), exec_array(words).data(), exec_array(entries).data());
   throw_errno("cannot start " + mpirun);
 }
 

@@ -18,6 +18,9 @@ namespace beo::cli {
 // such library, the first in its PATH.
 [[nodiscard]] std::string fitting_mpirun(const wire::Command& command);
 
+// Whether one of Open MPI's own files chooses its network interfaces.
+[[nodiscard]] bool open_mpi_has_interfaces(const std::string& mpirun);
+
 // `mpirun` inside a script: becomes the fitting one.
 [[noreturn]] void become_mpirun(std::vector<std::string> words);
 

@@ -46,6 +46,7 @@ wire::JobSpec spec_from(const Arguments& arguments, client::Head& head) {
   spec.set_calling_step(variable(step_variable).value_or(""));
   wire::Describe wish;
   wish.set_config(true);
+  wish.set_is_script(spec.is_script());
   wish.set_directory(arguments.text("-D").value_or("."));
   wish.mutable_argv()->Assign(arguments.operands.begin(), arguments.operands.end());
   for (auto& entry : given_variables(arguments.all("-e"))) wish.add_variables(std::move(entry));
@@ -53,6 +54,10 @@ wire::JobSpec spec_from(const Arguments& arguments, client::Head& head) {
   const wire::Login login = callers_login(wish, head);
   *spec.mutable_command() = with_program(login.command(), arguments.operands, arguments.all("-e"));
   spec.set_mpirun(login.mpirun());
+  spec.set_open_mpi_has_interfaces(
+      login.open_mpi_has_interfaces() ||
+      std::ranges::count(spec.mpi_arguments(), "btl_tcp_if_exclude") > 0 ||
+      std::ranges::count(spec.mpi_arguments(), "btl_tcp_if_include") > 0);
   if (spec.is_script()) spec.set_beoctl(login.beoctl());
   return spec;
 }

@@ -3,7 +3,7 @@
 namespace beo::agent {
 namespace {
 
-constexpr std::chrono::minutes pause_without_gpus{5};
+constexpr std::chrono::seconds pause_without_gpus{60};
 constexpr std::chrono::seconds reading_lasts{5};
 
 }  // namespace

@@ -132,15 +132,41 @@ void Dispatcher::tick(Time now) {
   retire_finished(now);
 }
 
+bool Dispatcher::has_inner_jobs(const Run& run) const {
+  const uint64_t id = run.job().id();
+  return run.spec().is_script() &&
+         (std::ranges::any_of(runs_,
+                              [&](const auto& it) { return it.second->spec().script() == id; }) ||
+          std::ranges::any_of(queue_,
+                              [&](const auto& it) { return it.second.spec.script() == id; }));
+}
+
+void Dispatcher::end_jobs_of_ending_scripts() {
+  const auto is_ending = [&](uint64_t script) {
+    return script != 0 && (!runs_.contains(script) || runs_.at(script)->is_over() ||
+                           runs_.at(script)->job().ending());
+  };
+  const std::string reason = "the job that started it is ending";
+  for (auto& [id, run] : runs_) {
+    if (is_ending(run->spec().script()) && !run->job().is_final()) run->cancel(reason, false);
+  }
+  for (auto& [id, queued] : queue_) {
+    if (is_ending(queued.spec.script()) && !queued.job.has_outcome())
+      *queued.job.mutable_outcome() = cancelled(reason);
+  }
+}
+
 // Steps are the only other copy of the result, so they are released once it is on disk.
 bool Dispatcher::retire(Run& run, Time now) {
-  if (!run.is_over()) return false;
+  if (!run.is_over() || has_inner_jobs(run)) return false;
   const bool is_news = !wire::has_ended(run.job());
   run.conclude();
   const auto again = next_attempt(run.job(), run.spec());
   const bool saved = outbox_.save(again ? *again : run.job(), true);
   if (again ? saved : is_news) outbox_.announce(again ? *again : run.job());
   if (!saved) return false;
+  if (runs_.contains(run.spec().script()))
+    runs_.at(run.spec().script())->note_out_of_reach(run.job());
   run.release();
   for (const Run::Part& part : run.parts()) {
     if (part.stuck.empty()) continue;
@@ -156,13 +182,9 @@ bool Dispatcher::retire(Run& run, Time now) {
 }
 
 void Dispatcher::retire_finished(Time now) {
+  end_jobs_of_ending_scripts();
   for (auto run = runs_.begin(); run != runs_.end();) {
     run = retire(*run->second, now) ? runs_.erase(run) : std::next(run);
-  }
-  for (auto& [id, run] : runs_) {
-    const uint64_t script = run->spec().script();
-    if (script != 0 && !runs_.contains(script) && !run->job().is_final())
-      run->cancel("the script that started it has ended", false);
   }
   schedule(now);
 }

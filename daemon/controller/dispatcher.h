@@ -29,6 +29,9 @@ class Dispatcher {
   // Whether a job that `caller` submits and waits for could start only after the caller has ended.
   [[nodiscard]] bool would_wait_for(uint64_t caller, const wire::JobSpec& spec, Time now) const;
 
+  // Whether `job` cannot end before `other` has.
+  [[nodiscard]] bool ends_after(uint64_t job, uint64_t other) const;
+
   // Takes a job that is on record as queued or running, new or from before a restart.
   void add(wire::Job job, wire::JobSpec spec, Time now, std::string password = {});
 
@@ -101,9 +104,11 @@ class Dispatcher {
   [[nodiscard]] Pool pool_of(uint64_t script, Time now) const;
   [[nodiscard]] static Decision decide(const wire::JobSpec& spec, const Pool& pool, bool has_waited,
                                        Time now);
-  [[nodiscard]] bool is_due(Queued& queued, Time now);
-  [[nodiscard]] bool may_still_run(uint64_t job, const std::string& name, Time since,
-                                   Time now) const;
+  [[nodiscard]] bool may_follow(Queued& queued);
+  [[nodiscard]] bool is_rested(Queued& queued, Time now);
+  static void keep_place(const Queued& queued, Pool& pool);
+  [[nodiscard]] bool consider(Queued& queued, std::map<uint64_t, Pool>& pools, Time now);
+  [[nodiscard]] bool may_still_run(const std::string& name, Time since, Time now) const;
   bool try_to_start(Queued& queued, Pool& pool, Time now);
   bool start(Queued& queued, const wire::Placement& placement, Pool& pool, Time now);
   bool begin_array(Queued& queued);
@@ -116,6 +121,8 @@ class Dispatcher {
   Run& add_run(wire::Job job, wire::JobSpec spec, std::string password, Time now);
   void mark_cancelled(uint64_t id, const std::string& reason, bool at_once);
   void end_stale_step(const std::string& node, const wire::StepId& id);
+  void end_jobs_of_ending_scripts();
+  [[nodiscard]] bool has_inner_jobs(const Run& run) const;
   bool retire(Run& run, Time now);
   void retire_finished(Time now);
 

@@ -19,6 +19,8 @@ namespace {
 
 // So many waiting jobs are placed on each pass. The rest of a long queue wait behind them.
 constexpr int backfill_depth = 200;
+// A job that keeps failing must not keep the cluster idle.
+constexpr uint32_t longest_kept_pause_ms = 8000;
 
 std::string behind(uint64_t job) { return "waiting for slots behind job " + wire::job_label(job); }
 
@@ -94,20 +96,28 @@ bool Dispatcher::would_wait_for(uint64_t caller, const wire::JobSpec& spec, Time
              place(spec.demand(), node_views(roster_, settings_, of_ancestors, now)));
 }
 
+bool Dispatcher::ends_after(uint64_t job, uint64_t other) const {
+  std::set<uint64_t> seen;
+  for (std::vector<uint64_t> open{job}; !open.empty();) {
+    const uint64_t id = open.back();
+    open.pop_back();
+    if (id == other || id == wire::whole_job(other)) return true;
+    if (queue_.contains(id) && seen.insert(id).second)
+      std::ranges::copy(queue_.at(id).after, std::back_inserter(open));
+  }
+  return false;
+}
+
 void Dispatcher::schedule(Time now) {
   claims_ = {};
   std::map<uint64_t, Pool> pools;  // the cluster's, and those of scripts
   for (auto next = queue_.begin(); next != queue_.end();) {
     const auto entry = next++;
     Queued& queued = entry->second;
-    const uint64_t script = queued.spec.script();
     try {
-      if (!paused_ && is_due(queued, now)) {
-        if (!pools.contains(script)) pools.emplace(script, pool_of(script, now));
-        if (try_to_start(queued, pools.at(script), now)) {
-          queue_.erase(entry);
-          continue;
-        }
+      if (!paused_ && consider(queued, pools, now)) {
+        queue_.erase(entry);
+        continue;
       }
     } catch (const Error& error) {  // its nodes have been removed since
       *queued.job.mutable_outcome() = failed_to_run(error);
@@ -120,8 +130,29 @@ void Dispatcher::schedule(Time now) {
   if (pools.contains(0)) claims_ = std::move(pools.at(0).claims);
 }
 
-// Whether it waits for nothing but room.
-bool Dispatcher::is_due(Queued& queued, Time now) {
+// True if it has left the queue, which an array does not while it runs.
+bool Dispatcher::consider(Queued& queued, std::map<uint64_t, Pool>& pools, Time now) {
+  if (!may_follow(queued) || (queued.array && !queued.array->may_start_one())) return false;
+  const uint64_t script = queued.spec.script();
+  if (!pools.contains(script)) pools.emplace(script, pool_of(script, now));
+  if (is_rested(queued, now)) return try_to_start(queued, pools.at(script), now);
+  if (queued.job.pause_ms() <= longest_kept_pause_ms) keep_place(queued, pools.at(script));
+  return false;
+}
+
+void Dispatcher::keep_place(const Queued& queued, Pool& pool) {
+  const Decision decision = place(queued.spec.demand(), pool.nodes, true);
+  Wait wait;
+  if (const auto* const placement = std::get_if<wire::Placement>(&decision)) {
+    for (const auto& place : placement->nodes()) wait.wanted.push_back(place.node());
+  } else {
+    wait = std::get<Wait>(decision);
+  }
+  pool.claims.add(queued.job.id(), queued.spec.demand(), wait, pool.nodes, {});
+}
+
+// False while it waits for a predecessor, and once it is about to end.
+bool Dispatcher::may_follow(Queued& queued) {
   wire::Job& job = queued.job;
   for (; !queued.after.empty() && !job.has_outcome(); queued.after.pop_back()) {
     const std::string name = "job " + wire::job_label(queued.after.back());
@@ -135,15 +166,20 @@ bool Dispatcher::is_due(Queued& queued, Time now) {
                               : state == wire::TIMEOUT ? "reached its time limit"
                                                        : "failed"));
   }
-  if (job.has_outcome()) return false;
-  if (job.earlier_attempts().empty()) return !queued.array || queued.array->may_start_one();
+  return !job.has_outcome();
+}
+
+// Whether the pause before a restart is over.
+bool Dispatcher::is_rested(Queued& queued, Time now) {
+  const wire::Job& job = queued.job;
+  if (job.earlier_attempts().empty()) return true;
 
   const std::string past =
       fmt::format("attempt {} ended: {}; attempt {} ", job.attempt() - 1,
                   job.earlier_attempts().rbegin()->outcome().reason(), job.attempt());
   std::vector<std::string> unsure;
   for (const std::string& name : job.out_of_reach()) {
-    if (may_still_run(job.id(), name, queued.since, now)) unsure.push_back(name);
+    if (may_still_run(name, queued.since, now)) unsure.push_back(name);
   }
   if (!unsure.empty())
     return keep_waiting(
@@ -153,17 +189,16 @@ bool Dispatcher::is_due(Queued& queued, Time now) {
          keep_waiting(queued, past + "starts after " + format_duration(pause));
 }
 
-bool Dispatcher::may_still_run(uint64_t job, const std::string& name, Time since, Time now) const {
+bool Dispatcher::may_still_run(const std::string& name, Time since, Time now) const {
   const Node* const node = roster_.find(name);
   if (node == nullptr || !node->linked)
     return now < (node == nullptr ? since : std::min(since, node->heard)) +
                      silence_that_outlasts_leases(settings_);
-  return leftovers_.contains(name) && std::ranges::any_of(leftovers_.at(name), [&](const auto& it) {
-           return it.second.job == job && it.second.stuck.empty();
+  return leftovers_.contains(name) && std::ranges::any_of(leftovers_.at(name), [](const auto& it) {
+           return it.second.stuck.empty();
          });
 }
 
-// True if it has left the queue, which an array does not while it runs.
 bool Dispatcher::try_to_start(Queued& queued, Pool& pool, Time now) {
   const uint64_t id = queued.job.id();
   if (queued.wants_slots && !pool.claims.empty() &&

@@ -7,6 +7,7 @@
 #include "lib/base/files.h"
 #include "lib/base/process.h"
 #include "lib/hosts/hostlist.h"
+#include "lib/mpi/rank_environment.h"
 #include "lib/wire/job_facts.h"
 
 namespace beo::controller {
@@ -37,6 +38,9 @@ void start_notify(const wire::Job& job, const wire::JobSpec& spec, const std::st
   facts.set("BEO_RUN_SECONDS",
             std::to_string(job.started_ms() == 0 ? 0 : (job.ended_ms() - job.started_ms()) / 1000));
   facts.set("PATH", facts.get("PATH").value_or("/usr/local/bin") + ":/usr/bin:/bin");
+  facts.set(
+      added_variable,
+      "BEO_ADDED:BEO_JOB_NAME:BEO_JOB_STATE:BEO_EXIT_CODE:BEO_REASON:BEO_NODES:BEO_RUN_SECONDS");
   const Fd log = open_file(log_path, O_WRONLY | O_CREAT | O_APPEND);
   if (lseek(log.get(), 0, SEEK_END) > largest_notify_log) std::ignore = ftruncate(log.get(), 0);
   spawn_daemon({"/bin/sh",

@@ -32,7 +32,7 @@ void RankRun::start() {
 // Gives a step every order that it may have missed.
 void RankRun::brief(const Part& part) {
   wire::ToStep order;
-  if (has_spawned_ && part.place == nullptr) {
+  if (evidence_.has_spawned && part.place == nullptr) {
     order.set_has_spawned(true);
     send(part, order);
   }
@@ -138,6 +138,7 @@ void RankRun::on_event(Part& part, const wire::StepEvent& event, Time time) {
       if (!part.answered)
         evidence_.refusals.push_back({part.node, wire::to_error(event.refusal())});
       job_.set_was_refused(true);
+      if (!first_refusal_) first_refusal_ = time;
       doomed_ =
           doomed_ || part.place == nullptr;  // without the head's step the others never answer
       [[fallthrough]];
@@ -163,7 +164,7 @@ void RankRun::on_event(Part& part, const wire::StepEvent& event, Time time) {
       on_started(part, event.started());
       break;
     case wire::StepEvent::kHasSpawned:
-      if (!std::exchange(has_spawned_, true)) brief(parts_[0]);
+      if (!std::exchange(evidence_.has_spawned, true)) brief(parts_[0]);
       break;
     case wire::StepEvent::kMpiStarted:
       note_mpi_started();
@@ -232,6 +233,10 @@ void RankRun::tick(Time now) {
     }
   }
   if (!silent.empty()) decide(refused(silent));
+  // Open MPI starts no stub until every node has its proxy, so the others might never answer.
+  if (first_refusal_ && open_mpi::is_launcher(spec_.mpirun()) &&
+      now >= *first_refusal_ + Millis(1000))
+    decide(refused(evidence_.refusals));
   if (!slow.empty() && !job_.launched() && now >= launch_deadline_) decide(refused(slow));
   tell_of_absence(down);
   renew_leases(now);

@@ -47,7 +47,7 @@ class RankRun final : public Run {
   bool doomed_ = false;  // it cannot go on
   std::optional<wire::Stop> stop_;
   bool ranks_are_over_ = false;
-  bool has_spawned_ = false;
+  std::optional<Time> first_refusal_;
   Time launch_deadline_;
 };
 

@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include "daemon/controller/requests.h"
+#include "lib/base/environment.h"
 #include "lib/base/files.h"
 #include "lib/wire/step_folder.h"
 #include "lib/wire/task_id.h"
@@ -34,6 +35,18 @@ void fit_into(wire::Demand& demand, const wire::Demand& of_script,
     demand.set_ranks(allocation.ranks());
 }
 
+// Its programs are to resume, and to pick their work, as the script does.
+void pass_down(const wire::JobSpec& of_script, const wire::Job& script, wire::Command& command) {
+  Environment inherited(of_script.command().environment());
+  if (of_script.script() == 0 || of_script.restarts() != 0)
+    inherited.set("BEO_ATTEMPT", std::to_string(script.attempt()));
+  if (wire::is_task(script.id()))
+    inherited.set("BEO_ARRAY_INDEX", std::to_string(wire::task_index(script.id())));
+  for (const std::string name : {"BEO_ATTEMPT", "BEO_ARRAY_INDEX"}) {
+    if (const auto value = inherited.get(name)) command.add_environment(name + "=" + *value);
+  }
+}
+
 }  // namespace
 
 void relate(const Cluster& cluster, wire::JobSpec& spec) {
@@ -41,17 +54,20 @@ void relate(const Cluster& cluster, wire::JobSpec& spec) {
   const wire::JobSpec* const outer = cluster.dispatcher.spec_of_running(caller);
   spec.set_caller(outer == nullptr ? 0 : caller);
   spec.clear_script();
+  spec.clear_script_restarts();
   bool follows_caller = false;
   for (std::string& other : *spec.mutable_after()) {
     refuse_if_ambiguous(cluster, other);
     const uint64_t id = find_job(cluster, other).id();
-    follows_caller = follows_caller || id == caller || id == wire::whole_job(caller);
+    follows_caller = follows_caller || cluster.dispatcher.ends_after(id, caller);
     other = std::to_string(id);
   }
   if (outer == nullptr || spec.demand().takes_no_slot()) return;
   // A script that submits its successor wants that to outlive it.
   if (outer->is_script() && !follows_caller && !(spec.is_script() && spec.is_detached())) {
     spec.set_script(caller);
+    spec.set_script_restarts(outer->restarts() != 0 || outer->script_restarts());
+    pass_down(*outer, *cluster.dispatcher.find(caller), *spec.mutable_command());
     return fit_into(*spec.mutable_demand(), outer->demand(),
                     cluster.dispatcher.find(caller)->allocation());
   }

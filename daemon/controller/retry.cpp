@@ -9,7 +9,7 @@ namespace {
 
 constexpr uint32_t first_pause_ms = 1000;
 constexpr uint32_t longest_pause_ms = 300'000;
-// An attempt that ran this long was no crash loop.
+// An attempt that ran this long, or to its time limit, was no crash loop.
 constexpr int64_t healthy_run_ms = 60'000;
 constexpr int attempts_kept = 20;
 
@@ -30,7 +30,8 @@ std::optional<wire::Job> next_attempt(const wire::Job& ended, const wire::JobSpe
   if (job.earlier_attempts_size() > attempts_kept)
     job.mutable_earlier_attempts()->DeleteSubrange(0, 1);
   const bool was_healthy =
-      ended.launched() && ended.ended_ms() - ended.started_ms() >= healthy_run_ms;
+      ended.state() == wire::TIMEOUT ||
+      (ended.launched() && ended.ended_ms() - ended.started_ms() >= healthy_run_ms);
   job.set_pause_ms(
       std::clamp(was_healthy ? 0 : ended.pause_ms() * 2, first_pause_ms, longest_pause_ms));
   job.set_attempt(ended.attempt() + 1);
@@ -51,7 +52,7 @@ std::optional<wire::Job> next_attempt(const wire::Job& ended, const wire::JobSpe
 }
 
 Millis lease_of(const wire::JobSpec& spec, const wire::Settings& settings) {
-  return Millis(spec.restarts() == 0 ? 0 : settings.lost_after_ms());
+  return Millis(spec.restarts() == 0 && !spec.script_restarts() ? 0 : settings.lost_after_ms());
 }
 
 // Renewals are sent until the link is given up, and may arrive though nothing comes back.

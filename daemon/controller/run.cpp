@@ -164,7 +164,7 @@ void Run::conclude() {
     add(fmt::format("on {}, {}{}", part.node, part.stuck,
                     job_.is_exec() ? "" : "; its slots stay taken until it ends"));
   }
-  job_.mutable_out_of_reach()->Assign(absent.begin(), absent.end());
+  job_.mutable_out_of_reach()->Add(absent.begin(), absent.end());
   if (!absent.empty())
     add("any rank still running on " + fold_hosts(absent) + " will be ended when it is back");
   job_.clear_wait_reason();

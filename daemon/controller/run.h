@@ -55,6 +55,11 @@ class Run {
 
   void note_copy_failure(const std::string& cause) { job_.set_copy_failure(cause); }
 
+  // For a script, of a job that it started.
+  void note_out_of_reach(const wire::Job& inner) {
+    job_.mutable_out_of_reach()->MergeFrom(inner.out_of_reach());
+  }
+
   void note_gpu_use(const std::string& node, const wire::Sample& sample);
 
   [[nodiscard]] bool is_over() const;

@@ -121,6 +121,9 @@ wire::Outcome judge(const wire::Placement& placement, const Evidence& evidence) 
   const auto finished =
       std::ranges::count_if(evidence.exits, [](const TimedExit& it) { return !it.exit.victim(); });
   if (finished == placement.ranks() && culprit == nullptr) return make(wire::SUCCEEDED, 0, "");
+  if (broke && evidence.has_spawned && breakdown->problem.error.code() != exit_code::refused)
+    return make(wire::FAILED, exit_code::failure,
+                "mpirun ended it, as it does when a process from MPI_Comm_spawn fails");
   if (broke) return refused({breakdown->problem});
   return failed_to_run(Error("its ranks were ended before they had finished"));
 }

@@ -21,6 +21,7 @@ struct Evidence {
   std::vector<HostError> refusals;
   std::vector<Breakdown> breakdowns;
   bool mpi_started = false;
+  bool has_spawned = false;
 };
 
 [[nodiscard]] wire::Outcome cancelled(const std::string& reason);

@@ -16,6 +16,7 @@
 #include "daemon/finalize/barrier.h"
 #include "daemon/finalize/build.h"
 #include "daemon/finalize/caller.h"
+#include "daemon/finalize/launcher_guard.h"
 
 // From UCX's stable ABI.
 using UcxStatus = int8_t;
@@ -78,6 +79,7 @@ UcxStatus ucp_worker_create(void* context, const void* parameters, void** worker
   const Caller caller(__builtin_return_address(0));
   auto* const create = caller.ucx_function<decltype(ucp_worker_create)>("ucp_worker_create");
   if (create == nullptr) return ucx_unsupported;
+  if (is_affected_mpich(caller)) refuse_other_launcher("mpich");
   const UcxStatus status = create(context, parameters, worker);
   if (status == ucx_ok && !switched_off() && is_affected_mpich(caller)) remember(caller, *worker);
   return status;

@@ -2,17 +2,19 @@
 // init, abort and finalize, in the words that it hears from MPICH's ranks.
 #include <dlfcn.h>
 #include <sys/socket.h>
-#include <unistd.h>
 
 #include <array>
 #include <cstdio>
-#include <cstdlib>
+
 #include <cstring>
 
 #include "daemon/finalize/barrier.h"
+#include "daemon/finalize/launcher_guard.h"
 
 extern "C" {
 [[gnu::visibility("default")]] int PMIx_Init(void* self, void* infos, size_t count);
+[[gnu::visibility("default")]] int PMIx_Spawn(const void* infos, size_t count, const void* programs,
+                                              size_t program_count, char* name);
 [[gnu::visibility("default")]] int PMIx_Finalize(const void* infos, size_t count);
 [[gnu::visibility("default")]] int PMIx_Abort(int status, const char* message, void* ranks,
                                               size_t count);
@@ -22,7 +24,6 @@ namespace beo {
 namespace {
 
 constexpr int pmix_error = -1;
-constexpr int refused_code = 125;
 
 // Either library may have been loaded out of the global scope.
 template <typename Function>
@@ -49,31 +50,16 @@ bool is_in_mpi_finalize() {
   return is_finalized != 0;
 }
 
-bool is_launched_by(const char* mpi) {
-  const char* const launcher = getenv("BEO_LAUNCHER");
-  return launcher != nullptr && strcmp(launcher, mpi) == 0;
-}
-
 void tell_step(const char* line) {
   if (is_launched_by("openmpi")) send(launcher_socket(), line, strlen(line), MSG_NOSIGNAL);
-}
-
-// No look at the program could show an MPI that it loads while it runs.
-void refuse_wrong_launcher() {
-  if (!is_launched_by("mpich") || dlopen("libopen-rte.so.40", RTLD_LAZY | RTLD_NOLOAD) == nullptr)
-    return;
-  fputs(
-      "beoctl: this program loads Open MPI, but the launcher is MPICH's, so every rank would run "
-      "alone; add --mpi openmpi\n",
-      stderr);
-  _exit(refused_code);
 }
 
 }  // namespace
 }  // namespace beo
 
 int PMIx_Init(void* self, void* infos, size_t count) {
-  beo::refuse_wrong_launcher();
+  if (dlopen("libopen-rte.so.40", RTLD_LAZY | RTLD_NOLOAD) != nullptr)
+    beo::refuse_other_launcher("openmpi");
   beo::tell_step("cmd=init\n");
   auto* const real = beo::real_pmix<decltype(PMIx_Init)>("PMIx_Init");
   return real == nullptr ? beo::pmix_error : real(self, infos, count);
@@ -83,6 +69,13 @@ int PMIx_Finalize(const void* infos, size_t count) {
   if (beo::is_in_mpi_finalize()) beo::tell_step("cmd=finalize\n");
   auto* const real = beo::real_pmix<decltype(PMIx_Finalize)>("PMIx_Finalize");
   return real == nullptr ? beo::pmix_error : real(infos, count);
+}
+
+int PMIx_Spawn(const void* infos, size_t count, const void* programs, size_t program_count,
+               char* name) {
+  beo::tell_step("cmd=spawn\n");
+  auto* const real = beo::real_pmix<decltype(PMIx_Spawn)>("PMIx_Spawn");
+  return real == nullptr ? beo::pmix_error : real(infos, count, programs, program_count, name);
 }
 
 int PMIx_Abort(int status, const char* message, void* ranks, size_t count) {

@@ -2,6 +2,7 @@
 
 #include <dlfcn.h>
 #include <fmt/core.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <array>
@@ -59,6 +60,20 @@ bool nvml(const char* name, Arguments... arguments) {
   void* const function = nvml_function(name);
   return function != nullptr &&
          reinterpret_cast<int (*)(Arguments...)>(function)(arguments...) == 0;
+}
+
+// After an update the old one goes on working here, though no new program can use the GPUs.
+bool was_library_replaced() {
+  const auto inode = [] {
+    Dl_info library{};
+    struct stat file{};
+    return dladdr(nvml_function("nvmlInit_v2"), &library) != 0 &&
+                   stat(library.dli_fname, &file) == 0
+               ? file.st_ino
+               : 0;
+  };
+  static const ino_t loaded = inode();
+  return inode() != loaded;
 }
 
 std::string text_of(const char* name, Device device) {
@@ -144,11 +159,13 @@ wire::Gpus read_gpus() {
   static const bool is_ready = nvml("nvmlInit_v2");
   wire::Gpus gpus;
   unsigned count = 0;
-  if (!is_ready || !nvml("nvmlDeviceGetCount_v2", &count)) return gpus;
+  if (!is_ready || was_library_replaced() || !nvml("nvmlDeviceGetCount_v2", &count)) return gpus;
   for (unsigned index = 0; index < count; ++index) {
     Device device = nullptr;
-    if (nvml("nvmlDeviceGetHandleByIndex_v2", index, &device))
-      *gpus.add_gpus() = describe_gpu(device, index);
+    if (!nvml("nvmlDeviceGetHandleByIndex_v2", index, &device)) continue;
+    // A card that has fallen off the bus still has a handle.
+    if (wire::Gpu gpu = describe_gpu(device, index); !gpu.uuid().empty())
+      *gpus.add_gpus() = std::move(gpu);
   }
   return gpus;
 }

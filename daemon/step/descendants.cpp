@@ -98,10 +98,6 @@ std::vector<pid_t> family_of(pid_t child) {
   return family;
 }
 
-std::string shared_memory_of(const std::string& token) {
-  return fmt::format("/dev/shm/beo-{:016x}", std::hash<std::string>()(token));
-}
-
 pid_t parent_of_process(pid_t pid) { return stat_of(pid).parent; }
 
 void signal_handlers(pid_t child, int signal) {
@@ -141,7 +137,6 @@ void kill_marked(const std::string& token) {
     for (const pid_t pid : pids_among(list_folder("/proc")))
       found += kill_if_marked(pid, mark) ? 1 : 0;
   }
-  remove_tree(shared_memory_of(token));
 }
 
 }  // namespace beo::step

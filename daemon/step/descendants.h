@@ -35,7 +35,4 @@ void kill_descendants();
 // that marks them. Reading a process's environment can hang, so this runs in a process of its own.
 void kill_marked(const std::string& token);
 
-// A folder in /dev/shm that is the step's to make, and goes with it.
-[[nodiscard]] std::string shared_memory_of(const std::string& token);
-
 }  // namespace beo::step

@@ -2,6 +2,7 @@
 
 #include <sys/wait.h>
 
+#include "lib/base/files.h"
 #include "lib/base/signal_names.h"
 #include "lib/base/text.h"
 #include "lib/checks/expectation.h"
@@ -35,7 +36,11 @@ void HeadWorkload::start_mpirun() {
   wire::Command setting;
   setting.set_directory("/");
   setting.set_umask(077);
+  std::vector<std::string> words =
+      launcher::command(spec.job(), context_.programs, hosts, spec.size());
   if (is_open_mpi_) {
+    environment.set("PATH", parent_of(words[0]) + ":/usr/bin:/bin");
+    words[0] = open_mpi::call_by_name(environment, words[0]);
     open_mpi::add_settings(environment, context_.programs, hosts, spec.launches());
     open_mpi::prepare_mpirun(environment, setting, job, context_.folder, spec.launches());
   } else {
@@ -43,12 +48,11 @@ void HeadWorkload::start_mpirun() {
     setting.set_directory(spec.job().command().directory());  // for what MPI_Comm_spawn starts
   }
   const Fd out = stdout_.open();
-  mpirun_.emplace(
-      Child{.argv = launcher::command(spec.job(), context_.programs, hosts, spec.size()),
-            .environment = environment.entries(),
-            .stdio = {-1, out.get(), -1},
-            .caller = &setting,
-            .needs_directory = false});
+  mpirun_.emplace(Child{.argv = words,
+                        .environment = environment.entries(),
+                        .stdio = {-1, out.get(), -1},
+                        .caller = &setting,
+                        .needs_directory = false});
 }
 
 void HeadWorkload::obey(const wire::ToStep& order) {
@@ -77,7 +81,7 @@ void HeadWorkload::arm(Poller& poller) {
 void HeadWorkload::reaped(pid_t pid, int status, const rusage& /*usage*/) {
   if (look_) look_->reaped(pid, status);
   if (!mpirun_ || !mpirun_->reaped(pid) || (is_open_mpi_ && status == 0 && has_launched_)) return;
-  const bool only_a_result = WIFEXITED(status) && (context_.shutdown.has_begun() ||
+  const bool only_a_result = WIFEXITED(status) && (has_spawned_ || context_.shutdown.has_begun() ||
                                                    hydra::lost_its_peer(mpirun_->text()) ||
                                                    open_mpi::is_obituary(mpirun_->text()));
   context_.report_breakdown(
@@ -99,7 +103,11 @@ void HeadWorkload::pass_output_on() {
   };
   pass_on(stdout_.take_lines(), false);
   const std::string errors = mpirun_->output().take_lines();
-  pass_on(is_open_mpi_ ? messages_.without_obituaries(errors) : errors, true);
+  pass_on(is_open_mpi_ && !has_spawned_ ? messages_.without_obituaries(errors) : errors, true);
+  // Hydra only prints this, and the parents wait for ever.
+  if (has_spawned_ && !is_open_mpi_ && errors.find("execvp error on file") != errors.npos)
+    context_.report_breakdown(
+        Error("MPI_Comm_spawn could not start its program", "", exit_code::refused));
 }
 
 void HeadWorkload::tick(Time now) {

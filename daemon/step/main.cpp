@@ -11,6 +11,7 @@
 #include <string_view>
 
 #include "daemon/step/descendants.h"
+#include "daemon/step/shared_memory.h"
 #include "daemon/step/sudo_helpers.h"
 #include "daemon/step/worker.h"
 #include "lib/base/error.h"
@@ -33,7 +34,9 @@ void run(const std::string& folder) {
     return run_worker(folder, std::move(listener), std::move(lifeline.read));
   }
   listener.reset();
-  if (wait_for(worker) != 0) kill_descendants();
+  if (wait_for(worker) == 0) return;
+  kill_descendants();
+  remove_shared_memory(folder);
 }
 
 }  // namespace
@@ -49,6 +52,7 @@ int main(int argc, char** argv) try {
     beo::step::run(argv[2]);
   } else if (mode == "sweep") {
     beo::step::kill_marked(argv[2]);
+    beo::step::remove_shared_memory(argv[2]);
   } else {
     throw beo::usage_error("this program is started by beoctl, not by hand");
   }

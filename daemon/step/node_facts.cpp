@@ -1,7 +1,11 @@
 #include "daemon/step/node_facts.h"
-#include "lib/mpi/ports.h"
 
 #include <fmt/core.h>
+#include <sys/stat.h>
+
+#include "daemon/step/shared_memory.h"
+#include "lib/mpi/open_mpi.h"
+#include "lib/mpi/ports.h"
 
 namespace beo::step {
 namespace {
@@ -39,6 +43,11 @@ NodeFacts gather_facts(const Context& context) {
   facts.mpi_interface = mpi_interface(context.spec.mpi_subnet());
   facts.rdma_ports = active_rdma_ports();
   facts.finalize_cure = context.programs + "/libbeo-finalize.so";
+  // Open MPI names its files by host and job, so practice nodes would share them.
+  if (open_mpi::is_launcher(context.spec.job().mpirun()) || context.spec.job().is_script()) {
+    const std::string folder = shared_memory_of(context.folder);
+    facts.shared_memory = mkdir(folder.c_str(), 0700) == 0 ? folder : context.folder;
+  }
   return facts;
 }
 

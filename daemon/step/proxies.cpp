@@ -1,9 +1,7 @@
 #include "daemon/step/proxies.h"
 
-#include <sys/stat.h>
 #include <sys/wait.h>
 
-#include "daemon/step/descendants.h"
 #include "lib/base/files.h"
 #include "lib/base/signal_names.h"
 #include "lib/base/units.h"
@@ -20,26 +18,11 @@ constexpr std::chrono::seconds time_to_connect{20};
 Proxies::Proxies(Context& context, const NodeFacts& facts, std::function<void(Stub)> on_stub)
     : context_(context), facts_(facts), door_(context.folder + "/stubs", std::move(on_stub)) {}
 
-void Proxies::tidy() {
-  limits_.clear();
-  if (!shared_memory_.empty()) remove_tree(shared_memory_);
-}
-
-// Open MPI names its files by host and job, so practice nodes would share them, and it leaves them
-// behind when it is killed.
-std::string Proxies::open_mpi_folder() {
-  const std::string folder = shared_memory_of(context_.folder);
-  if (shared_memory_.empty() && mkdir(folder.c_str(), 0700) == 0) shared_memory_ = folder;
-  return shared_memory_.empty() ? context_.folder : shared_memory_;
-}
-
 Child Proxies::proxy_for_stubs() const {
-  const wire::JobSpec& job = context_.spec.job();
   // It hands this on to what MPI_Comm_spawn starts, and sends none of it over the network.
   Environment environment = node_environment(context_.id, context_.spec, facts_);
-  environment.set("PATH", context_.programs + ":" +
-                              environment.get("PATH").value_or("/usr/bin:/bin") + ":" +
-                              parent_of(job.mpirun()));
+  environment.set("PATH",
+                  context_.programs + ":" + environment.get("PATH").value_or("/usr/bin:/bin"));
   environment.set(hydra::rank_socket_variable, door_.path());
   return {.environment = environment.entries()};
 }
@@ -63,11 +46,9 @@ void Proxies::start(const wire::Proxy& request) {
   const bool is_for_stubs = !is_script && !first_;
   Child child = is_for_stubs ? proxy_for_stubs() : proxy_for_programs();
   child.argv.assign(request.argv().begin(), request.argv().end());
-  if (open_mpi::is_proxy_call(child.argv)) {
-    Environment environment(child.environment);
-    open_mpi::keep_files_in(environment, open_mpi_folder());
-    child.environment = environment.entries();
-  }
+  if (is_script && !context_.spec.job().skip_checks())
+    child.environment.emplace_back(open_mpi::is_proxy_call(child.argv) ? "BEO_LAUNCHER=openmpi"
+                                                                       : "BEO_LAUNCHER=mpich");
   if (const uint64_t bytes = context_.spec.place().memory_bytes(); is_script && bytes != 0)
     child.cgroup = limits_.try_emplace(request.number(), bytes).first->second.cgroup();
   running_.try_emplace(request.number(), std::move(child));

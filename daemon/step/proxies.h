@@ -23,7 +23,7 @@ class Proxies {
   void kill() const;
 
   // When no process is left.
-  void tidy();
+  void tidy() { limits_.clear(); }
 
   // What went wrong, if this was the proxy of the stubs and its end was not expected.
   [[nodiscard]] std::optional<Error> reaped(pid_t pid, int status);
@@ -35,7 +35,7 @@ class Proxies {
  private:
   [[nodiscard]] Child proxy_for_stubs() const;
   [[nodiscard]] Child proxy_for_programs();
-  [[nodiscard]] std::string open_mpi_folder();
+
   [[nodiscard]] Error explain(const Errand& proxy, int status) const;
 
   Context& context_;
@@ -45,7 +45,6 @@ class Proxies {
   std::optional<uint32_t> first_;
   std::optional<Time> deadline_;
   std::map<uint32_t, MemoryLimit> limits_;  // of a script's
-  std::string shared_memory_;
 };
 
 }  // namespace beo::step

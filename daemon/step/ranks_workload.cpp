@@ -5,6 +5,8 @@
 #include <unistd.h>
 #include "daemon/step/node_facts.h"
 #include "daemon/step/script_setup.h"
+#include "daemon/step/shared_memory.h"
+#include "lib/base/text.h"
 #include "lib/checks/launch_check.h"
 #include "lib/checks/signal_cause.h"
 #include "lib/mpi/launcher.h"
@@ -70,6 +72,11 @@ void RanksWorkload::take_stub(Stub stub) {
       return rank.take_stub(std::move(stub));
     }
   }
+  if (stage_ != Stage::preparing) return;
+  on_launcher_gone(Error("mpirun starts rank " + printable(number.value_or("?")) +
+                             " on {host}, where beoctl has not put it",
+                         "place ranks with -np, -ppn or -f, and not with --mpi-arg",
+                         exit_code::refused));
 }
 
 void RanksWorkload::start_ranks() {
@@ -233,7 +240,10 @@ void RanksWorkload::wind_down(Time now) {
 bool RanksWorkload::any_running() const { return std::ranges::any_of(ranks_, &Rank::is_running); }
 
 void RanksWorkload::finish() {
-  if (proxies_) proxies_->tidy();
+  if (proxies_) {
+    proxies_->tidy();
+    remove_shared_memory(context_.folder);
+  }
   input_.close();
   for (Rank& rank : ranks_) rank.close_streams();
 }

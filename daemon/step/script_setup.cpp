@@ -27,6 +27,7 @@ Environment prepare_script(const Context& context, const std::string& launcher_s
   for (const char* name : {"bin/mpirun", "bin/mpiexec"})
     std::ignore = context.write(
         name, "#!/bin/sh\nexec " + shell_quote(context.spec.job().beoctl()) + " mpirun \"$@\"\n");
+  environment.set(shims_variable, context.listable_folder + "/bin");
   environment.set("PATH", context.listable_folder +
                               "/bin:" + environment.get("PATH").value_or("/usr/bin:/bin"));
   list_additions(environment, context.spec);

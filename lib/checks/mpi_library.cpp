@@ -81,7 +81,8 @@ std::optional<MpiLibrary> find_mpi_library(const wire::Command& command) {
     words.push_back(argument);
     const auto parts = split_words(argument);
     for (const auto part : parts) {
-      if (parts.size() > 1) words.emplace_back(part.substr(0, part.find(';')));
+      const std::string_view word = part.substr(0, part.find_first_of(";<>|&)"));
+      if (word != argument) words.emplace_back(word);
     }
   }
   words.resize(std::min(words.size(), most_words_tried));

@@ -83,6 +83,25 @@ Fd dial_controller(const ControllerFolder& folder) {
   return socket;
 }
 
+bool is_in_a_job(const std::string& root) {
+  return variable(step_variable).value_or("").starts_with(root + "/");
+}
+
+// A batch script should no more fail of a dead controller than any other job.
+Fd outwait_absence(const ControllerFolder& folder) {
+  for (int tries = 1;
+       file_exists(folder.path()) && !file_exists(folder.stopped()) && !was_told_to_leave();
+       ++tries) {
+    if (tries == 20)
+      std::ignore = write_all(
+          STDERR_FILENO,
+          "beoctl: waiting for the controller, which any beoctl command outside a job starts\n");
+    std::this_thread::sleep_for(Millis(100));
+    if (Fd socket = dial_controller(folder)) return socket;
+  }
+  return {};
+}
+
 // Several clients may start a controller at once, or one may be just leaving; the lock decides.
 Fd await_controller(const ControllerFolder& folder, const Spawn& controller) {
   const Time deadline = Clock::now() + time_to_start;
@@ -189,6 +208,8 @@ Connection Head::connect(Settings settings) {
   std::optional<wire::Settings> sent;
   if (settings != Settings::ignored) sent = to_settings(config());
   Fd socket = root() ? dial_controller({*root()}) : Fd();
+  if (!socket && root() && variable("BEO_MACHINEFILE") && is_in_a_job(*root()))
+    socket = outwait_absence({*root()});
   if (socket) return {std::move(socket), std::move(sent)};
   const Spawn controller = prepare_controller(settings);
   return {await_controller({*root_}, controller), std::move(sent)};
@@ -260,10 +281,12 @@ void Head::become_controller() {
 Spawn Head::prepare_controller(Settings settings) {
   if (!root()) root_ = make_state_root(config().share_paths);
   // Whatever a job starts ends with it, and would take the other jobs' steps along.
-  if (variable(step_variable).value_or("").starts_with(*root_ + "/")) {
+  if (is_in_a_job(*root_)) {
     throw Error("the controller is not running, and a job cannot start it",
                 "outside any job, run: beoctl up");
   }
+  if (variable("BEO_JOB_STATE") && was_stopped())
+    throw Error("the cluster was stopped, and --notify does not start it");
   const ControllerFolder folder{*root_};
   make_folders(folder.path());
   const auto stored = try_read_file(folder.settings());

@@ -228,6 +228,8 @@ class Viewer {
 
   void on_signal(int number) {
     if (number == SIGWINCH || number == SIGCONT) return send_window(false);
+    if (number == SIGTERM && options_.ends_with_caller && !cancel_)
+      return cancel("the job that started it is ending");
     if (number != SIGINT) return leave(How::detached);
     if (is_onlooker() || wire::has_ended(end_.job) || (cancel_ && cancel_->at_once()))
       return leave(How::interrupted);

@@ -23,9 +23,10 @@ struct ViewOptions {
   std::function<void()> on_watching;  // called once
   // Called often with the job, and with null before anything is printed.
   std::function<void(const wire::Job*)> on_progress;
-  bool leaves_stdin = false;    // a feeder reads it
-  bool tells_progress = false;  // why the job waits, and warnings about its placement
-  bool full_screen = false;     // for an interactive job, put the terminal in raw mode
+  bool ends_with_caller = false;  // SIGTERM cancels: the job that started this one is ending
+  bool leaves_stdin = false;      // a feeder reads it
+  bool tells_progress = false;    // why the job waits, and warnings about its placement
+  bool full_screen = false;       // for an interactive job, put the terminal in raw mode
 };
 
 struct ViewEnd {

@@ -84,7 +84,7 @@ void prepare_mpirun(Environment& environment, wire::Command& setting, const Envi
   // It reads ~/.openmpi, which the ranks do for themselves, and takes SHELL for that of the nodes.
   environment.set("HOME", folder);
   environment.set("SHELL", "/bin/bash");
-  environment.set("PATH", "/usr/bin:/bin");
+
   environment.set("TMPDIR", folder);
   for (const char* name : {"OPAL_PREFIX", "OMPI_MCA_oob_tcp_dynamic_ipv4_ports"}) {
     if (const auto value = job.get(name)) environment.set(name, *value);
@@ -94,6 +94,13 @@ void prepare_mpirun(Environment& environment, wire::Command& setting, const Envi
   files.set_resource(RLIMIT_NOFILE);
   files.set_soft(1024 + 4 * placement.nodes_size());
   files.set_hard(UINT64_MAX);
+}
+
+// Called by its path, it would put its own folder first in the PATH of all that it starts.
+std::string call_by_name(Environment& environment, const std::string& mpirun) {
+  if (mpirun.find(' ') != mpirun.npos) return mpirun;
+  environment.set("OMPI_MCA_orte_launch_agent", parent_of(mpirun) + "/orted");
+  return name_of(mpirun);
 }
 
 void keep_files_in(Environment& environment, const std::string& folder) {
@@ -125,8 +132,12 @@ std::string Messages::without_obituaries(std::string_view lines) {
 // The words are shell text.
 std::optional<hydra::ProxyCall> parse_launch(std::span<const std::string> words,
                                              const wire::Placement& placement) {
-  const std::string text = words.size() < 2 ? "" : join({words.begin() + 1, words.end()}, " ");
+  std::string text = words.size() < 2 ? "" : join({words.begin() + 1, words.end()}, " ");
   if (text.find("orte_hnp_uri") == text.npos) return std::nullopt;
+  // That port is mpirun's. Nobody calls an orted.
+  constexpr std::string_view port_option = "-mca oob_tcp_dynamic_ipv4_ports ";
+  if (const size_t at = text.find(port_option); at != text.npos)
+    text.erase(at, text.find(' ', at + port_option.size()) - at);
   std::string node = words[0];
   if (node.starts_with(alias_start)) {
     const int64_t number = parse_integer(node.substr(alias_start.size())).value_or(0);

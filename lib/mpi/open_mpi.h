@@ -28,6 +28,9 @@ void add_settings(Environment& environment, const std::string& programs,
 void prepare_mpirun(Environment& environment, wire::Command& setting, const Environment& job,
                     const std::string& folder, const wire::Placement& placement);
 
+// Returns the first word of its call.
+[[nodiscard]] std::string call_by_name(Environment& environment, const std::string& mpirun);
+
 // For orted and its ranks.
 void keep_files_in(Environment& environment, const std::string& folder);
 

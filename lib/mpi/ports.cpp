@@ -3,6 +3,7 @@
 
 #include <fmt/core.h>
 #include <netinet/in.h>
+#include <unistd.h>
 
 namespace beo {
 namespace {
@@ -22,7 +23,9 @@ bool is_free_port(uint32_t port) {
 void confine_launcher(Environment& environment, const wire::PortRange& ports) {
   if (ports.low() == 0) return;
   environment.set_default("MPIEXEC_PORT_RANGE", with_colon(ports));
-  environment.set_default("OMPI_MCA_oob_tcp_dynamic_ipv4_ports", to_text(ports));
+  // It would listen on every port that it is given.
+  environment.set("OMPI_MCA_oob_tcp_dynamic_ipv4_ports",
+                  std::to_string(pick_port(ports, getpid())));
 }
 
 void confine_rank(Environment& environment, const wire::PortRange& ports) {

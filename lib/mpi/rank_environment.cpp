@@ -28,9 +28,6 @@ constexpr std::array host_names = {"HOSTNAME",
                                    "GPG_TTY"};
 constexpr std::array host_prefixes = {"SSH_", "XDG_SESSION_", "PMI_", "PMIX_", "MPI_LOCAL"};
 
-// Lists what beoctl has set for a job, so that a job which that one starts does not inherit it.
-constexpr const char* added_variable = "BEO_ADDED";
-
 template <typename Uuids>
 void show_gpus(Environment& environment, const Uuids& gpus) {
   if (!gpus.empty()) environment.set("CUDA_VISIBLE_DEVICES", join({gpus.begin(), gpus.end()}, ","));
@@ -60,15 +57,13 @@ void limit_threads(Environment& environment, uint32_t cores) {
   }
 }
 
-// One setting for each network layer of MPICH and Open MPI.
+// One setting for each of MPICH's three network layers.
 void pin_network(Environment& environment, const NodeFacts& node) {
   std::vector<std::string> devices = node.rdma_ports;
   devices.push_back(node.mpi_interface.name);
   environment.set_default("UCX_NET_DEVICES", join(devices, ","));
   environment.set_default("FI_TCP_IFACE", node.mpi_interface.name);
   environment.set_default("FI_SOCKETS_IFACE", node.mpi_interface.name);
-  if (!environment.get("OMPI_MCA_btl_tcp_if_exclude"))
-    environment.set_default("OMPI_MCA_btl_tcp_if_include", node.mpi_interface.name);
   if (!environment.get("MPIR_CVAR_NEMESIS_TCP_NETWORK_IFACE")) {  // both at once is an error
     environment.set_default("MPIR_CVAR_CH3_INTERFACE_HOSTNAME", node.mpi_interface.address);
   }
@@ -89,6 +84,11 @@ void preload(Environment& environment, const std::string& library) {
 Environment portable_environment(Environment caller) {
   const std::string list = caller.get(added_variable).value_or("");
   const auto added = split(list, ':');
+  if (const auto shims = caller.get(shims_variable)) {
+    std::string path = caller.get("PATH").value_or("");
+    if (const size_t at = path.find(*shims + ":"); at != path.npos)
+      caller.set("PATH", path.erase(at, shims->size() + 1));
+  }
   caller.remove_names_if([&](const std::string& name) {
     return std::ranges::count(added, name) > 0 || std::ranges::count(host_names, name) > 0 ||
            std::ranges::any_of(host_prefixes,
@@ -124,7 +124,8 @@ Environment job_environment(const wire::StepId& id, const wire::StepSpec& spec,
   Environment environment(spec.job().command().environment());
   environment.set(step_variable, step_token);
   environment.set("BEO_JOB_ID", std::to_string(wire::whole_job(id.job())));
-  environment.set("BEO_ATTEMPT", std::to_string(id.attempt()));
+  if (spec.job().script() == 0 || spec.job().restarts() != 0)
+    environment.set("BEO_ATTEMPT", std::to_string(id.attempt()));
   if (wire::is_task(id.job()))
     environment.set("BEO_ARRAY_INDEX", std::to_string(wire::task_index(id.job())));
   if (!spec.job().demand().takes_no_slot()) environment.set_default("PYTHONUNBUFFERED", "1");
@@ -141,7 +142,12 @@ Environment node_environment(const wire::StepId& id, const wire::StepSpec& spec,
   show_gpus(environment, spec.place().gpus());
   if (job.mpirun().empty() && !job.is_script()) return environment;
   pin_network(environment, node);
+  if (!job.open_mpi_has_interfaces() && !environment.get("OMPI_MCA_btl_tcp_if_exclude"))
+    environment.set_default("OMPI_MCA_btl_tcp_if_include", node.mpi_interface.name);
+  if (!node.shared_memory.empty()) open_mpi::keep_files_in(environment, node.shared_memory);
   confine_rank(environment, spec.mpi_ports());
+  environment.set("BEO_NODE_STEP",
+                  node.step_token);  // a script's mpirun hands on the head's BEO_STEP
   if (!spec.finalize_cure()) environment.set("BEO_FINALIZE_CURE", "0");
   if (open_mpi::is_launcher(job.mpirun()) || environment.get("BEO_FINALIZE_CURE") != "0")
     preload(environment, node.finalize_cure);
@@ -167,6 +173,10 @@ Environment rank_environment(const wire::StepId& id, const wire::StepSpec& spec,
     environment.set("BEO_LAUNCHER", "mpich");
   }
   for (const auto& [name, value] : from_launcher.values()) {
+    const auto names_it = [&](const std::string& word) {
+      return word == name || word.starts_with(name + "=");
+    };
+    if (std::ranges::any_of(job.mpi_arguments(), names_it)) environment.set(name, value);
     if (name != "MPIR_CVAR_CH3_INTERFACE_HOSTNAME") environment.set_default(name, value);
   }
   list_additions(environment, spec);

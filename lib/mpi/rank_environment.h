@@ -12,6 +12,10 @@ namespace beo {
 
 // Marks every process of a step, so that they can be found should the step be killed outright.
 inline constexpr const char* step_variable = "BEO_STEP";
+// These list the variables, and the folder in PATH, that a job must not hand on to one that it
+// starts.
+inline constexpr const char* added_variable = "BEO_ADDED";
+inline constexpr const char* shims_variable = "BEO_SHIMS";
 
 // The caller's environment without what describes the caller's own host, login or enclosing job.
 [[nodiscard]] Environment portable_environment(Environment caller);
@@ -27,6 +31,7 @@ struct NodeFacts {
   std::string finalize_cure;            // the library's path
   std::string step_token;
   uint32_t master_port = 0;
+  std::string shared_memory;  // a folder for Open MPI
 };
 
 // The ports of RDMA devices that are active.

@@ -17,7 +17,7 @@ struct BadShare {
 };
 
 struct GpuView {
-  enum State { free, taken, foreign };
+  enum State { free, taken, foreign, hung };
 
   std::string uuid;
   State state = taken;

@@ -74,15 +74,19 @@ std::string wait_for_resources(const wire::Demand& demand, int ranks, const Node
   int gpus = 0;
   uint64_t memory = 0;
   std::vector<std::string> intruded;
+  std::vector<std::string> hung;
   for (const NodeView* node : nodes) {
     gpus += node->count_gpus(GpuView::free);
     memory += node->free_memory;
     if (demand.gpus_per_rank() != 0 && node->count_gpus(GpuView::foreign) > 0)
       intruded.push_back(node->name);
+    if (demand.gpus_per_rank() != 0 && node->count_gpus(GpuView::hung) > 0)
+      hung.push_back(node->name);
   }
   std::string text = fmt::format(
       "waiting for {}; {} {} free", resources_of(demand, ranks), amounts(demand, gpus, memory),
       demand.gpus_per_rank() != 0 && (gpus > 1 || demand.memory_per_rank() != 0) ? "are" : "is");
+  if (!hung.empty()) text += "; the driver hangs on " + fold_hosts(hung);
   if (!intruded.empty())
     text += "; on " + fold_hosts(intruded) + ", a process that was not given a GPU is using one";
   return text;

@@ -7,6 +7,7 @@ namespace beo::testing {
 namespace {
 
 using Script = Hosts;
+using LocalOpenMpi = Local;
 
 class AnyMpi : public Hosts, public ::testing::WithParamInterface<const char*> {
  protected:
@@ -67,8 +68,9 @@ TEST_P(AnyMpi, TheCulpritIsNamedAndNothingRemains) {
   }
   EXPECT_THAT(sh("beoctl run -np 3 -ppn 1 ./fail bad-rank 1").err,
               AllOf(HasSubstr("MPI_Send"), HasSubstr("rank 1 on node2")));
+  EXPECT_THAT(sh("beoctl run -np 3 -w node2 ./fail kill 1"), Exits(137));
   EXPECT_TRUE(nothing_remains());
-  EXPECT_THAT(sh_on("node2", "ls -A /dev/shm /tmp | grep 'beo\\|vader\\|ompi\\|hydra'"), Exits(1));
+  EXPECT_THAT(sh_on("node2", "find /dev/shm /tmp -mindepth 1"), Prints(""));
 }
 
 TEST_P(AnyMpi, OutlivesTheDaemons) {
@@ -84,11 +86,14 @@ TEST_P(AnyMpi, OutlivesTheDaemons) {
 
 TEST_P(AnyMpi, SpawnedChildrenPrintAndEndWithTheJob) {
   ASSERT_NO_FATAL_FAILURE(build("spawn"));
-  EXPECT_THAT(sh("GREETING=hi beoctl run -np 2 -ppn 1 ./spawn | sort"),
-              Prints("child 0 got 42 and hi\nchild 1 got 42 and hi\n"));
+  EXPECT_THAT(sh("PATH=/mine:$PATH beoctl run -np 2 -ppn 1 ./spawn | sed 's|[^ "
+                 "]*/programs/[0-9a-f]*:||; s/:.*//' | sort"),
+              Prints("child 0 got 42 and /mine\nchild 1 got 42 and /mine\n"));
   ASSERT_THAT(sh("beoctl run -d -np 2 -ppn 1 ./spawn stay"), Prints("2\n"));
   ASSERT_TRUE(log_shows(*this, 2, "child 1"));
   ASSERT_THAT(sh("beoctl kill 2"), Succeeds());
+  EXPECT_THAT(sh("beoctl run -np 2 -ppn 1 ./spawn stay fail"),
+              Fails(1, HasSubstr("MPI_Comm_spawn fails")));
   EXPECT_TRUE(nothing_remains());
 }
 
@@ -131,11 +136,42 @@ TEST_F(OpenMpi, TheWrongLauncherNeverLetsRanksRunAlone) {
   EXPECT_THAT(sh("beoctl run -np 2 --mpi openmpi ./ring"), Fails(125, HasSubstr("uses MPICH")));
   EXPECT_THAT(sh("beoctl run -np 2 --mpi openmpi nice ./ring"),
               Fails(125, HasSubstr("add --mpi mpich")));
+  for (const char* call : {"mpirun -np 2 ./hidden", "mpirun.openmpi -np 2 ./ring"})
+    EXPECT_THAT(sh(std::string("beoctl run --script -np 2 ") + call),
+                Fails(125, HasSubstr("or in a script call")));
+  EXPECT_THAT(sh("beoctl run -np 4 -ppn 2 --mpi openmpi --mpi-arg '--map-by node' true"),
+              Fails(125, HasSubstr("and not with --mpi-arg")));
   EXPECT_THAT(sh("beoctl run -np 1 --mpi openmpi --mpi-arg '-x A=b' printenv A"), Prints("b\n"));
-  EXPECT_THAT(sh("beoctl run -np 1 --mpi-arg '-genv A c' printenv A"), Prints("c\n"));
+  EXPECT_THAT(sh("A=old beoctl run -np 1 --mpi-arg '-genv A c' printenv A"), Prints("c\n"));
   for (const std::string mpi : {"mpich", "openmpi"})
     EXPECT_THAT(sh("beoctl run -np 1 --mpi " + mpi + " --mpi-arg=--nonsense true"),
                 Fails(125, HasSubstr("nonsense")));
+}
+
+TEST_F(OpenMpi, KeepsToTheUsersInterfacesAndToThePortRange) {
+  configure("60s", "[network]\nport_range = \"22000-24999\"\n");
+  write("../.openmpi/mca-params.conf", "btl_tcp_if_exclude = lo,docker0\n");
+  write("sum.py", "from mpi4py import MPI\nprint(MPI.COMM_WORLD.allreduce(1))\n");
+  ASSERT_THAT(sh("beoctl node resume head"), Succeeds());
+  ASSERT_THAT(
+      root_on(
+          "head",
+          firewall("iifname != lo tcp dport != { 22, 7477, 22000-24999 } tcp flags == syn drop")),
+      Succeeds());
+  ASSERT_THAT(sh("beoctl run -d -np 1 -w node3 --mpi openmpi sh -c 'echo up; sleep 300'"),
+              Succeeds());
+  ASSERT_TRUE(log_shows(*this, 1, "up"));
+  for (const char* how : {"", "--script mpirun"})
+    EXPECT_THAT(
+        sh(std::string("beoctl run -np 2 -w head,node1 ") + how + " /usr/bin/python3 sum.py"),
+        Prints("2\n2\n"));
+}
+
+TEST_F(LocalOpenMpi, PracticeNodesDoNotShareItsFiles) {
+  if (!file_exists("/usr/bin/mpicc.openmpi")) GTEST_SKIP() << "skipped: Open MPI is not installed";
+  EXPECT_THAT(
+      sh("mpicc.openmpi " BEO_SOURCE_PROGRAMS "/ring.c -o open && beoctl run -np 6 -ppn 2 ./open"),
+      Prints(HasSubstr("rank 5 of 6")));
 }
 
 TEST_F(Script, HoldsItsSlotsForMpirunAndForNestedRuns) {

@@ -39,8 +39,17 @@ TEST_F(Gpus, AreShownAndAHungDriverStallsNothing) {
     return sh("beoctl top --once --node node1").out.find("GPU driver hangs") != std::string::npos;
   }));
   EXPECT_THAT(sh("beoctl run -np 1 -w node1 hostname"), Prints("node1\n"));
+  EXPECT_THAT(sh("beoctl run --dry-run --gpus-per-rank 1 true"),
+              Prints(HasSubstr("the driver hangs on node1")));
   ASSERT_THAT(sh_on("node1", "rm /tmp/hang"), Succeeds());
   EXPECT_TRUE(eventually([&] { return gpus_of("node1")[0]["use_percent"] == 73; }));
+
+  ASSERT_THAT(root_on("node1",
+                      "echo 'int nvmlInit_v2(void) { return 18; }' | cc -shared -xc - -o /opt/new "
+                      "&& mv /opt/new /opt/libnvidia-ml.so.1"),
+              Succeeds());
+  EXPECT_TRUE(eventually([&] { return gpus_of("node1").empty(); }));
+  EXPECT_THAT(findings_of(*this, "doctor"), ElementsAre(Found("error gpu.mismatch node1")));
 }
 
 TEST_F(Gpus, EachRankGetsItsOwnAndNoneThatIsInUse) {

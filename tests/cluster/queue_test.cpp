@@ -78,10 +78,11 @@ TEST_F(Queue, AJobRestartsInTheSameSessionUntilItSucceedsOrIsCancelled) {
         "= 3 ]\n");
   const Result result = sh("beoctl run -np 1 -t 2s --restart 2 ./third");
   EXPECT_THAT(result, Prints("attempt 1\nattempt 2\nattempt 3\n"));
-  EXPECT_THAT(result.err, HasSubstr("time limit of 2s; attempt 3 starts after 2s"));
+  EXPECT_THAT(result.err, HasSubstr("time limit of 2s; attempt 3 starts after 1s"));
   EXPECT_THAT(json("beoctl show --json")["earlier_attempts"], SizeIs(2));
-  EXPECT_THAT(sh("beoctl run -np 1 --restart 1 sh -c 'exit 9'"),
-              Fails(9, HasSubstr("failed in attempt 2")));
+  EXPECT_THAT(
+      sh("beoctl run -np 1 --restart 2 sh -c 'exit 9'"),
+      Fails(9, AllOf(HasSubstr("attempt 3 starts after 2s"), HasSubstr("failed in attempt 3"))));
   EXPECT_THAT(sh("beoctl run -np 1 --restart always ./nosuch"), Exits(127));
   EXPECT_THAT(sh("beoctl run -np 1 --restart 1 cat <third"),
               Fails(125, HasSubstr("takes no input")));
@@ -92,17 +93,58 @@ TEST_F(Queue, AJobRestartsInTheSameSessionUntilItSucceedsOrIsCancelled) {
   EXPECT_EQ(json("beoctl show --json 4")["attempt"], 1);
 }
 
+TEST_F(Queue, ARestartKeepsItsPlace) {
+  ASSERT_THAT(sh("beoctl run -d --restart 1 sh -c './hold; exit $((2 - BEO_ATTEMPT))' && beoctl "
+                 "run -d ./hold never"),
+              Succeeds());
+  write("stop", "");
+  EXPECT_THAT(sh("beoctl wait 1"), Succeeds());
+}
+
+TEST_F(Queue, AScriptEndsOnlyAfterItsJobsAndItsSuccessorsOutliveIt) {
+  write("save",
+        "#!/bin/sh\necho start $BEO_ATTEMPT $BEO_ARRAY_INDEX >>trace\n"
+        "trap 'sleep 1.5; echo saved >>trace; echo said so; exit' TERM; [ $BEO_ATTEMPT = 2 ] || "
+        "./hold\n");
+  EXPECT_THAT(sh("beoctl run --array 7 --script -t 3s --restart 1 sh -c 'beoctl run ./save; true'"),
+              Prints("said so\n"));
+  EXPECT_THAT(sh("cat trace"), Prints("start 1 7\nsaved\nstart 2 7\n"));
+
+  write("chain",
+        "#!/bin/sh\nbeoctl run $1 -np 1 --after $(beoctl run -d -np 1 --after $BEO_JOB_ID true) "
+        "printenv PATH\n");
+  ASSERT_THAT(sh("beoctl run --script -np 1 ./chain -d"), Succeeds());
+  EXPECT_THAT(sh("beoctl wait last && beoctl logs last"), Prints(sh("echo $PATH").out));
+  EXPECT_THAT(sh("beoctl run --no-mpi ./chain"), Fails(125, HasSubstr("add -d")));
+}
+
+TEST_F(Queue, AScriptWaitsForADeadControllerAndANotifyDoesNotUndoAStop) {
+  ASSERT_THAT(
+      sh("beoctl run -d --script -np 1 --notify 'beoctl wait; ./hold down; beoctl jobs 2>told' "
+         "sh -c 'echo up; ./hold; beoctl run echo ran 2>waits; ./hold never'"),
+      Succeeds());
+  ASSERT_TRUE(log_shows(*this, 1, "up"));
+  ASSERT_THAT(sh("kill -9 " + json("beoctl status --json")["pid"].dump() + "; touch stop"),
+              Succeeds());
+  ASSERT_TRUE(eventually([&] { return sh("grep 'waiting for the controller' waits").code == 0; }));
+  EXPECT_TRUE(log_shows(*this, 1, "ran"));
+  ASSERT_THAT(sh("beoctl down --force && touch down"), Succeeds());
+  EXPECT_TRUE(eventually([&] { return sh("grep 'does not start it' told").code == 0; }));
+}
+
+// The ranks of a script's job are the furthest from the attempt that they belong to.
 TEST_F(Restart, TwoAttemptsNeverRunTogetherThoughANodeIsCutOff) {
   configure("3s");
   write("train",
         "#!/bin/sh\nuntil [ -e stop ]; do echo $BEO_ATTEMPT $BEO_NODE >>trace; sleep 0.05; done\n");
-  ASSERT_THAT(sh("beoctl run -d -np 1 -w node1,node2 --restart 1 ./train"), Succeeds());
+  ASSERT_THAT(sh("beoctl run -d -np 1 -w node1,node2 --restart 1 --script beoctl run ./train"),
+              Succeeds());
   ASSERT_TRUE(eventually([&] { return sh("test -s trace").code == 0; }));
-  const std::string first = json("beoctl show --json")["ranks"][0]["node"];
+  const std::string first = json("beoctl show --json 2")["ranks"][0]["node"];
   unplug(first);
   ASSERT_TRUE(eventually([&] { return sh("grep -c ^2 trace | grep ..").code == 0; }, 60s));
   write("stop", "");
-  EXPECT_THAT(sh("beoctl wait"), Succeeds());
+  EXPECT_THAT(sh("beoctl wait 1"), Succeeds());
   EXPECT_THAT(lines(sh("uniq trace").out),
               ElementsAre("1 " + first, AllOf(HasSubstr("2 node"), Not(HasSubstr(first)))));
   plug(first);

@@ -98,6 +98,7 @@ std::string versions_in(const std::vector<std::string>& folders, const std::stri
     }
   }
   std::vector<std::string> versions;
+  versions.reserve(by_major.size());
   for (const auto& [major, version] : by_major) versions.push_back(version);
   return join(versions, " ");
 }
@@ -113,8 +114,10 @@ void gather_toolkit(const Site& site, Facts& facts) {
   }
   auto nvcc = search_path("nvcc", site.caller.get("PATH").value_or(""));
   for (const std::string& home : homes) {
-    if (!nvcc && (nvcc = search_path("nvcc", site.root + home + "/bin")))
-      facts.set("off PATH", home + "/bin");
+    if (!nvcc) {
+      nvcc = search_path("nvcc", site.root + home + "/bin");
+      if (nvcc) facts.set("off PATH", home + "/bin");
+    }
     for (const auto& [key, library] : {std::pair("runtimes", "libcudart"), {"cudnn", "libcudnn"}}) {
       const std::string hidden = key + std::string(" in");
       if (facts.text(key).empty() && !facts.has(hidden) &&
@@ -144,7 +147,7 @@ std::optional<std::pair<const char*, Error>> driver_trouble(const Facts& facts) 
   const std::string reinstall =
       "beoctl exec --sudo -w {hosts} apt-get -y install --reinstall nvidia-driver, and reboot";
   if (facts.has("hangs"))
-    return {{"gpu.hung", Error("NVIDIA's driver does not answer on {host}",
+    return {{"gpu.hung", Error("NVIDIA's driver hangs or crashes on {host}",
                                "look for Xid in its dmesg, and reboot it")}};
   if (facts.number("nvml error") == nvml_mismatch ||
       (!module.empty() && library.find('.') != library.npos && library != module)) {

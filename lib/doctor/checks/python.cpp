@@ -93,6 +93,7 @@ Facts gather(const Site& site) {
   environment.set("XLA_PYTHON_CLIENT_PREALLOCATE", "false");
   environment.set("TF_FORCE_GPU_ALLOW_GROWTH", "true");
   std::vector<std::future<Captured>> answers;
+  answers.reserve(frameworks.size());
   for (const Framework& framework : frameworks) {
     answers.push_back(std::async(std::launch::async, [&] {
       return capture({*python, "-c", opening + std::string(framework.questions), framework.module},
@@ -115,8 +116,10 @@ void judge_framework(const Machine& node, const std::string& name, Findings& fin
     findings.error("python.fails", {node.name},
                    Error(fmt::format("{} fails on {{host}}{}\n{}", title,
                                      seen != 0 ? " to compute on a GPU" : "", fact("failure")),
-                         seen != 0 ? "install a build that has code for that card, and its cuDNN"
-                                   : "install it again"));
+                         fact("failure").find("memory") != std::string::npos
+                             ? "try again when its GPUs are idle"
+                         : seen != 0 ? "install a build that has code for that card, and its cuDNN"
+                                     : "install it again"));
     return;
   }
   findings.note(node.name, fmt::format("{{host}}: {}, built {}, sees {}", title, build,
@@ -139,8 +142,8 @@ void judge(const Survey& survey, Findings& findings) {
     if (facts.has("failure")) {
       findings.error(
           "python.missing", {node.name},
-          Error(facts.text("python") + " does not run as Python 3 on {host}\n" +
-                    facts.text("failure"),
+          Error(facts.text("python") + " does not run as Python 3 on {host}" +
+                    (facts.text("failure").empty() ? "" : "\n" + facts.text("failure")),
                 "put the environment on the share, and give the path of its bin/python"));
       continue;
     }

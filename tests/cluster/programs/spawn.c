@@ -1,4 +1,4 @@
-/* spawn [stay]: the ranks start two copies of it, which say hello, and with "stay" never end. */
+/* spawn [stay [fail]]: the ranks start two copies of it, which print their PATH. */
 #include <mpi.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -18,8 +18,9 @@ int main(int argc, char** argv) {
   } else {
     number = 0;
     MPI_Bcast(&number, 1, MPI_INT, 0, other);
-    printf("child %d got %d and %s\n", rank, number, getenv("GREETING"));
+    printf("child %d got %d and %s\n", rank, number, getenv("PATH"));
     fflush(stdout);
+    if (argc > 2) return 9;
   }
   while (argc > 1) pause();
   MPI_Comm_disconnect(&other);
