@@ -17,8 +17,10 @@ class AnyMpi : public Hosts, public ::testing::WithParamInterface<const char*> {
       GTEST_SKIP() << "skipped: " << GetParam() << " is not installed; see docs/development.md";
     Hosts::SetUp();
     if (IsSkipped() || HasFatalFailure()) return;
+    if (!is_open_mpi) put_on_share(BEO_MPICH5, "mpich5");
     compiler_ = is_open_mpi ? "mpicc.openmpi"
-                            : "MPICH_CC=cc " BEO_MPICH5 "/bin/mpicc -Wl,-rpath," BEO_MPICH5 "/lib";
+                            : "cc -I/mirror/mpich5/include -L/mirror/mpich5/lib "
+                              "-Wl,-rpath,/mirror/mpich5/lib,--no-as-needed -lmpi";
   }
 
   void build(const std::string& program) {

@@ -145,6 +145,14 @@ void Testbed::SetUp() {
   ASSERT_THAT(root_on("head", "chown -R breca: /mirror/breca/work"), Succeeds());
 }
 
+void Testbed::put_on_share(const std::string& source, const std::string& name) {
+  const char* const copy =
+      R"({ cp -alT "$0" "$1" || { rm -rf "$1"; cp -aT "$0" "$1"; }; } && chmod -R a+rX "$1")";
+  ASSERT_THAT(finish({{"/bin/sh", "-c", copy, source, folder_ + "/mirror/" + name},
+                      {"PATH=/usr/bin:/bin"}}),
+              Succeeds());
+}
+
 void Testbed::TearDown() {
   if (folder_.empty()) return;
   if (HasFailure()) print_logs(folder_ + "/hosts");

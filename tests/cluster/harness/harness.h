@@ -82,6 +82,9 @@ class Testbed : public Cluster {
   // Breca's, on that host alone.
   void set_password(const std::string& host, const std::string& password);
 
+  // Copies a folder of the real machine, which the hosts may not see, to /mirror/NAME.
+  void put_on_share(const std::string& source, const std::string& name);
+
   // Calls tests/testbed-nfs.
   Result nfs(std::vector<std::string> arguments);
 
