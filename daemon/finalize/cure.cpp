@@ -16,6 +16,7 @@
 #include "daemon/finalize/barrier.h"
 #include "daemon/finalize/build.h"
 #include "daemon/finalize/caller.h"
+#include "daemon/finalize/crash_note.h"
 #include "daemon/finalize/launcher_guard.h"
 
 // From UCX's stable ABI.
@@ -82,6 +83,7 @@ UcxStatus ucp_worker_create(void* context, const void* parameters, void** worker
   if (is_affected_mpich(caller)) refuse_other_launcher("mpich");
   const UcxStatus status = create(context, parameters, worker);
   if (status == ucx_ok && !switched_off() && is_affected_mpich(caller)) remember(caller, *worker);
+  note_crashes_in(caller.own_function<void>("PMPI_Get_library_version"));
   return status;
 }
 

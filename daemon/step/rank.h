@@ -36,7 +36,8 @@ class Rank {
 
   void signal(int number) const;
   void resize(const wire::WindowSize& window) const;
-  void mark_as_victim() { victim_ = true; }
+  // One that has aborted may be slow to die, but is no victim.
+  void mark_as_victim() { victim_ = victim_ || phase() != wire::ABORTED; }
 
   [[nodiscard]] wire::RankExit reaped(int status, const rusage& usage);
   void close_streams();

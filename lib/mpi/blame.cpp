@@ -9,6 +9,7 @@
 #include "lib/base/error.h"
 #include "lib/base/signal_names.h"
 #include "lib/base/units.h"
+#include "lib/mpi/crash_words.h"
 
 namespace beo {
 namespace {
@@ -40,6 +41,9 @@ int doubt(const wire::RankExit& exit) {
 
 bool lost_a_peer(const wire::RankExit& exit) {
   if (exit.phase() == wire::BEFORE_INIT) return false;
+  // In MPICH 5 a rank runs on after its own abort, and may crash of that.
+  if (exit.phase() != wire::ABORTED && exit.last_lines().find(crash_words) != std::string::npos)
+    return true;
   return std::ranges::any_of(peer_gone, [&](const char* words) {
     return exit.last_lines().find(words) != std::string::npos;
   });

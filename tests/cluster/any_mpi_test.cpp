@@ -38,7 +38,7 @@ INSTANTIATE_TEST_SUITE_P(Of, AnyMpi, ::testing::Values("openmpi", "mpich5"),
 
 TEST_P(AnyMpi, IsChosenByTheProgramAndRunsAcrossNodes) {
   ASSERT_NO_FATAL_FAILURE(build("ring"));
-  const Result ring = sh("beoctl run -np 11 ./ring");
+  const Result ring = sh("beoctl run -np 11 -w 'node[1-3]' ./ring");
   EXPECT_THAT(ring, Prints(AllOf(HasSubstr("rank 0 of 11 on node"),
                                  HasSubstr("rank 10 of 11 on node3 sum 55"))));
   EXPECT_EQ(ring.err, "");
@@ -75,6 +75,16 @@ TEST_P(AnyMpi, TheCulpritIsNamedAndNothingRemains) {
   EXPECT_THAT(sh_on("node2", "find /dev/shm /tmp -mindepth 1"), Prints(""));
 }
 
+class Mpich5 : public AnyMpi {};
+INSTANTIATE_TEST_SUITE_P(Only, Mpich5, ::testing::Values("mpich5"));
+
+TEST_P(Mpich5, ACrashInsideTheLibraryIsBlamedLast) {
+  ASSERT_NO_FATAL_FAILURE(build("crash"));
+  EXPECT_THAT(
+      sh("beoctl run -np 2 ./crash"),
+      Fails(4, AllOf(HasSubstr("crashed inside the MPI library"), HasSubstr("failed: rank 1"))));
+}
+
 TEST_P(AnyMpi, OutlivesTheDaemons) {
   ASSERT_NO_FATAL_FAILURE(build("count"));
   Process run = start("beoctl run -np 3 -ppn 1 ./count 9");
@@ -109,8 +119,9 @@ class OpenMpi : public Hosts {
 };
 
 TEST_F(OpenMpi, DebiansHpccAndMpi4pyRunUnchanged) {
-  write("sum.py", "from mpi4py import MPI\nprint(MPI.COMM_WORLD.allreduce(1))\n");
-  EXPECT_THAT(sh("beoctl run -np 3 -ppn 1 /usr/bin/python3 sum.py"), Prints("3\n3\n3\n"));
+  write("sum.py",
+        "from mpi4py import MPI\nprint(MPI.COMM_WORLD.allreduce(1) * 'x' + '\\n', end='')\n");
+  EXPECT_THAT(sh("beoctl run -np 3 -ppn 1 /usr/bin/python3 sum.py"), Prints("xxx\nxxx\nxxx\n"));
   EXPECT_THAT(
       sh("sed 's/^1000 /200 /; s/^2\\( *[PQ]s\\)/1\\1/' /usr/share/doc/hpcc/examples/_hpccinf.txt "
          ">hpccinf.txt; "
@@ -153,7 +164,8 @@ TEST_F(OpenMpi, TheWrongLauncherNeverLetsRanksRunAlone) {
 TEST_F(OpenMpi, KeepsToTheUsersInterfacesAndToThePortRange) {
   configure("60s", "[network]\nport_range = \"22000-24999\"\n");
   write("../.openmpi/mca-params.conf", "btl_tcp_if_exclude = lo,docker0\n");
-  write("sum.py", "from mpi4py import MPI\nprint(MPI.COMM_WORLD.allreduce(1))\n");
+  write("sum.py",
+        "from mpi4py import MPI\nprint(MPI.COMM_WORLD.allreduce(1) * 'x' + '\\n', end='')\n");
   ASSERT_THAT(sh("beoctl node resume head"), Succeeds());
   ASSERT_THAT(
       root_on(
@@ -166,7 +178,7 @@ TEST_F(OpenMpi, KeepsToTheUsersInterfacesAndToThePortRange) {
   for (const char* how : {"", "--script mpirun"})
     EXPECT_THAT(
         sh(std::string("beoctl run -np 2 -w head,node1 ") + how + " /usr/bin/python3 sum.py"),
-        Prints("2\n2\n"));
+        Prints("xx\nxx\n"));
 }
 
 TEST_F(LocalOpenMpi, PracticeNodesDoNotShareItsFiles) {
@@ -190,7 +202,7 @@ beoctl run ./ring | cut -d' ' -f6 | sort | uniq -c | xargs
 beoctl run -d -np 1 sleep 300 >&2
 echo waits; until [ -e stop ]; do sleep 0.05; done; exit 6
 )");
-  Process run = start("beoctl run --script -np 8 ./batch");
+  Process run = start("beoctl run --script -np 8 -x node3 ./batch");
   ASSERT_TRUE(run.await_output("waits"));
   EXPECT_EQ(slots_used(*this), 8);
   write("stop", "");

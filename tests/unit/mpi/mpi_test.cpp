@@ -3,6 +3,7 @@
 #include <csignal>
 
 #include "lib/mpi/blame.h"
+#include "lib/mpi/crash_words.h"
 #include "lib/mpi/pmi_watch.h"
 #include "lib/mpi/rank_environment.h"
 #include "tests/unit/scratch.h"
@@ -51,6 +52,13 @@ TEST(Blame, FarApartTimeDecides) {
 TEST(Blame, SparesVictimsAndRanksThatLostAPeer) {
   EXPECT_EQ(blamed({{.signal = SIGTERM, .victim = true}, {0, wire::FINALIZED}}), -1);
   EXPECT_EQ(blamed({{.signal = SIGABRT, .words = "Fatal: Connection reset by remote peer"}, {5}}),
+            1);
+}
+
+TEST(Blame, ACrashInTheLibraryExcusesNoRankThatHadAborted) {
+  EXPECT_EQ(blamed({{.signal = SIGSEGV, .words = crash_words}, {.at_ms = 5, .code = 4}}), 1);
+  EXPECT_EQ(blamed({{.signal = SIGSEGV, .words = crash_words},
+                    {.at_ms = 5, .phase = wire::ABORTED, .code = 6, .words = crash_words}}),
             1);
 }
 
