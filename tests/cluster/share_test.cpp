@@ -94,10 +94,14 @@ TEST_F(Share, OneThatIsMissingOrFullIsNamed) {
   EXPECT_THAT(findings_of(*this, "mirror check"),
               ElementsAre(Found("error share.missing node1,node2,node3",
                                 "/opt/data is missing on node[1-3]")));
-  ASSERT_THAT(sh("cat /dev/zero >/opt/data/big"), Exits(1));
+  // A check in the background may hold some room for a moment.
+  ASSERT_TRUE(eventually([&] {
+    return sh("cat /dev/zero >>/opt/data/big; stat -c %s /opt/data/big").out == "1048576\n";
+  }));
   EXPECT_THAT(findings_of(*this, "mirror check -w head"),
               ElementsAre(Found("error share.full head", "out of space")));
-  ASSERT_THAT(sh("rm /opt/data/big; touch /opt/data/{1..60}"), Exits(1));
+  ASSERT_TRUE(
+      eventually([&] { return sh("rm -f /opt/data/big; touch /opt/data/{1..49}").code == 0; }));
   EXPECT_THAT(findings_of(*this, "mirror check -w head"),
               ElementsAre(Found("error share.full head", "out of inodes")));
 }
