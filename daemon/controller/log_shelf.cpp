@@ -62,9 +62,14 @@ void LogShelf::discard(uint64_t job) {
 void LogShelf::prune(uint64_t running_bytes, const std::function<bool(uint64_t)>& is_open) {
   if (!total_) total_ = store_.total_log_bytes();
   const int64_t too_old = unix_millis() - static_cast<int64_t>(settings_.log_max_age_ms());
+  uint64_t spared = 0;  // these go when their viewers have left, and no newer log in their place
   for (const auto& kept : store_.oldest_logs(removed_at_a_time)) {
-    if (*total_ + running_bytes <= settings_.log_total_bytes() && kept.ended_ms >= too_old) return;
-    if (is_open(kept.job)) continue;
+    if (*total_ + running_bytes <= settings_.log_total_bytes() + spared && kept.ended_ms >= too_old)
+      return;
+    if (is_open(kept.job)) {
+      spared += kept.bytes;
+      continue;
+    }
     remove_tree(folder_of(kept.job));
     store_.mark_log_removed(kept.job);
     *total_ -= std::min(*total_, kept.bytes);
