@@ -217,7 +217,12 @@ std::string to_json(const wire::NodeList& nodes) { return dump_each(nodes.nodes(
 
 std::string to_json(const wire::Job& job) { return dump(job_json(job)); }
 
-std::string to_json(const std::vector<wire::Job>& jobs) { return dump_each(jobs, job_json); }
+std::string JsonArrayText::add(const wire::Job& job) {
+  const std::string alone = dump(Json::array({job_json(job)}));
+  constexpr size_t bracket_bytes = std::string_view("[\n]\n").size();
+  return (std::exchange(has_begun_, true) ? "," : "[") +
+         alone.substr(1, alone.size() - bracket_bytes);
+}
 
 std::string to_json(const wire::Topology& topology, const wire::Sample& sample) {
   Json json;

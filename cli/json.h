@@ -18,7 +18,7 @@ class NodeOutputs;
 [[nodiscard]] std::string to_json(const wire::NodeList& nodes);
 [[nodiscard]] std::string to_json(const wire::Topology& topology, const wire::Sample& sample);
 [[nodiscard]] std::string to_json(const wire::Job& job);
-[[nodiscard]] std::string to_json(const std::vector<wire::Job>& jobs);
+
 [[nodiscard]] std::string to_json(const std::vector<HostSlots>& hosts);
 [[nodiscard]] std::string to_json(const std::vector<AddResult>& results);
 [[nodiscard]] std::string to_json(const wire::Job& job, const NodeOutputs& outputs);
@@ -32,5 +32,15 @@ class NodeOutputs;
 [[nodiscard]] std::string stopped_json(const std::vector<std::string>& missed);
 
 [[nodiscard]] std::string removed_json(const wire::NodeList& nodes);
+
+// An array in pieces, since a long history would take gigabytes as a whole.
+class JsonArrayText {
+ public:
+  [[nodiscard]] std::string add(const wire::Job& job);
+  [[nodiscard]] std::string end() const { return has_begun_ ? "\n]\n" : "[]\n"; }
+
+ private:
+  bool has_begun_ = false;
+};
 
 }  // namespace beo::cli

@@ -7,6 +7,7 @@
 #include "cli/parse.h"
 #include "cli/print.h"
 #include "lib/base/fd.h"
+#include "lib/base/memory.h"
 #include "lib/base/text.h"
 #include "lib/base/version.h"
 #include "lib/client/forward.h"
@@ -152,6 +153,7 @@ int dispatch(std::vector<std::string> words) {
 
 int main(int argc, char** argv) try {
   beo::fill_standard_descriptors();
+  beo::keep_heap_warm();
   return beo::cli::dispatch({argv + 1, argv + argc});
 } catch (const beo::Error& error) {
   beo::cli::complain(error);

@@ -1,5 +1,6 @@
 #include "cli/mpi_choice.h"
 
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -113,6 +114,7 @@ void become_mpirun(std::vector<std::string> words) {
     ports.set_high(std::max<int64_t>(ports.low(), parse_integer(ends[1]).value_or(0)));
     confine_launcher(environment, ports);
   }
+  raise_to_hard_limit(RLIMIT_NOFILE);  // it takes four for each node
   const std::vector<std::string> entries = environment.entries();
   execve(mpirun.c_str(), exec_array(words).data(), exec_array(entries).data());
   throw_errno("cannot start " + mpirun);

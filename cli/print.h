@@ -23,6 +23,7 @@ class Table {
 
   // Leaves out columns that are empty in every row.
   [[nodiscard]] std::string render() const;
+  [[nodiscard]] bool empty() const { return rows_.size() == 1; }
 
  private:
   std::vector<bool> right_;

@@ -8,7 +8,7 @@ find_package(CLI11 REQUIRED)
 find_package(toml11 REQUIRED)
 pkg_check_modules(hwloc REQUIRED IMPORTED_TARGET hwloc)
 pkg_check_modules(ncursesw REQUIRED IMPORTED_TARGET ncursesw)
-pkg_check_modules(libssh REQUIRED IMPORTED_TARGET libssh)
+pkg_check_modules(libssh REQUIRED libssh) # loaded when needed: see lib/ssh/libssh.h
 
 # Used as headers alone, so that a node needs none of them.
 find_path(ASIO_INCLUDE_DIR asio.hpp REQUIRED)

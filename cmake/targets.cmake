@@ -37,8 +37,25 @@ function(beo_program target folder path)
   cmake_path(GET path FILENAME name)
   add_executable(${target} ${folder}/main.cpp)
   target_link_libraries(${target} PRIVATE ${ARGN})
+  # Loading the C++ runtime would double the start-up time, and a node need not have it.
+  target_link_options(${target} PRIVATE -static-libstdc++ -static-libgcc)
   set_target_properties(${target} PROPERTIES
     OUTPUT_NAME ${name} RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${destination})
   beo_warnings(${target})
   install(TARGETS ${target} RUNTIME DESTINATION ${destination})
+endfunction()
+
+# beo_preload(NAME SOURCE...): libNAME.so for the nodes. It is loaded into users' programs, which may
+# bring a C++ runtime of their own.
+function(beo_preload name)
+  add_library(${name} MODULE ${ARGN})
+  target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR})
+  beo_warnings(${name})
+  target_compile_options(${name} PRIVATE -fno-exceptions -fno-rtti -fno-sanitize=all)
+  target_link_options(${name} PRIVATE -nodefaultlibs LINKER:--no-undefined)
+  target_link_libraries(${name} PRIVATE ${CMAKE_DL_LIBS} c gcc)
+  set_target_properties(${name} PROPERTIES
+    CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON
+    LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${BEO_NODE_PROGRAMS})
+  install(TARGETS ${name} LIBRARY DESTINATION ${BEO_NODE_PROGRAMS})
 endfunction()

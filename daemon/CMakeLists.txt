@@ -19,3 +19,4 @@ beo_program(beo-step step ${BEO_NODE_PROGRAMS}/beo-step beo_step ${static_linkin
 beo_program(beo-stub stub ${BEO_NODE_PROGRAMS}/beo-stub beo_mpi ${static_linking})
 
 add_subdirectory(finalize)
+add_subdirectory(yield)

@@ -1,6 +1,9 @@
 # The static step must not draw in a logger, or any look-up of users.
 beo_compile_apart(base/log.cpp base/fmt_runtime.cpp state/kit_hold.cpp state/mounts.cpp)
 
+# Nor the client hwloc.
+beo_compile_apart(topology/topology.cpp)
+
 beo_library(base base)
 target_compile_definitions(beo_base PRIVATE BEO_VERSION="${PROJECT_VERSION}")
 target_include_directories(beo_base SYSTEM PRIVATE ${SPDLOG_INCLUDE_DIR})
@@ -18,7 +21,8 @@ beo_library(topology topology beo_base beo_wire PkgConfig::hwloc)
 beo_library(telemetry telemetry beo_base beo_wire)
 beo_library(net net beo_base beo_wire OpenSSL::SSL Threads::Threads)
 beo_library(state state beo_base beo_wire)
-beo_library(ssh ssh beo_base beo_hosts beo_state PkgConfig::libssh Threads::Threads)
+beo_library(ssh ssh beo_base beo_hosts beo_state Threads::Threads ${CMAKE_DL_LIBS})
+target_include_directories(beo_ssh SYSTEM PRIVATE ${libssh_INCLUDE_DIRS})
 beo_library(enrol enrol beo_base beo_wire beo_hosts beo_ssh beo_state)
 beo_library(schedule schedule beo_base beo_wire beo_hosts)
 beo_library(joblog joblog beo_base beo_wire)

@@ -10,41 +10,43 @@
 namespace beo::cli {
 namespace {
 
-std::vector<wire::Job> fetch(const Arguments& arguments) {
+void fetch(const Arguments& arguments, const std::function<void(const wire::Job&)>& visit) {
   client::Connection controller = client::Head().connect(client::Head::Settings::ignored);
   wire::ListJobs which;
   which.set_all(arguments.has("-a") || arguments.has("--tasks"));
   if (const auto array = arguments.text("--tasks"))
     which.set_tasks_of(array_named(controller, *array).id());
-  std::vector<wire::Job> jobs;
-  each_job(controller, which, [&](const wire::Job& job) { jobs.push_back(job); });
-  return jobs;
+  each_job(controller, which, visit);
+}
+
+std::vector<std::string> job_row(const wire::Job& job) {
+  const wire::Placement& ranks = job.has_allocation() ? job.allocation() : job.placement();
+  return {wire::job_label(job.id()),
+          job.name(),
+          state_of(job),
+          wire::has_ended(job) ? std::to_string(job.outcome().exit_code()) : "",
+          job.has_placement() ? std::to_string(ranks.ranks()) : "",
+          nodes_of(job),
+          job.started_ms() != 0 ? format_duration(run_time(job)) : "",
+          reason_of(job)};
 }
 
 int jobs(const Arguments& arguments) {
-  const auto jobs = fetch(arguments);
   if (arguments.has("--json")) {
-    print(to_json(jobs));
-    return 0;
-  }
-  if (jobs.empty()) {
-    say(arguments.has("--tasks") ? "no task has started yet"
-        : arguments.has("-a")    ? "no job has been run yet"
-                                 : "no job is running or queued; -a shows finished ones");
+    JsonArrayText array;
+    fetch(arguments, [&](const wire::Job& job) { print(array.add(job)); });
+    print(array.end());
     return 0;
   }
   Table table({">ID", "NAME", "STATE", ">EXIT", ">RANKS", "NODES", ">TIME", "REASON"});
-  for (const wire::Job& job : jobs) {
-    const bool placed = job.has_placement();
-    table.add({wire::job_label(job.id()), job.name(), state_of(job),
-               wire::has_ended(job) ? std::to_string(job.outcome().exit_code()) : "",
-               placed ? std::to_string(
-                            (job.has_allocation() ? job.allocation() : job.placement()).ranks())
-                      : "",
-               nodes_of(job), job.started_ms() != 0 ? format_duration(run_time(job)) : "",
-               reason_of(job)});
+  fetch(arguments, [&](const wire::Job& job) { table.add(job_row(job)); });
+  if (table.empty()) {
+    say(arguments.has("--tasks") ? "no task has started yet"
+        : arguments.has("-a")    ? "no job has been run yet"
+                                 : "no job is running or queued; -a shows finished ones");
+  } else {
+    print(table.render());
   }
-  print(table.render());
   return 0;
 }
 

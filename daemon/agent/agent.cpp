@@ -14,6 +14,7 @@
 #include "lib/base/files.h"
 #include "lib/base/ipv4.h"
 #include "lib/base/log.h"
+#include "lib/base/memory.h"
 #include "lib/base/process.h"
 #include "lib/base/version.h"
 #include "lib/net/tls.h"
@@ -36,6 +37,7 @@ namespace {
 constexpr Millis first_retry{20};
 constexpr Millis longest_retry{500};
 constexpr std::chrono::hours housekeeping_interval{6};
+constexpr std::chrono::seconds shedding_interval{60};
 
 std::vector<uint32_t> cpus_of(const wire::Topology& topology) {
   std::vector<uint32_t> cpus;
@@ -146,6 +148,7 @@ class Agent {
     if (order->has_heartbeat_ms()) {
       if (std::exchange(failures_logged_, 0) != 0) log("linked");
       retry_ = first_retry;
+      next_shedding_ = {};
       beat(Millis(order->heartbeat_ms()));
     }
     if (order->has_shutdown()) {
@@ -158,6 +161,7 @@ class Agent {
   void leave(bool for_good) {
     leaving_ = true;
     probes_.close_all();
+    steps_.do_without_spares();
     if (for_good) steps_.release_all();
     timer_.start(Millis(steps_.empty() ? 0 : 2000), [this] { loop_.stop(); });
   }
@@ -171,21 +175,27 @@ class Agent {
     return sample;
   }
 
+  void shed_memory_if_due() {
+    if (Clock::now() < next_shedding_) return;
+    next_shedding_ = Clock::now() + shedding_interval;
+    shed_memory();
+  }
+
   void beat(Millis interval) {
     timer_.start(interval, [this, interval] {
       if (is_homeless()) return leave(true);
       wire::FromAgent message;
       *message.mutable_sample() = sample();
       link_->send(message.SerializeAsString());
+      steps_.tend_spares();
+      shed_memory_if_due();
       beat(interval);
     });
   }
 
-  void pass_on(wire::FromStep& news) {
-    wire::FromAgent message;
-    message.mutable_step()->Swap(&news);
-    link_->send(message.SerializeAsString());
-    if (leaving_ && steps_.empty()) loop_.stop();
+  void pass_on(std::string_view id, std::string_view news) {
+    link_->send_parts(
+        {wire::field_start(wire::FromAgent::kStepFieldNumber, id.size() + news.size()), id, news});
   }
 
   void pass_on(wire::FromProbe& answer) {
@@ -210,10 +220,16 @@ class Agent {
   net::Loop loop_;
   net::Timer timer_{loop_};  // the next heartbeat, or the next try
   net::Timer housekeeping_{loop_};
-  Steps steps_{loop_, folder_, [this](wire::FromStep& news) { pass_on(news); }};
+  Steps steps_{loop_,
+               folder_,
+               {[this](std::string_view id, std::string_view news) { pass_on(id, news); },
+                [this] {
+                  if (leaving_) loop_.stop();
+                }}};
   Probes probes_{loop_, [this](wire::FromProbe& answer) { pass_on(answer); }};
   GpuWatch gpus_{loop_};
   std::unique_ptr<net::Channel> link_;
+  Time next_shedding_;
   size_t address_turn_ = 0;
   Millis retry_ = first_retry;
   int failures_logged_ = 0;

@@ -132,6 +132,16 @@ bool Cluster::save(const wire::Job& job, bool durable) {
   return !saving_fails_;
 }
 
+// Channels write from tasks that are posted too, so those that were given something before this
+// call go first, and the others wait.
+void Cluster::sync_soon() {
+  if (std::exchange(syncs_soon_, true)) return;
+  loop.post([this] {
+    syncs_soon_ = false;
+    if (!store.sync()) log("cannot sync the job records to disk");
+  });
+}
+
 void Cluster::stamp(wire::Job& job) {
   if (!wire::has_ended(job)) return job.set_started_ms(unix_millis());
   job.set_ended_ms(unix_millis());
@@ -172,26 +182,37 @@ void Cluster::announce(const wire::Job& job) {
   poke();
 }
 
-void Cluster::on_message(const std::string& name, const wire::FromAgent& message,
+void Cluster::on_message(const std::string& name, wire::FromAgent& message,
                          const std::string& head_address) {
   if (message.has_hello()) return on_hello(name, message.hello(), head_address);
   Node* const node = roster.find(name);
   if (node == nullptr) return;
   node->heard = Clock::now();
-  if (message.has_sample()) on_sample(*node, message.sample());
+  if (message.has_sample()) on_sample(*node, std::move(*message.mutable_sample()));
   if (message.has_mounts_changed()) shares.node_linked(name, node->heard);
   if (message.has_probe()) on_answer(name, message.probe());
   if (!message.has_step()) return;
   if (message.step().has_output() || message.step().has_input_taken()) {
-    sessions.on_news(name, message.step());
+    sessions.on_news(name, *message.mutable_step());
   } else {
     dispatcher.on_news(name, message.step(), node->heard);
+    catch_up_soon();
   }
 }
 
-void Cluster::on_sample(Node& node, const wire::Sample& sample) {
+// After all the news that has come at once, so that a busy controller does more in each pass.
+void Cluster::catch_up_soon() {
+  if (!dispatcher.is_behind() || std::exchange(catches_up_soon_, true)) return;
+  loop.post([this] {
+    catches_up_soon_ = false;
+    dispatcher.catch_up(Clock::now());
+  });
+}
+
+void Cluster::on_sample(Node& node, wire::Sample fresh) {
   if (node.sample.gpus_unread()) poke();
-  node.sample = sample;
+  node.take_sample(std::move(fresh));
+  const wire::Sample& sample = node.sample;
   dispatcher.on_sample(node.name(), sample);
   if (sample.gpus_unread() || std::cmp_equal(sample.gpus_size(), node.record.gpus())) return;
   node.record.set_gpus(sample.gpus_size());
@@ -222,14 +243,14 @@ void Cluster::on_hello(const std::string& name, const wire::Hello& hello,
                 ", does not fit; run: beoctl node upgrade " + name;
     throw Error(node.note);
   }
-  const wire::NodeRecord before = node.record;
+  const std::string last_boot = node.record.boot_id();
   node.record.set_address(hello.address());
   node.record.set_boot_id(hello.boot_id());
   node.record.set_version(hello.version());
   node.record.set_build(hello.build());
   node.record.set_architecture(hello.architecture());
   node.record.set_log_path(hello.log_path());
-  *node.record.mutable_topology() = hello.topology();
+  *node.record.mutable_topology() = Store::without_details(hello.topology());
   hang_up(name);  // this link may replace another
   node.cpu_features.assign(hello.cpu_features().begin(), hello.cpu_features().end());
   node.linked = true;
@@ -241,14 +262,14 @@ void Cluster::on_hello(const std::string& name, const wire::Hello& hello,
 
   send_heartbeat_rate(name);
   const std::vector<wire::StepId> steps(hello.steps().begin(), hello.steps().end());
-  dispatcher.node_linked(name, steps,
-                         !before.boot_id().empty() && before.boot_id() != hello.boot_id(), now);
+  dispatcher.node_linked(name, steps, !last_boot.empty() && last_boot != hello.boot_id(), now);
+  catch_up_soon();
   sessions.node_linked(name);
   shares.node_linked(name, now);
   poke();
   // Last, so that a crash cannot forget a reboot. A full disk must not keep the node out.
   try {
-    if (before.SerializeAsString() != node.record.SerializeAsString()) store.save_node(node.record);
+    store.save_node(node.record, hello.topology());
   } catch (const Error& error) {
     log("{}: {}", name, error.what());
   }
@@ -273,6 +294,8 @@ void Cluster::check_silence(Time now) {
   const auto overslept = now - std::exchange(last_tick_, now) - tick_interval;
   const Millis down_after(settings.down_after_ms());
   for (const Node* listed : roster.all()) {
+    if (overslept <= tick_interval && (!listed->linked || now - listed->heard < down_after))
+      continue;
     Node& node = *roster.find(listed->name());
     if (overslept > tick_interval) node.heard = std::min(now, node.heard + overslept);
     if (!node.linked || now - node.heard < down_after) continue;

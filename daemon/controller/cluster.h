@@ -55,6 +55,7 @@ class Cluster final : private Outbox {
  private:
   void send(const std::string& node, const wire::ToStep& order) override;
   bool save(const wire::Job& job, bool durable) override;
+  void sync_soon() override;
   std::optional<wire::Job> load(uint64_t id) override { return store.job(id); }
   void stamp(wire::Job& job) override;
   void each_task(uint64_t array, const std::function<void(wire::Job)>& visit) override;
@@ -64,13 +65,14 @@ class Cluster final : private Outbox {
 
   void restore_jobs();
   void warm_up();
-  void on_message(const std::string& name, const wire::FromAgent& message,
+  void on_message(const std::string& name, wire::FromAgent& message,
                   const std::string& head_address);
   void on_hello(const std::string& name, const wire::Hello& hello, const std::string& head_address);
-  void on_sample(Node& node, const wire::Sample& sample);
+  void on_sample(Node& node, wire::Sample fresh);
   void on_closed(const std::string& name, const std::string& why);
   void on_answer(const std::string& node, const wire::FromProbe& answer);
   void send_heartbeat_rate(const std::string& node);
+  void catch_up_soon();
   void tick();
   void check_silence(Time now);
 
@@ -79,6 +81,8 @@ class Cluster final : private Outbox {
   Time last_hello_ = started;
   bool warm_ = false;
   bool poked_ = false;
+  bool syncs_soon_ = false;
+  bool catches_up_soon_ = false;
   bool saving_fails_ = false;
 };
 

@@ -6,10 +6,8 @@
 
 #include "daemon/controller/exec_run.h"
 #include "daemon/controller/rank_run.h"
-
-#include "lib/wire/job_facts.h"
-
 #include "daemon/controller/retry.h"
+#include "lib/wire/job_facts.h"
 #include "lib/wire/step_folder.h"
 
 namespace beo::controller {
@@ -81,7 +79,7 @@ void Dispatcher::node_linked(const std::string& node, std::span<const wire::Step
     if (run == runs_.end() || !run->second->expects(node, id)) end_stale_step(node, id);
   }
   for (auto& [id, run] : runs_) run->node_linked(node, steps, rebooted, now);
-  retire_finished(now);
+  is_behind_ = true;
 }
 
 void Dispatcher::end_stale_step(const std::string& node, const wire::StepId& id) {
@@ -114,12 +112,21 @@ void Dispatcher::on_news(const std::string& node, const wire::FromStep& news, Ti
     if (news.event().has_done()) left->second.stuck = news.event().done().stuck();
     if (!news.has_gone()) return;
     leftovers.erase(left);
-    return schedule(now);
+    is_behind_ = true;
+    return;
   }
   const auto run = runs_.find(news.id().job());
   if (run == runs_.end()) return;
   run->second->on_news(node, news, now);
-  if (run->second->is_over()) retire_finished(now);
+  is_behind_ = is_behind_ || run->second->is_behind() || run->second->is_over();
+}
+
+void Dispatcher::catch_up(Time now) {
+  if (!std::exchange(is_behind_, false)) return;
+  for (auto& [id, run] : runs_) {
+    if (run->is_behind()) run->advance();
+  }
+  retire_finished(now);
 }
 
 void Dispatcher::on_sample(const std::string& node, const wire::Sample& sample) {
@@ -270,6 +277,12 @@ std::vector<const wire::Job*> Dispatcher::first_queued(size_t most) const {
       jobs.push_back(&it->second.job);
   }
   return jobs;
+}
+
+size_t Dispatcher::queued() const {
+  return std::ranges::count_if(queue_, [](const auto& it) {
+    return it.second.job.state() == wire::QUEUED && !wire::is_task(it.first);
+  });
 }
 
 std::vector<const wire::Job*> Dispatcher::running() const {

@@ -43,6 +43,12 @@ class Dispatcher {
   void node_removed(const std::string& node, Time now);
   void on_news(const std::string& node, const wire::FromStep& news, Time now);
   void on_sample(const std::string& node, const wire::Sample& sample);
+
+  // What follows from links and news, such as the end of a job and the start of the next, waits for
+  // this.
+  void catch_up(Time now);
+  [[nodiscard]] bool is_behind() const { return is_behind_; }
+
   void tick(Time now);
   void schedule(Time now);
 
@@ -58,7 +64,7 @@ class Dispatcher {
   [[nodiscard]] std::vector<const wire::Job*> running() const;
   [[nodiscard]] std::vector<wire::JobProcesses> processes() const;
   [[nodiscard]] std::vector<const wire::Job*> first_queued(size_t most) const;
-  [[nodiscard]] size_t queued() const { return first_queued(SIZE_MAX).size(); }
+  [[nodiscard]] size_t queued() const;
 
   // These cannot wait through a `down` or a reboot, which end their background clients.
   [[nodiscard]] std::vector<const wire::Job*> queued_with_helpers() const;
@@ -74,6 +80,7 @@ class Dispatcher {
     std::vector<uint64_t> after;  // not known to have succeeded
     std::optional<TaskArray> array;
     bool wants_slots = false;
+    uint64_t awaited = 0;  // the predecessor that its reason names
   };
 
   // A task that restarts goes before the rest of its array.
@@ -85,12 +92,23 @@ class Dispatcher {
   };
   using Queue = std::map<uint64_t, Queued, InTurn>;
 
+  // Holds for the next job that asks for the same, until the pool changes.
+  struct Refusal {
+    std::string wish;
+    std::string reason;
+    bool is_for_slots = false;
+  };
+
   // What jobs compete for, in one pass over the queue.
   struct Pool {
     std::vector<NodeView> nodes;
     std::vector<Tenant> tenants;
     Claims claims;
     int waiting = 0;
+    int passed_over = 0;
+    std::optional<bool> has_free_slot;
+    std::string behind_the_first;
+    std::optional<Refusal> last_refusal;
   };
 
   // A step that outlives its job keeps what it held until it is gone.
@@ -109,6 +127,7 @@ class Dispatcher {
   static void keep_place(const Queued& queued, Pool& pool);
   [[nodiscard]] bool consider(Queued& queued, std::map<uint64_t, Pool>& pools, Time now);
   [[nodiscard]] bool may_still_run(const std::string& name, Time since, Time now) const;
+  [[nodiscard]] static const std::string* reason_to_pass_over(Pool& pool);
   bool try_to_start(Queued& queued, Pool& pool, Time now);
   bool start(Queued& queued, const wire::Placement& placement, Pool& pool, Time now);
   bool begin_array(Queued& queued);
@@ -130,6 +149,7 @@ class Dispatcher {
   const wire::Settings& settings_;
   Outbox& outbox_;
   bool paused_ = true;
+  bool is_behind_ = false;
   Queue queue_;
   Claims claims_;
   std::map<uint64_t, std::unique_ptr<Run>> runs_;

@@ -10,6 +10,8 @@
 #include "lib/base/text.h"
 #include "lib/base/units.h"
 #include "lib/mpi/hydra.h"
+#include "lib/mpi/hydra_order.h"
+#include "lib/mpi/open_mpi.h"
 #include "lib/schedule/resources.h"
 #include "lib/wire/job_facts.h"
 #include "lib/wire/stop_times.h"
@@ -19,6 +21,8 @@ namespace {
 
 // So many waiting jobs are placed on each pass. The rest of a long queue wait behind them.
 constexpr int backfill_depth = 200;
+// These get a reason of their own even when no slot is free.
+constexpr int always_placed = 8;
 // A job that keeps failing must not keep the cluster idle.
 constexpr uint32_t longest_kept_pause_ms = 8000;
 
@@ -27,6 +31,15 @@ std::string behind(uint64_t job) { return "waiting for slots behind job " + wire
 std::optional<Time> end_if_begun(const wire::JobSpec& spec, Time began) {
   if (spec.time_limit_ms() == 0) return std::nullopt;
   return began + Millis(spec.time_limit_ms() + wire::stop_on_request().grace_ms());
+}
+
+Decision place_for_launcher(const wire::JobSpec& spec, std::span<const NodeView> nodes,
+                            bool has_waited) {
+  Decision decision = place(spec.demand(), nodes, has_waited);
+  auto* const placement = std::get_if<wire::Placement>(&decision);
+  if (placement != nullptr && !spec.mpirun().empty() && !open_mpi::is_launcher(spec.mpirun()))
+    hydra::make_describable(*placement);
+  return decision;
 }
 
 bool has_free_slot(const std::vector<NodeView>& nodes) {
@@ -56,15 +69,15 @@ Dispatcher::Pool Dispatcher::pool_of(uint64_t script, Time now) const {
 
 Decision Dispatcher::decide(const wire::JobSpec& spec, const Pool& pool, bool has_waited,
                             Time now) {
-  Decision alone = place(spec.demand(), pool.nodes, has_waited);
+  Decision alone = place_for_launcher(spec, pool.nodes, has_waited);
   if (pool.claims.empty()) return alone;
   if (auto* const wait = std::get_if<Wait>(&alone)) {
     const auto ahead = wait->wanted.empty() ? std::nullopt : pool.claims.first_on(wait->wanted);
     if (ahead && wait->is_for_slots) wait->reason = behind(*ahead);
     return alone;
   }
-  Decision decision =
-      place(spec.demand(), pool.claims.left_of(pool.nodes, end_if_begun(spec, now)), has_waited);
+  Decision decision = place_for_launcher(
+      spec, pool.claims.left_of(pool.nodes, end_if_begun(spec, now)), has_waited);
   if (auto* const wait = std::get_if<Wait>(&decision)) {
     const uint64_t ahead = pool.claims.first_on(wait->wanted).value_or(0);
     wait->reason = wait->is_for_slots ? behind(ahead)
@@ -149,15 +162,18 @@ void Dispatcher::keep_place(const Queued& queued, Pool& pool) {
     wait = std::get<Wait>(decision);
   }
   pool.claims.add(queued.job.id(), queued.spec.demand(), wait, pool.nodes, {});
+  pool.last_refusal.reset();
 }
 
 // False while it waits for a predecessor, and once it is about to end.
 bool Dispatcher::may_follow(Queued& queued) {
   wire::Job& job = queued.job;
   for (; !queued.after.empty() && !job.has_outcome(); queued.after.pop_back()) {
+    const bool is_active = find(queued.after.back()) != nullptr;
+    if (is_active && std::exchange(queued.awaited, queued.after.back()) == queued.after.back())
+      return false;
     const std::string name = "job " + wire::job_label(queued.after.back());
-    if (find(queued.after.back()) != nullptr)
-      return keep_waiting(queued, "waiting for " + name + " to succeed");
+    if (is_active) return keep_waiting(queued, "waiting for " + name + " to succeed");
     const wire::JobState state = outbox_.load(queued.after.back()).value_or(wire::Job()).state();
     if (state == wire::SUCCEEDED) continue;
     *job.mutable_outcome() =
@@ -199,20 +215,42 @@ bool Dispatcher::may_still_run(const std::string& name, Time since, Time now) co
          });
 }
 
+// Null while a job that wants slots is worth placing. Far back the reason names no job, or each
+// start would be news for the whole queue.
+const std::string* Dispatcher::reason_to_pass_over(Pool& pool) {
+  static const std::string far_back =
+      fmt::format("waiting for slots behind {} jobs or more", backfill_depth);
+  if (pool.claims.empty() || pool.waiting <= always_placed) return nullptr;
+  if (pool.waiting + pool.passed_over >= backfill_depth) return &far_back;
+  if (!pool.has_free_slot) pool.has_free_slot = has_free_slot(pool.nodes);
+  if (*pool.has_free_slot) return nullptr;
+  ++pool.passed_over;
+  if (pool.behind_the_first.empty()) pool.behind_the_first = behind(*pool.claims.first_on({}));
+  return &pool.behind_the_first;
+}
+
 bool Dispatcher::try_to_start(Queued& queued, Pool& pool, Time now) {
-  const uint64_t id = queued.job.id();
-  if (queued.wants_slots && !pool.claims.empty() &&
-      (pool.waiting >= backfill_depth || (pool.waiting > 8 && !has_free_slot(pool.nodes))))
-    return keep_waiting(queued, behind(*pool.claims.first_on({})));
+  if (const std::string* const reason = queued.wants_slots ? reason_to_pass_over(pool) : nullptr)
+    return keep_waiting(queued, *reason);
   while (!queued.array || queued.array->may_start_one()) {
     const bool has_waited =
         !queued.job.wait_reason().empty() || queued.job.state() == wire::RUNNING;
+    std::string wish = fmt::format("{} {} {}", has_waited, queued.spec.time_limit_ms(),
+                                   queued.spec.demand().SerializeAsString());
+    const auto wait_as = [&](const Refusal& refusal) {
+      queued.wants_slots = refusal.is_for_slots;
+      ++pool.waiting;
+      return keep_waiting(queued, refusal.reason);
+    };
+    if (pool.last_refusal && pool.last_refusal->wish == wish) return wait_as(*pool.last_refusal);
+    pool.last_refusal.reset();
     const Decision decision = decide(queued.spec, pool, has_waited, now);
     if (const auto* const wait = std::get_if<Wait>(&decision)) {
-      pool.claims.add(id, queued.spec.demand(), *wait, pool.nodes, pool.tenants);
-      queued.wants_slots = wait->is_for_slots;
-      ++pool.waiting;
-      return keep_waiting(queued, wait->reason);
+      const size_t claimed = pool.claims.size();
+      pool.claims.add(queued.job.id(), queued.spec.demand(), *wait, pool.nodes, pool.tenants);
+      const Refusal refusal{std::move(wish), wait->reason, wait->is_for_slots};
+      if (pool.claims.size() == claimed) pool.last_refusal = refusal;
+      return wait_as(refusal);
     }
     if (!start(queued, std::get<wire::Placement>(decision), pool, now)) return false;
     if (!queued.array) return true;
@@ -233,16 +271,18 @@ bool Dispatcher::start(Queued& queued, const wire::Placement& placement, Pool& p
   if (spec.is_script()) *job.mutable_allocation() = placement;
   job.set_machinefile(hydra::machinefile(placement));
   outbox_.stamp(job);
-  if ((queued.array && !begin_array(queued)) || !outbox_.save(job, true))
+  if ((queued.array && !begin_array(queued)) || !outbox_.save(job, false))
     return keep_waiting(queued, "the head's disk is full");
   if (queued.array) queued.array->count_start(job);
   Run& run = add_run(std::move(job), std::move(spec), std::move(queued.password), now);
   occupy(pool.nodes, placement);
+  pool.has_free_slot.reset();
   if (const auto ends = end_if_begun(run.spec(), now)) {
     pool.tenants.insert(std::ranges::upper_bound(pool.tenants, *ends, {}, &Tenant::ends),
                         {&run.job().placement(), *ends});
   }
   run.start();
+  if (!wire::is_task(run.job().id())) outbox_.sync_soon();  // while the steps get ready
   outbox_.announce(run.job());
   if (queued.array) tell_progress(queued);
   return true;

@@ -1,6 +1,5 @@
 #include "daemon/controller/exec_run.h"
 
-#include "daemon/controller/step_spec.h"
 #include "daemon/controller/verdict.h"
 #include "lib/wire/problem.h"
 #include "lib/wire/stop_times.h"
@@ -41,12 +40,23 @@ void ExecRun::brief(const Part& part) {
     order.set_go(true);
     order.set_password(password_);
   } else {
-    *order.mutable_start() = step_spec(job_, spec_, part.place, roster_, settings_);
+    *order.mutable_start() = spec_for(part);
   }
   send(part, order);
 }
 
+// The record holds every node, so it is written once for all that has happened.
 void ExecRun::advance() {
+  is_behind_ = false;
+  do {
+    give_turns();
+  } while (!begin_those_ready());
+  if (!std::exchange(has_changed_, false)) return;
+  outbox_.save(job_, false);
+  outbox_.announce(job_);
+}
+
+void ExecRun::give_turns() {
   uint32_t busy = 0;
   for (const Part& part : parts_) busy += !is_settled(part) && turn_of(part).is_ordered ? 1 : 0;
   for (Part& part : parts_) {
@@ -59,28 +69,43 @@ void ExecRun::advance() {
     const Node* const node = roster_.find(part.node);
     if (node == nullptr || !node->linked || (fanout != 0 && busy >= fanout)) continue;
     turn_of(part).is_ordered = true;
-    part.answered ? begin(part) : brief(part);
-    busy += is_settled(part) ? 0 : 1;
+    if (!part.answered) brief(part);
+    ++busy;
   }
 }
 
-void ExecRun::begin(Part& part) {
-  Turn& turn = turn_of(part);
-  if (!turn.is_ordered || turn.has_begun || stop_) return;
+// False if it gave up on them, which frees their turns.
+bool ExecRun::begin_those_ready() {
+  std::vector<Part*> ready;
+  for (Part& part : parts_) {
+    const Turn& turn = turn_of(part);
+    if (part.answered && turn.is_ordered && !turn.has_begun && !is_settled(part))
+      ready.push_back(&part);
+  }
+  if (ready.empty() || stop_) return true;
+  const auto refuse = [&](const Error& why) {
+    for (Part* part : ready) give_up(*part, why);
+    return false;
+  };
   if (spec_.exec().has_password() && password_.empty()) {
-    return give_up(part, Error("not run on {host}: the controller was restarted, and had "
-                               "the only copy of the password",
-                               "repeat the command with: -w {hosts}"));
+    return refuse(Error(
+        "not run on {host}: the controller was restarted, and had the only copy of the password",
+        "repeat the command with: -w {hosts}"));
   }
-  job_.add_begun(rank_of(part));
+  const int before = job_.begun_size();
+  for (const Part* part : ready) job_.add_begun(rank_of(*part));
   if (!outbox_.save(job_, false)) {
-    job_.mutable_begun()->RemoveLast();
-    return give_up(part, Error("not run on {host}: the job's record cannot be written",
-                               "free some disk space on the head"));
+    job_.mutable_begun()->Truncate(before);
+    return refuse(Error("not run on {host}: the job's record cannot be written",
+                        "free some disk space on the head"));
   }
-  turn.has_begun = true;
-  brief(part);
+  has_changed_ = false;
+  for (const Part* part : ready) {
+    turn_of(*part).has_begun = true;
+    brief(*part);
+  }
   outbox_.announce(job_);
+  return true;
 }
 
 void ExecRun::node_linked(const std::string& node, std::span<const wire::StepId> steps,
@@ -105,15 +130,12 @@ void ExecRun::on_news(const std::string& node, const wire::FromStep& news, Time 
   Part& part = *find(node, wire::RANKS);
   if (news.has_gone()) on_gone(part, news.gone());
   if (news.has_event() && !part.done) on_event(part, news.event());
-  advance();
+  is_behind_ = true;
 }
 
 void ExecRun::on_event(Part& part, const wire::StepEvent& event) {
   Turn& turn = turn_of(part);
-  if (event.has_ready()) {
-    part.answered = true;
-    begin(part);
-  }
+  if (event.has_ready()) part.answered = true;
   if (event.has_started()) on_started(part, event.started());
   if (event.has_exit()) {
     turn.exit = event.exit();
@@ -146,8 +168,7 @@ void ExecRun::record_end(const Part& part) {
     *miss.mutable_why() = wire::to_problem(turn.trouble.value_or(
         Error(turn.has_begun ? "the command on {host} did not end" : "not run on {host}")));
   }
-  outbox_.save(job_, false);
-  outbox_.announce(job_);
+  has_changed_ = true;
 }
 
 // With a fanout of one, the user has said that two must never run at once.

@@ -16,6 +16,8 @@ class ExecRun final : public Run {
   void on_news(const std::string& node, const wire::FromStep& news, Time now) override;
   void tick(Time now) override;
   void cancel(const std::string& reason, bool at_once) override;
+  void advance() override;
+  [[nodiscard]] bool is_behind() const override { return is_behind_; }
 
  private:
   struct Turn {
@@ -27,13 +29,14 @@ class ExecRun final : public Run {
   };
 
   void lose(Part& part, const Error& why) override;
-  void advance() override;
+
   [[nodiscard]] wire::Outcome verdict() const override;
 
   [[nodiscard]] uint32_t rank_of(const Part& part) const { return &part - parts_.data(); }
   [[nodiscard]] Turn& turn_of(const Part& part) { return turns_[rank_of(part)]; }
   void on_event(Part& part, const wire::StepEvent& event);
-  void begin(Part& part);
+  void give_turns();
+  [[nodiscard]] bool begin_those_ready();
   void brief(const Part& part);
   void give_up_on_the_rest(const std::string& lost);
   void record_end(const Part& part);
@@ -41,6 +44,8 @@ class ExecRun final : public Run {
   std::vector<Turn> turns_;
   std::string password_;  // kept nowhere else
   std::optional<wire::Stop> stop_;
+  bool is_behind_ = false;
+  bool has_changed_ = false;  // since its record was written
 };
 
 }  // namespace beo::controller

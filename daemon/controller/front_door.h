@@ -5,6 +5,7 @@
 
 #include "daemon/controller/client.h"
 #include "daemon/controller/cluster.h"
+#include "lib/net/acceptor.h"
 
 namespace beo::controller {
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "lib/schedule/node_finder.h"
 #include "lib/schedule/shares.h"
 #include "lib/wire/gpu_facts.h"
 #include "lib/wire/share_facts.h"
@@ -9,20 +10,6 @@
 
 namespace beo::controller {
 namespace {
-
-std::vector<float> core_load(const Node& node) {
-  std::map<uint32_t, float> by_cpu;
-  for (const auto& cpu : node.sample.cpus()) {
-    by_cpu[cpu.cpu()] = (cpu.user_percent() + cpu.system_percent()) / 100;
-  }
-  std::vector<float> load;
-  for (const auto& core : node.record.topology().cores()) {
-    float busy = 0;
-    for (const uint32_t cpu : core.cpus()) busy += by_cpu[cpu];
-    load.push_back(std::min(busy, 1.0F));
-  }
-  return load;
-}
 
 // Other containers' processes are not listed, but their memory shows. A desktop takes less.
 bool is_in_use(const wire::Gpu& gpu) {
@@ -61,8 +48,10 @@ void add_job(Holdings& holdings, const wire::Job& job) {
 }
 
 std::vector<NodeView> node_views(const Roster& roster, const wire::Settings& settings,
-                                 Holdings holdings, Time now) {
+                                 const Holdings& holdings, Time now) {
+  const Holding nothing;
   std::vector<NodeView> views;
+  views.reserve(roster.all().size());
   for (const Node* node : roster.all()) {
     NodeView view{node->name(),
                   node->linked,
@@ -71,7 +60,7 @@ std::vector<NodeView> node_views(const Roster& roster, const wire::Settings& set
                   node->slots(),
                   {},
                   &node->record.topology(),
-                  core_load(*node)};
+                  node->core_busy};
     view.expected_back =
         !node->linked && !view.drained && now - node->heard < Millis(settings.lost_after_ms());
     view.remote = node->is_remote();
@@ -79,7 +68,9 @@ std::vector<NodeView> node_views(const Roster& roster, const wire::Settings& set
     for (const auto& [path, verdict] : node->shares) {
       if (wire::is_bad(verdict.state())) view.bad_shares.push_back({&verdict});
     }
-    const Holding& held = holdings[node->name()];
+    const auto entry = holdings.find(node->name());
+    const Holding& held = entry == holdings.end() ? nothing : entry->second;
+    view.free_slots.reserve(view.slots);
     for (uint32_t slot = 0; slot < static_cast<uint32_t>(view.slots); ++slot) {
       if (!held.slots.contains(slot)) view.free_slots.push_back(slot);
     }
@@ -96,10 +87,11 @@ std::vector<NodeView> node_views(const Roster& roster, const wire::Settings& set
 std::vector<NodeView> views_within(std::vector<NodeView> nodes, const wire::Placement& allocation,
                                    Holdings inside) {
   std::vector<NodeView> part;
+  NodeFinder finder(nodes);
   for (const wire::NodePlace& place : allocation.nodes()) {
-    const auto found = std::ranges::find(nodes, place.node(), &NodeView::name);
-    if (found == nodes.end()) continue;
-    NodeView& view = part.emplace_back(*found);
+    const auto index = finder.index_of(place.node());
+    if (!index) continue;
+    NodeView& view = part.emplace_back(nodes[*index]);
     const Holding& held = inside[view.name];
     view.drained = false;
     view.slots = std::max(1, place.slots_size());

@@ -1,9 +1,9 @@
 // What jobs hold on each node, and so what the scheduler sees as free.
 #pragma once
 
-#include <map>
 #include <set>
 #include <string>
+#include <unordered_map>
 #include <vector>
 
 #include "daemon/controller/roster.h"
@@ -21,12 +21,12 @@ struct Holding {
   void add(const wire::NodePlace& place);
 };
 
-using Holdings = std::map<std::string, Holding>;
+using Holdings = std::unordered_map<std::string, Holding>;
 
 void add_job(Holdings& holdings, const wire::Job& job);
 
 [[nodiscard]] std::vector<NodeView> node_views(const Roster& roster, const wire::Settings& settings,
-                                               Holdings holdings, Time now);
+                                               const Holdings& holdings, Time now);
 
 // The part of `nodes` that a script holds, for the jobs that it starts. They hold `inside`.
 [[nodiscard]] std::vector<NodeView> views_within(std::vector<NodeView> nodes,

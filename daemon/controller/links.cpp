@@ -46,7 +46,7 @@ void Links::adopt(net::TlsLink link) {
   }
   const auto receive = [this, node, head_address = link.local_address,
                         greeted = false](std::string_view frame) mutable {
-    const auto message = wire::parse<wire::FromAgent>(frame);
+    auto message = wire::parse<wire::FromAgent>(frame);
     if (!message || message->has_hello() == std::exchange(greeted, true)) {
       throw Error("its agent sent a message that makes no sense");
     }

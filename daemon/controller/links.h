@@ -1,11 +1,12 @@
 #pragma once
 
 #include <functional>
-#include <map>
 #include <memory>
 #include <optional>
 #include <string>
+#include <unordered_map>
 
+#include "lib/net/acceptor.h"
 #include "lib/net/tls.h"
 #include "lib/wire/link.pb.h"
 
@@ -17,8 +18,7 @@ class Links {
   struct Handlers {
     net::KeyLookup key_of;
     // The first message of a link is a Hello; it replaces any earlier link of that node.
-    std::function<void(const std::string& node, const wire::FromAgent&,
-                       const std::string& head_address)>
+    std::function<void(const std::string& node, wire::FromAgent&, const std::string& head_address)>
         on_message;
     std::function<void(const std::string& node, const std::string& why)> on_closed;
   };
@@ -45,7 +45,7 @@ class Links {
   int port_ = 0;
   std::string address_;
   int handshakes_ = 0;
-  std::map<std::string, std::unique_ptr<net::Channel>> links_;
+  std::unordered_map<std::string, std::unique_ptr<net::Channel>> links_;
 };
 
 }  // namespace beo::controller

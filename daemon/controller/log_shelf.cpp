@@ -36,8 +36,8 @@ bool LogShelf::has_room(uint64_t bytes) const {
 }
 
 void LogShelf::shelve(const wire::Job& job, uint64_t bytes) {
-  // Summing again after each of many tasks would take ever longer.
-  if (total_ && wire::is_task(job.id()) && bytes == job.log_bytes()) {
+  // Summing again after each job would take ever longer.
+  if (total_ && bytes == job.log_bytes()) {
     *total_ += bytes;
     return;
   }

@@ -20,8 +20,7 @@ wire::NodeInfo describe(const Node& node, const Holding& use, const wire::Settin
   wire::NodeInfo info;
   wire::NodeRecord& record = *info.mutable_record() = node.record;
   record.clear_key();
-  record.mutable_topology()->clear_xml();
-  record.mutable_topology()->clear_root();
+
   info.set_linked(node.linked);
   info.set_silent_ms(std::chrono::duration_cast<Millis>(Clock::now() - node.heard).count());
   info.set_slots(node.slots());
@@ -81,16 +80,17 @@ wire::Reply list_nodes(const Cluster& cluster, const Names& names) {
   const std::set<std::string> wanted(exact.begin(), exact.end());
   wire::Reply reply;
   wire::NodeList& list = *reply.mutable_nodes();
-  const auto nodes = cluster.roster.all();
+  const auto& nodes = cluster.roster.all();
+  const std::string build = cluster.membership.node_build();
   const auto remote = std::ranges::find_if(
       nodes, [](const Node* node) { return node->is_remote() && !node->head_address.empty(); });
   for (const Node* node : nodes) {
     if (!names.empty() && !wanted.contains(node->name())) continue;
     wire::NodeInfo& info = *list.add_nodes() = describe(*node, use[node->name()], cluster.settings);
     const wire::NodeRecord& record = node->record;
-    info.set_is_outdated(!record.version().empty() &&
-                         (record.own_agent() ? record.version() != version()
-                                             : record.build() != cluster.membership.node_build()));
+    info.set_is_outdated(
+        !record.version().empty() &&
+        (record.own_agent() ? record.version() != version() : record.build() != build));
     // The head's own agents connect over loopback, which tells the user nothing.
     if (!node->is_remote() && remote != nodes.end())
       info.mutable_record()->set_address((*remote)->head_address);
@@ -114,13 +114,13 @@ wire::Reply status(const Cluster& cluster) {
   status.set_running(cluster.dispatcher.running().size());
   status.set_queued(cluster.dispatcher.queued());
   *status.mutable_settings() = cluster.settings;
-  *status.mutable_nodes() = list_nodes(cluster, {}).nodes().nodes();
+  status.mutable_nodes()->Swap(list_nodes(cluster, {}).mutable_nodes()->mutable_nodes());
   return reply;
 }
 
 wire::Reply topology(const Cluster& cluster, const std::string& node) {
   wire::Reply reply;
-  *reply.mutable_topology() = cluster.roster.resolve(node).record.topology();
+  *reply.mutable_topology() = cluster.store.whole_topology(cluster.roster.resolve(node).name());
   if (reply.topology().cores().empty()) throw Error(node + " has never been up", "beoctl nodes");
   return reply;
 }

@@ -21,6 +21,9 @@ class Outbox {
   virtual bool save(const wire::Job& job, bool durable) = 0;
   [[nodiscard]] virtual std::optional<wire::Job> load(uint64_t id) = 0;
 
+  // Makes what was saved durable: after the orders so far have left, and before any other news.
+  virtual void sync_soon() = 0;
+
   // Fills in the wall-clock times and, for a job that has ended, how much it printed.
   virtual void stamp(wire::Job& job) = 0;
 

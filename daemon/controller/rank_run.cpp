@@ -45,7 +45,7 @@ void RankRun::brief(const Part& part) {
   if (job_.launched()) {
     send_go(part);
   } else {
-    *order.mutable_start() = step_spec(job_, spec_, part.place, roster_, settings_);
+    *order.mutable_start() = spec_for(part);
     send(part, order);
   }
   for (const auto& [number, end] : ended_proxies_) {

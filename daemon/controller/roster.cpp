@@ -23,12 +23,38 @@ bool same_but_for_domain(const std::string& a, const std::string& b) {
 
 }  // namespace
 
+void Node::take_sample(wire::Sample fresh) {
+  sample = std::move(fresh);
+  core_busy.clear();
+  const auto& cpus = sample.cpus();
+  for (const auto& core : record.topology().cores()) {
+    float busy = 0;
+    for (const uint32_t cpu : core.cpus()) {
+      const auto use = std::partition_point(cpus.begin(), cpus.end(),
+                                            [&](const wire::CpuUse& it) { return it.cpu() < cpu; });
+      if (use != cpus.end() && use->cpu() == cpu)
+        busy += (use->user_percent() + use->system_percent()) / 100;
+    }
+    core_busy.push_back(std::min(busy, 1.0F));
+  }
+}
+
 Node& Roster::add(wire::NodeRecord record, Time now) {
   if (record.kind() == wire::HEAD) head_ = record.name();
-  Node& node = nodes_[record.name()];
+  const auto [entry, is_new] = nodes_.try_emplace(record.name());
+  Node& node = entry->second;
   node.record = std::move(record);
   node.heard = now;
+  const auto precedes = [this](const Node* a, const Node* b) {
+    return b->name() != head_ && (a->name() == head_ || natural_less(a->name(), b->name()));
+  };
+  if (is_new) in_order_.insert(std::ranges::upper_bound(in_order_, &node, precedes), &node);
   return node;
+}
+
+void Roster::remove(const std::string& name) {
+  std::erase(in_order_, find(name));
+  nodes_.erase(name);
 }
 
 Node* Roster::find(const std::string& name) {
@@ -56,7 +82,7 @@ const Node& Roster::resolve(const std::string& alias) const {
   if (const Node* const node = find_alias(alias)) return *node;
   std::vector<std::string> known;
   known.reserve(nodes_.size());
-  for (const auto& [name, node] : nodes_) known.push_back(name);
+  for (const Node* node : in_order_) known.push_back(node->name());
   throw unknown_node(alias, known);
 }
 
@@ -71,10 +97,11 @@ void Roster::resolve_names(wire::Demand& demand) const {
   }
   for (std::string& alias : *demand.mutable_exclude()) alias = resolve(alias).name();
 
+  const std::set<std::string> excluded(demand.exclude().begin(), demand.exclude().end());
   std::map<std::string, wire::LayoutLine*> lines;
   for (const auto& line : given.layout()) {
     const std::string& name = resolve(line.node()).name();
-    if (std::ranges::count(demand.exclude(), name) > 0) continue;
+    if (excluded.contains(name)) continue;
     if (wire::LayoutLine*& merged = lines[name]; merged != nullptr) {
       merged->set_ranks(merged->ranks() + line.ranks());
       merged->clear_max_ranks();
@@ -86,14 +113,6 @@ void Roster::resolve_names(wire::Demand& demand) const {
   }
   if (!given.layout().empty() && demand.layout().empty())
     throw Error("-x leaves no node to run on");
-}
-
-std::vector<const Node*> Roster::all() const {
-  std::vector<const Node*> nodes;
-  nodes.reserve(nodes_.size());
-  for (const auto& [name, node] : nodes_) nodes.push_back(&node);
-  std::ranges::stable_partition(nodes, [&](const Node* node) { return node->name() == head_; });
-  return nodes;
 }
 
 }  // namespace beo::controller

@@ -2,6 +2,7 @@
 
 #include <map>
 #include <string>
+#include <unordered_map>
 #include <vector>
 
 #include "lib/base/clock.h"
@@ -12,14 +13,17 @@
 namespace beo::controller {
 
 struct Node {
-  wire::NodeRecord record;
+  wire::NodeRecord record;  // the tree and the XML of its topology are only in the store
   bool linked = false;
   Time heard;                // no earlier than the controller's start
   std::string head_address;  // at which this node reaches the head
   wire::Sample sample;
-  std::string note;  // why it is down
+  std::vector<float> core_busy;  // from the sample, 0 to 1
+  std::string note;              // why it is down
   std::vector<std::string> cpu_features;
   std::map<std::string, wire::ShareVerdict> shares;  // by path
+
+  void take_sample(wire::Sample fresh);
 
   [[nodiscard]] const std::string& name() const { return record.name(); }
   [[nodiscard]] bool is_remote() const { return record.kind() == wire::REMOTE; }
@@ -31,8 +35,11 @@ struct Node {
 // The cluster's nodes, as values.
 class Roster {
  public:
+  Roster() = default;
+  Roster(const Roster&) = delete;
+
   Node& add(wire::NodeRecord record, Time now);
-  void remove(const std::string& name) { nodes_.erase(name); }
+  void remove(const std::string& name);
 
   // By exact name; null if there is none.
   [[nodiscard]] Node* find(const std::string& name);
@@ -46,16 +53,13 @@ class Roster {
   void resolve_names(wire::Demand& demand) const;
 
   // The head first, then in natural order.
-  [[nodiscard]] std::vector<const Node*> all() const;
+  [[nodiscard]] const std::vector<const Node*>& all() const { return in_order_; }
   [[nodiscard]] const Node& head() const { return nodes_.at(head_); }
   [[nodiscard]] bool has_head() const { return !head_.empty(); }
 
  private:
-  struct Natural {
-    bool operator()(const std::string& a, const std::string& b) const { return natural_less(a, b); }
-  };
-
-  std::map<std::string, Node, Natural> nodes_;
+  std::unordered_map<std::string, Node> nodes_;
+  std::vector<const Node*> in_order_;
   std::string head_;
 };
 

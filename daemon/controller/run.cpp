@@ -57,6 +57,19 @@ void Run::send(const Part& part, wire::ToStep order) {
   outbox_.send(part.node, order);
 }
 
+// Copying the lists of nodes for each node would take time by their square.
+wire::StepSpec Run::spec_for(const Part& part) {
+  if (!without_lists_) {
+    wire::Demand& demand = *without_lists_.emplace(spec_).mutable_demand();
+    demand.clear_include();
+    demand.clear_exclude();
+    demand.clear_layout();
+  }
+  wire::StepSpec step = step_spec(job_, *without_lists_, part.place, roster_, settings_);
+  if (&part == &parts_.back()) without_lists_.reset();
+  return step;
+}
+
 void Run::on_started(Part& part, const wire::JobProcesses& processes) const {
   part.processes = processes;
   part.processes->set_job(wire::whole_job(job_.id()));
@@ -91,8 +104,9 @@ void Run::on_gone(Part& part, const wire::Problem& why) {
   part.stuck.clear();
   if (part.done) return;
   if (!why.cause().empty()) job_.set_was_refused(true);
-  lose(part, why.cause().empty() ? Error("the job's step on {host} was killed")
-                                 : Error("{host} cannot start it: " + why.cause(), why.fix()));
+  // A repeated order to start may have crossed this news, and made another step.
+  give_up(part, why.cause().empty() ? Error("the job's step on {host} was killed")
+                                    : Error("{host} cannot start it: " + why.cause(), why.fix()));
 }
 
 void Run::give_up(Part& part, const Error& why) {

@@ -48,6 +48,10 @@ class Run {
   virtual void tick(Time now) = 0;
   virtual void cancel(const std::string& reason, bool at_once) = 0;
 
+  // Gives the orders that are due after a change. A run may put that off, and is then behind.
+  virtual void advance() = 0;
+  [[nodiscard]] virtual bool is_behind() const { return false; }
+
   void lose_node(const std::string& node, const Error& why);
 
   // Throws if a node cannot be reached now.
@@ -76,9 +80,6 @@ class Run {
  protected:
   virtual void lose(Part& part, const Error& why) = 0;
 
-  // Gives the orders that are due after a change.
-  virtual void advance() = 0;
-
   // For a job whose end nothing else has decided.
   [[nodiscard]] virtual wire::Outcome verdict() const = 0;
 
@@ -92,6 +93,7 @@ class Run {
   void tell_of_absence(const std::vector<std::string>& nodes);
   void mark_as_ending();
   void send(const Part& part, wire::ToStep order);
+  [[nodiscard]] wire::StepSpec spec_for(const Part& part);
 
   wire::Job job_;
   wire::JobSpec spec_;
@@ -102,6 +104,7 @@ class Run {
 
  private:
   Time began_;
+  std::optional<wire::JobSpec> without_lists_;
   std::map<std::pair<std::string, wire::Role>, size_t> index_;
 };
 

@@ -10,6 +10,9 @@ namespace beo::controller {
 namespace {
 
 constexpr size_t feed_bytes = 256 << 10;
+// The record of a wide job is large and changes often, so a viewer this far behind gets only the
+// latest.
+constexpr size_t most_news_bytes = 2 << 20;
 constexpr uint64_t most_owed_lag = 4 << 20;
 // Sent, but perhaps still in a socket, and needed again if the controller dies.
 constexpr uint64_t in_transit_bytes = 2 << 20;
@@ -39,14 +42,23 @@ void Session::update(const wire::Job& job) {
     fan_->discard();
     fan_.reset();
   }
-  wire::Reply reply;
-  *reply.mutable_job() = job;
   for (auto& [client, viewer] : viewers_) {
-    if (!viewer.finished && !wire::has_ended(job)) client->send(reply);
-    if (has_started) open_input(*client, viewer);
+    viewer.knows_job = false;
+
+    if (has_started) {
+      tell_of_job(*client, viewer);
+      open_input(*client, viewer);
+    }
     feed(*client);
   }
   acknowledge(false);
+}
+
+void Session::tell_of_job(const Client& client, Viewer& viewer) const {
+  if (std::exchange(viewer.knows_job, true) || viewer.finished || wire::has_ended(job_)) return;
+  wire::Reply reply;
+  *reply.mutable_job() = job_;
+  client.send(reply);
 }
 
 void Session::open_input(const Client& client, const Viewer& viewer) const {
@@ -65,7 +77,7 @@ void Session::node_linked(const std::string& node) {
   for (const auto& [client, viewer] : viewers_) open_input(*client, viewer);
 }
 
-void Session::add_output(const std::string& node, const wire::FromStep& news, bool has_room) {
+void Session::add_output(const std::string& node, wire::FromStep& news, bool has_room) {
   const auto& places = job_.placement().nodes();
   const auto place = std::ranges::find(places, node, &wire::NodePlace::node);
   const bool is_mpirun = news.id().role() == wire::MPIRUN;
@@ -77,8 +89,8 @@ void Session::add_output(const std::string& node, const wire::FromStep& news, bo
     record.set_source(source);
     record.set_attempt(job_.attempt());
     record.set_sequence(output.sequence());
-    *record.mutable_chunks() = output.chunks();
-    for (const auto& chunk : output.chunks())
+    record.mutable_chunks()->Swap(news.mutable_output()->mutable_chunks());
+    for (const auto& chunk : record.chunks())
       last_outputs_[chunk.rank()] = Clock::now() - Millis(news.now_ms() - chunk.time_ms());
     const int64_t to_unix_time = unix_millis() - news.now_ms();
     for (auto& chunk : *record.mutable_chunks()) chunk.set_time_ms(chunk.time_ms() + to_unix_time);
@@ -193,17 +205,22 @@ void Session::send_backlog(Client& client, Viewer& viewer, size_t most_bytes) {
   if (viewer.request.no_output()) viewer.cursor = log_.end();
   while (viewer.cursor < std::min(log_.end(), viewer.stop_at) &&
          client.channel->backlog() < most_bytes) {
-    auto piece = log_.read(viewer.cursor);
-    wire::Reply reply;
-    reply.mutable_log()->set_records(std::move(piece.records));
-    reply.mutable_log()->set_next_offset(viewer.cursor = piece.next_offset);
-    client.send(reply);
+    const auto piece = log_.read(viewer.cursor);
+    wire::LogPiece rest;
+    rest.set_next_offset(viewer.cursor = piece.next_offset);
+    const std::string start =
+        rest.SerializeAsString() +
+        wire::field_start(wire::LogPiece::kRecordsFieldNumber, piece.records.size());
+    client.channel->send_parts(
+        {wire::field_start(wire::Reply::kLogFieldNumber, start.size() + piece.records.size()),
+         start, piece.records});
   }
 }
 
 void Session::feed(Client& client) {
   Viewer& viewer = viewers_.at(&client);
   if (viewer.finished) return;
+  if (client.channel->backlog() < most_news_bytes) tell_of_job(client, viewer);
   send_backlog(client, viewer, feed_bytes);
   if (viewer.cursor >= viewer.stop_at || (wire::has_ended(job_) && viewer.cursor >= log_.end() &&
                                           (viewer.request.copies() || !is_being_copied()))) {

@@ -28,7 +28,7 @@ class Session {
 
   void update(const wire::Job& job);
   void node_linked(const std::string& node);
-  void add_output(const std::string& node, const wire::FromStep& news, bool has_room);
+  void add_output(const std::string& node, wire::FromStep& news, bool has_room);
   void input_taken(const std::string& node, const wire::InputTaken& taken);
   void tick(Time now);
   void set_limit(uint64_t bytes) { limit_ = bytes; }
@@ -60,12 +60,14 @@ class Session {
     uint64_t cursor = 0;
     uint64_t stop_at = UINT64_MAX;
     bool finished = false;
+    bool knows_job = true;
   };
 
   void send_backlog(Client& client, Viewer& viewer, size_t most_bytes);
   void store(wire::LogRecord& record, bool has_room);
   [[nodiscard]] bool is_owed() const;
   void show_unlogged(const wire::LogRecord& record);
+  void tell_of_job(const Client& client, Viewer& viewer) const;
   void open_input(const Client& client, const Viewer& viewer) const;
   void tell_writer(const wire::InputTaken& taken);
   void pass_input_on();

@@ -61,7 +61,7 @@ void Sessions::node_linked(const std::string& node) {
   for (auto& [id, entry] : open_) entry.session.node_linked(node);
 }
 
-void Sessions::on_news(const std::string& node, const wire::FromStep& news) {
+void Sessions::on_news(const std::string& node, wire::FromStep& news) {
   Session* const session = find(news.id().job());
   const bool is_current = session != nullptr && session->job().state() == wire::RUNNING &&
                           session->job().attempt() == news.id().attempt();

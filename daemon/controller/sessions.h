@@ -19,7 +19,7 @@ class Sessions {
 
   void update(const wire::Job& job);
   void node_linked(const std::string& node);
-  void on_news(const std::string& node, const wire::FromStep& news);
+  void on_news(const std::string& node, wire::FromStep& news);
   void leave(Client& client);
   void tick(Time now);
 

@@ -108,10 +108,13 @@ void ShareWatch::on_look(const std::string& path, const std::string& node,
   post.next_look = now + look_interval;
   const std::string essence = essence_of(answer.look());
   if (std::exchange(post.last_look, essence) == essence) return;
-  for (auto& [name, other] : posts) {
-    if (name != node && node != roster_.head().name()) continue;
-    other.next_proof = now;
-    other.unsettled = true;
+  const auto unsettle = [now](Post& it) {
+    it.next_proof = now;
+    it.unsettled = true;
+  };
+  unsettle(post);
+  if (node == roster_.head().name()) {
+    for (auto& [name, other] : posts) unsettle(other);
   }
   prove_what_is_due(path, now);
 }

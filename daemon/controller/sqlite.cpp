@@ -11,7 +11,10 @@ Database::Database(std::string path) : path_(std::move(path)) {
   sqlite3_busy_timeout(handle_, 2000);
 }
 
-Database::~Database() { sqlite3_close(handle_); }
+Database::~Database() {
+  for (const auto& [sql, statement] : idle_statements_) sqlite3_finalize(statement);
+  sqlite3_close(handle_);
+}
 
 void Database::fail() const {
   const int code = sqlite3_errcode(handle_);
@@ -22,7 +25,11 @@ void Database::fail() const {
 
 Database::Rows Database::query(const char* sql, std::initializer_list<Value> values) const {
   sqlite3_stmt* statement = nullptr;
-  if (sqlite3_prepare_v2(handle_, sql, -1, &statement, nullptr) != SQLITE_OK) fail();
+  if (const auto idle = idle_statements_.extract(sql)) {
+    statement = idle.mapped();
+  } else if (sqlite3_prepare_v2(handle_, sql, -1, &statement, nullptr) != SQLITE_OK) {
+    fail();
+  }
   int index = 0;
   for (const Value& value : values) {
     if (const auto* const bytes = std::get_if<std::string_view>(&value)) {
@@ -49,7 +56,19 @@ void Database::roll_back() const { sqlite3_exec(handle_, "ROLLBACK", nullptr, nu
 
 int64_t Database::last_row() const { return sqlite3_last_insert_rowid(handle_); }
 
-Database::Rows::~Rows() { sqlite3_finalize(statement_); }
+bool Database::sync_journal() const {
+  sqlite3_file* journal = nullptr;
+  return sqlite3_file_control(handle_, "main", SQLITE_FCNTL_JOURNAL_POINTER,
+                              static_cast<void*>(&journal)) == SQLITE_OK &&
+         journal != nullptr && journal->pMethods != nullptr &&
+         journal->pMethods->xSync(journal, SQLITE_SYNC_NORMAL) == SQLITE_OK;
+}
+
+Database::Rows::~Rows() {
+  sqlite3_reset(statement_);
+  sqlite3_clear_bindings(statement_);
+  database_.idle_statements_.emplace(sqlite3_sql(statement_), statement_);
+}
 
 bool Database::Rows::next() {
   const int result = sqlite3_step(statement_);

@@ -4,6 +4,7 @@
 #include <initializer_list>
 #include <string>
 #include <string_view>
+#include <unordered_map>
 #include <variant>
 
 struct sqlite3;
@@ -42,6 +43,7 @@ class Database {
   void execute(const char* sql, std::initializer_list<Value> values) const;
   void execute_script(const char* sql) const;
   void roll_back() const;
+  [[nodiscard]] bool sync_journal() const;
   [[nodiscard]] int64_t last_row() const;
 
  private:
@@ -49,6 +51,8 @@ class Database {
 
   std::string path_;
   sqlite3* handle_ = nullptr;
+  mutable std::unordered_multimap<std::string_view, sqlite3_stmt*>
+      idle_statements_;  // by their SQL
 };
 
 }  // namespace beo::controller

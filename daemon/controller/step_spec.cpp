@@ -1,4 +1,7 @@
 #include "daemon/controller/step_spec.h"
+
+#include <algorithm>
+
 #include "daemon/controller/retry.h"
 
 namespace beo::controller {
@@ -27,9 +30,7 @@ wire::StepSpec step_spec(const wire::Job& job, const wire::JobSpec& spec,
                          const wire::Settings& settings) {
   wire::StepSpec step;
   *step.mutable_job() = spec;
-  wire::Demand& demand = *step.mutable_job()->mutable_demand();
-  demand.clear_include();
-  demand.clear_layout();
+
   step.set_size(job.placement().ranks());
   step.set_log_limit_bytes(settings.log_job_bytes());
   *step.mutable_mpi_ports() = settings.mpi_ports();
@@ -38,7 +39,13 @@ wire::StepSpec step_spec(const wire::Job& job, const wire::JobSpec& spec,
     *step.mutable_launches() = job.placement();
     return step;
   }
-  if (spec.is_script()) *step.mutable_launches() = job.allocation();
+  if (spec.is_script() && !place->ranks().empty()) {
+    *step.mutable_launches() = job.allocation();
+  } else if (spec.is_script()) {
+    const auto& held = job.allocation().nodes();
+    const auto own = std::ranges::find(held, place->node(), &wire::NodePlace::node);
+    if (own != held.end()) *step.mutable_launches()->add_nodes() = *own;
+  }
   // What was redirected went to the first attempt.
   if (job.attempt() > 1) step.mutable_job()->mutable_stdio()->set_no_input(true);
   if (const Node* const first = roster.find(job.placement().nodes(0).node()))

@@ -62,11 +62,14 @@ Store::Store(const std::string& path) : database_(path) {
 
 // A durable write makes all the writes before it durable too.
 void Store::write(bool durable, const std::function<void()>& changes) {
-  database_.execute_script(durable ? "PRAGMA synchronous = FULL; BEGIN"
-                                   : "PRAGMA synchronous = NORMAL; BEGIN");
+  if (syncs_commits_ != durable) {
+    database_.execute_script(durable ? "PRAGMA synchronous = FULL" : "PRAGMA synchronous = NORMAL");
+    syncs_commits_ = durable;
+  }
+  database_.execute("BEGIN", {});
   try {
     changes();
-    database_.execute_script("COMMIT");
+    database_.execute("COMMIT", {});
   } catch (const Error&) {
     database_.roll_back();
     throw;
@@ -90,15 +93,29 @@ void Store::set_value(const std::string& key, const std::string& value) {
 std::vector<wire::NodeRecord> Store::nodes() const {
   std::vector<wire::NodeRecord> nodes;
   for (auto rows = database_.query("SELECT record FROM nodes"); rows.next();) {
-    nodes.push_back(decode<wire::NodeRecord>(rows.bytes(0)));
+    wire::NodeRecord& node = nodes.emplace_back(decode<wire::NodeRecord>(rows.bytes(0)));
+    *node.mutable_topology() = without_details(node.topology());
   }
   return nodes;
 }
 
-void Store::save_node(const wire::NodeRecord& node) {
-  write(true, [&] {
-    database_.execute("REPLACE INTO nodes VALUES (?, ?)", {node.name(), node.SerializeAsString()});
-  });
+wire::Topology Store::without_details(const wire::Topology& topology) {
+  wire::Topology brief = topology;
+  brief.clear_root();
+  std::string().swap(*brief.mutable_xml());
+  return brief;
+}
+
+wire::Topology Store::whole_topology(const std::string& node) const {
+  auto rows = database_.query("SELECT record FROM nodes WHERE name = ?", {node});
+  return rows.next() ? decode<wire::NodeRecord>(rows.bytes(0)).topology() : wire::Topology();
+}
+
+void Store::save_node(wire::NodeRecord node, const wire::Topology& whole) {
+  *node.mutable_topology() = whole;
+  const std::string bytes = node.SerializeAsString();
+  if (number("SELECT record = ? FROM nodes WHERE name = ?", {bytes, node.name()}) != 0) return;
+  write(true, [&] { database_.execute("REPLACE INTO nodes VALUES (?, ?)", {node.name(), bytes}); });
 }
 
 void Store::remove_node(const std::string& name) {
@@ -122,10 +139,13 @@ void Store::save_job(const wire::Job& job, bool durable) {
       database_.execute(
           "INSERT OR IGNORE INTO jobs (id, name, token, record) VALUES (?, '', 0, '')",
           {key(job.id())});
+    // Naming the other columns would write three indexes too.
+    if (!wire::has_ended(job))
+      return database_.execute("UPDATE jobs SET record = ? WHERE id = ?",
+                               {job.SerializeAsString(), key(job.id())});
     database_.execute(
-        "UPDATE jobs SET active = ?, ended_ms = ?, log_bytes = ?, record = ? WHERE id = ?",
-        {int64_t{wire::has_ended(job) ? 0 : 1}, job.ended_ms(), key(job.log_bytes()),
-         job.SerializeAsString(), key(job.id())});
+        "UPDATE jobs SET active = 0, ended_ms = ?, log_bytes = ?, record = ? WHERE id = ?",
+        {job.ended_ms(), key(job.log_bytes()), job.SerializeAsString(), key(job.id())});
   });
 }
 

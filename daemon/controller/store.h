@@ -22,8 +22,13 @@ class Store {
   [[nodiscard]] std::string value(const std::string& key) const;
   void set_value(const std::string& key, const std::string& value);
 
+  // The tree and the XML of a topology would be most of the controller's memory. Records come and
+  // go without them, and the stored ones stay until a whole topology is saved.
+  [[nodiscard]] static wire::Topology without_details(const wire::Topology& topology);
+  [[nodiscard]] wire::Topology whole_topology(const std::string& node) const;
   [[nodiscard]] std::vector<wire::NodeRecord> nodes() const;
-  void save_node(const wire::NodeRecord& node);
+  void save_node(const wire::NodeRecord& node) { save_node(node, whole_topology(node.name())); }
+  void save_node(wire::NodeRecord node, const wire::Topology& whole);
   void remove_node(const std::string& name);
 
   // Gives the job its id, which is never given again.
@@ -31,6 +36,9 @@ class Store {
   // A task needs no adding, and has no spec of its own.
   void save_job(const wire::Job& job, bool durable);
   void remove_job(uint64_t id);
+
+  // Makes all writes so far durable.
+  [[nodiscard]] bool sync() const { return database_.sync_journal(); }
 
   [[nodiscard]] std::optional<wire::Job> job(uint64_t id) const;
   [[nodiscard]] wire::JobSpec spec(uint64_t id) const;
@@ -68,6 +76,7 @@ class Store {
                                std::initializer_list<Database::Value> values = {}) const;
 
   Database database_;
+  std::optional<bool> syncs_commits_;
 };
 
 }  // namespace beo::controller

@@ -31,6 +31,7 @@ void set_limits(const wire::Command& caller) {
   for (const auto& wanted : caller.limits()) {
     rlimit limit{};
     if (getrlimit(wanted.resource(), &limit) != 0) continue;
+    if (limit.rlim_cur == wanted.soft() && limit.rlim_max == wanted.hard()) continue;
     limit.rlim_max = std::min<uint64_t>(limit.rlim_max, wanted.hard());
     limit.rlim_cur = std::min<uint64_t>(limit.rlim_max, wanted.soft());
     setrlimit(wanted.resource(), &limit);

@@ -1,5 +1,6 @@
 #include "daemon/step/head_workload.h"
 
+#include <fmt/core.h>
 #include <sys/wait.h>
 
 #include "lib/base/files.h"
@@ -12,6 +13,22 @@
 #include "lib/wire/frame.h"
 
 namespace beo::step {
+
+namespace {
+
+// Without enough, mpirun fails in the middle of the launch, with words about a pipe.
+void check_descriptors(uint64_t nodes) {
+  const uint64_t needed = (4 * nodes) + 32;
+  rlimit limit{};
+  if (getrlimit(RLIMIT_NOFILE, &limit) != 0 || limit.rlim_cur >= needed) return;
+  throw Error(
+      fmt::format("mpirun needs {} open files for {} nodes, and may have only {} on {{host}}",
+                  needed, nodes, limit.rlim_cur),
+      "raise nofile in /etc/security/limits.conf, log in again, then: beoctl down; beoctl up",
+      exit_code::refused);
+}
+
+}  // namespace
 
 HeadWorkload::HeadWorkload(Context& context)
     : context_(context), is_open_mpi_(open_mpi::is_launcher(context.spec.job().mpirun())) {
@@ -26,6 +43,7 @@ HeadWorkload::HeadWorkload(Context& context)
 
 void HeadWorkload::start_mpirun() {
   const wire::StepSpec& spec = context_.spec;
+  check_descriptors(spec.launches().nodes_size());
   door_.emplace(context_);
   const std::string hosts =
       context_.write("machinefile", launcher::hosts_text(spec.job().mpirun(), spec.launches()));

@@ -1,6 +1,7 @@
-// `beo-step run FOLDER` runs one job's processes on one node, with its listening socket as
-// descriptor 3. It is two subreapers, a keeper and a worker, and either cleans up if the other is
-// killed: an agent that has restarted is no ancestor of theirs and could not.
+// `beo-step serve FOLDER` runs one job's processes at a time on one node. Descriptor 3 is its
+// listening socket, and 4 its connection to the agent. It is two subreapers, a keeper and a worker,
+// and either cleans up if the other is killed: an agent that has restarted is no ancestor of theirs
+// and could not.
 #include <fcntl.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
@@ -8,35 +9,59 @@
 
 #include <csignal>
 #include <cstdio>
+#include <filesystem>
 #include <string_view>
 
 #include "daemon/step/descendants.h"
+#include "daemon/step/post.h"
 #include "daemon/step/shared_memory.h"
 #include "daemon/step/sudo_helpers.h"
+#include "daemon/step/title.h"
 #include "daemon/step/worker.h"
 #include "lib/base/error.h"
+#include "lib/base/files.h"
+#include "lib/base/memory.h"
 #include "lib/base/process.h"
 
 namespace beo::step {
 namespace {
 
-void run(const std::string& folder) {
+// The folder is renamed for each job, and the agent may have removed it by now.
+std::string present_name(const Fd& folder, const std::string& first_name) {
+  std::error_code ignored;
+  const std::string name = name_of(
+      std::filesystem::read_symlink("/proc/self/fd/" + std::to_string(folder.get()), ignored)
+          .native());
+  return parent_of(first_name) + "/" + name.substr(0, name.find(" (deleted)"));
+}
+
+void serve(const std::string& spare_folder, Title title) {
   Fd listener(3);
-  fcntl(listener.get(), F_SETFD, FD_CLOEXEC);
+  Fd agent(4);
+  for (const int fd : {listener.get(), agent.get()}) fcntl(fd, F_SETFD, FD_CLOEXEC);
   prepare_daemon();
   prctl(PR_SET_CHILD_SUBREAPER, 1);
+  Fd folder = Post::open_folder();
   Pipe lifeline = make_pipe();
   const pid_t worker = fork();
   if (worker < 0) throw_errno("cannot fork");
   if (worker == 0) {
     prctl(PR_SET_CHILD_SUBREAPER, 1);
     lifeline.write.reset();
-    return run_worker(folder, std::move(listener), std::move(lifeline.read));
+    Post post(spare_folder, std::move(folder), std::move(listener), std::move(agent),
+              std::move(lifeline.read), title);
+    while (const auto start = post.await_job()) {
+      if (!run_job(post, *start) || !post.become_spare()) break;
+    }
+    return post.leave();
   }
   listener.reset();
+  agent.reset();
+  title.set("keeper");
+  shed_memory();
   if (wait_for(worker) == 0) return;
   kill_descendants();
-  remove_shared_memory(folder);
+  remove_shared_memory(present_name(folder, spare_folder));
 }
 
 }  // namespace
@@ -48,8 +73,9 @@ int main(int argc, char** argv) try {
   if (const auto socket = beo::variable(beo::step::askpass_variable))
     return beo::step::askpass_main(*socket);
   const std::string_view mode = argc == 3 ? argv[1] : "";
-  if (mode == "run") {
-    beo::step::run(argv[2]);
+  if (mode == "serve") {
+    const std::string folder = argv[2];
+    beo::step::serve(folder, beo::step::Title(argv[1], argv[2]));
   } else if (mode == "sweep") {
     beo::step::kill_marked(argv[2]);
     beo::step::remove_shared_memory(argv[2]);

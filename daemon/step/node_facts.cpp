@@ -43,6 +43,7 @@ NodeFacts gather_facts(const Context& context) {
   facts.mpi_interface = mpi_interface(context.spec.mpi_subnet());
   facts.rdma_ports = active_rdma_ports();
   facts.finalize_cure = context.programs + "/libbeo-finalize.so";
+  facts.yield_library = context.programs + "/libbeo-yield.so";
   // Open MPI names its files by host and job, so practice nodes would share them.
   if (open_mpi::is_launcher(context.spec.job().mpirun()) || context.spec.job().is_script()) {
     const std::string folder = shared_memory_of(context.folder);

@@ -1,5 +1,6 @@
 #include "daemon/step/output_stream.h"
 
+#include <fcntl.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -11,6 +12,9 @@ namespace {
 
 constexpr Millis hold_time{50};
 constexpr size_t recent_bytes = 8192;
+constexpr size_t usual_pipe = 64 << 10;
+// Only for a rank that fills its pipe, since the kernel rations their size.
+constexpr size_t grown_pipe = 256 << 10;
 constexpr size_t largest_pipe = 1 << 20;
 
 }  // namespace
@@ -29,12 +33,12 @@ void OutputStream::tick(Time now) {
   const auto overdue = [&] { return held_until_ && now >= *held_until_; };
   if (!overdue() || !uplink_.takes_output()) return;
   read();
-  if (overdue()) pass_on(held_.size());
+  if (overdue()) pass_on();
 }
 
 size_t OutputStream::read() {
   if (!fd_) return 0;
-  std::array<char, 65536> block;
+  std::array<char, grown_pipe> block;
   const size_t most = std::min(block.size(), uplink_.read_bytes());
   const ssize_t count = ::read(fd(), block.data(), most);
   if (count <= 0) {
@@ -45,30 +49,30 @@ size_t OutputStream::read() {
   recent_ += data.substr(data.size() - std::min(data.size(), recent_bytes));
   recent_.erase(0, recent_.size() - std::min(recent_.size(), recent_bytes));
 
-  held_ += data;
-  if (const size_t newline = data.rfind('\n');
-      !source_.interactive && newline != std::string::npos) {
-    pass_on(held_.size() - data.size() + newline + 1);
-  }
-  if (source_.interactive || held_.size() >= most) pass_on(held_.size());
+  if (std::cmp_equal(count, usual_pipe) && !std::exchange(has_grown_, true))
+    fcntl(fd(), F_SETPIPE_SZ, grown_pipe);
+
+  const size_t whole = source_.interactive ? data.size() : data.rfind('\n') + 1;
+  if (whole != 0) pass_on(data.substr(0, whole));
+  held_ += data.substr(whole);
+  if (held_.size() >= std::min(most, usual_pipe)) pass_on();
   if (!held_.empty() && !held_until_) held_until_ = Clock::now() + hold_time;
   return count;
 }
 
-void OutputStream::pass_on(size_t count, bool last) {
+void OutputStream::pass_on(std::string_view more, bool last) {
   wire::Chunk chunk;
   chunk.set_rank(source_.rank);
   chunk.set_is_stderr(source_.is_stderr);
-  chunk.set_data(held_.data(), count);
   chunk.set_last(last);
   if (source_.interactive) {
     chunk.set_terminal_modes(modes_.to_enter());
-    modes_.scan(chunk.data());
+    modes_.scan(more);
   }
-  in_mid_line_ = !last && !chunk.data().ends_with('\n');
-  held_.erase(0, count);
+  in_mid_line_ = !last && !more.ends_with('\n');
+  uplink_.add_output(std::move(chunk), {held_, more});
+  held_.clear();
   held_until_.reset();
-  uplink_.add_output(std::move(chunk));
 }
 
 // Bounded, since something that the rank left behind may still be writing.
@@ -80,7 +84,7 @@ void OutputStream::drain() {
 
 void OutputStream::close() {
   fd_.reset();
-  if (in_mid_line_ || !held_.empty()) pass_on(held_.size(), true);
+  if (in_mid_line_ || !held_.empty()) pass_on({}, true);
 }
 
 }  // namespace beo::step

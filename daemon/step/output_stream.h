@@ -32,7 +32,8 @@ class OutputStream {
 
  private:
   size_t read();
-  void pass_on(size_t count, bool last = false);
+  // What is held, and `more` after it.
+  void pass_on(std::string_view more = {}, bool last = false);
 
   Fd fd_;
   Source source_;
@@ -41,6 +42,7 @@ class OutputStream {
   std::string held_;
   std::optional<Time> held_until_;
   bool in_mid_line_ = false;
+  bool has_grown_ = false;
   TerminalModes modes_;
 };
 

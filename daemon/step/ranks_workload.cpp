@@ -18,10 +18,7 @@
 namespace beo::step {
 
 RanksWorkload::RanksWorkload(Context& context)
-    : context_(context),
-      facts_(gather_facts(context)),
-
-      input_(context.uplink) {
+    : context_(context), facts_(gather_facts(context)), input_(context.uplink) {
   for (const auto& place : context.spec.place().ranks()) ranks_.emplace_back(place, context.uplink);
   wire::JobSpec& job = *context.spec.mutable_job();
   if (!job.mpirun().empty() || job.is_script())
@@ -160,6 +157,9 @@ void RanksWorkload::reaped(pid_t pid, int status, const rusage& usage) {
   if (const auto cause = likely_cause(event.exit().signal(), context_.spec))
     *event.mutable_exit()->mutable_likely_cause() = wire::to_problem(*cause);
   context_.uplink.report(std::move(event));
+  // The whole job was this rank, so there is no need to ask the controller what follows.
+  if (context_.spec.size() == 1 && !proxies_ && status == 0)
+    context_.shutdown.begin(wire::stop_after_success(), Clock::now());
 }
 
 void RanksWorkload::tick(Time now) {

@@ -27,16 +27,22 @@ std::string Spool::path_of(const Batch& batch) const {
   return folder_ + "/spool." + std::to_string(batch.sequence);
 }
 
-void Spool::add(wire::Chunk chunk, bool may_drop) {
+void Spool::add(const wire::Chunk& chunk, wire::Parts parts, bool may_drop) {
+  const size_t size = wire::size_of(parts);
   const bool fresh = batches_.empty() || batches_.back().sequence <= ever_sent_ ||
-                     batches_.back().size >= batch_bytes_;
+                     batches_.back().size + size > batch_bytes_ ||
+                     batches_.back().size >= batch_bytes_ / 2;
   if (fresh) batches_.push_back({.sequence = next_sequence_++});
   Batch& batch = batches_.back();
-  batch.printed += chunk.data().size();
 
-  wire::Output one;  // serialised messages merge when they are joined
-  *one.add_chunks() = std::move(chunk);
-  one.AppendToString(&batch.packed);
+  batch.printed += chunk.data().size() + size;
+
+  std::string start = chunk.SerializeAsString();
+  if (size != 0) start += wire::field_start(wire::Chunk::kDataFieldNumber, size);
+  start.insert(0, wire::field_start(wire::Output::kChunksFieldNumber, start.size() + size));
+  batch.packed.reserve(batch.packed.size() + start.size() + size);
+  batch.packed += start;
+  for (const std::string_view part : parts) batch.packed += part;
   const uint64_t added = batch.packed.size() - batch.size;
   batch.size += added;
   bytes_ += added;
@@ -89,20 +95,20 @@ void Spool::forget(const Batch& batch) {
   }
 }
 
-std::optional<wire::Output> Spool::next_to_send() {
+std::optional<Spool::Packed> Spool::next_to_send() {
   if (all_sent() || sent_bytes_ >= window_bytes || sent_ >= window_batches) return std::nullopt;
   const Batch& batch = batches_[sent_++];
   sent_bytes_ += batch.size;
   ever_sent_ = std::max(ever_sent_, batch.sequence);
 
-  const std::string spilled = batch.on_disk ? try_read_file(path_of(batch)).value_or("") : "";
-  const std::string& packed = batch.on_disk ? spilled : batch.packed;
-  wire::Output output;
-  const bool intact = packed.size() == batch.size && output.ParseFromString(packed);
-  if (!intact) output.Clear();
-  output.set_sequence(batch.sequence);
-  output.set_lost_before(batch.lost_before + (intact ? 0 : batch.printed));
-  return output;
+  read_back_ = batch.on_disk ? try_read_file(path_of(batch)).value_or("") : "";
+  const bool intact =
+      !batch.on_disk || (read_back_.size() == batch.size && wire::parse<wire::Output>(read_back_));
+  wire::Output start;
+  start.set_sequence(batch.sequence);
+  start.set_lost_before(batch.lost_before + (intact ? 0 : batch.printed));
+  if (!intact) read_back_.clear();
+  return Packed{start.SerializeAsString(), batch.on_disk ? read_back_ : batch.packed};
 }
 
 void Spool::acknowledge(uint64_t sequence) {

@@ -7,6 +7,7 @@
 #include <optional>
 #include <string>
 
+#include "lib/wire/frame.h"
 #include "lib/wire/step.pb.h"
 
 namespace beo::step {
@@ -18,10 +19,17 @@ class Spool {
   // Holding more than the job's log can keep would be useless.
   void set_log_limit(uint64_t bytes);
 
-  void add(wire::Chunk chunk, bool may_drop);
+  // The data is that of `parts`, if the chunk has none.
+  void add(const wire::Chunk& chunk, wire::Parts parts, bool may_drop);
+
+  // Joined, they are a wire::Output. It is valid until the next call.
+  struct Packed {
+    std::string start;
+    std::string_view chunks;
+  };
 
   // Nothing if all has been sent, or if enough is waiting to be acknowledged.
-  [[nodiscard]] std::optional<wire::Output> next_to_send();
+  [[nodiscard]] std::optional<Packed> next_to_send();
   void acknowledge(uint64_t sequence);
   void send_again();
 
@@ -50,6 +58,7 @@ class Spool {
   uint64_t limit_ = UINT64_MAX;
   size_t batch_bytes_ = 256 << 10;
   std::deque<Batch> batches_;
+  std::string read_back_;
   uint64_t next_sequence_ = 1;
   uint64_t ever_sent_ = 0;  // batches up to this sequence must not change
   size_t sent_ = 0;         // batches sent on the present connection

@@ -6,6 +6,7 @@ namespace beo::step {
 namespace {
 
 constexpr uint64_t high_water = 2 << 20;
+constexpr uint64_t bulk_bytes = 256 << 10;
 // A controller that holds output back repeats its acknowledgement more often than this.
 constexpr Millis contact_lasts{2000};
 
@@ -15,12 +16,18 @@ int64_t clock_ms() {
 
 }  // namespace
 
-Uplink::Uplink(Fd listener, const std::string& folder, OrderHandler on_order)
-    : listener_(std::move(listener)), on_order_(std::move(on_order)), spool_(folder) {}
+Uplink::Uplink(Post& post, OrderHandler on_order)
+    : listener_(post.listener),
+      on_order_(std::move(on_order)),
+      agent_(post.agent),
+      spool_(post.folder) {}
 
 void Uplink::arm(Poller& poller) {
   flush();
-  poller.on(agent_.fd(), agent_.wanted_events(), [this] { receive(); });
+  poller.on(agent_.fd(), agent_.wanted_events(), [this] {
+    agent_.transfer();
+    take_orders();
+  });
   poller.on(listener_.get(), POLLIN, [this] { accept(); });
   if (!takes_output() && in_contact()) poller.wake_at(last_contact_ + contact_lasts);
 }
@@ -29,14 +36,14 @@ void Uplink::accept() {
   Fd connection = accept_owner(listener_.get());
   if (!connection) return;
   agent_ = wire::FrameSocket(std::move(connection));
+  has_reconnected_ = true;
   events_sent_ = 0;
   done_sent_ = false;
   spool_.send_again();
   last_contact_ = Clock::now();
 }
 
-void Uplink::receive() {
-  agent_.transfer();
+void Uplink::take_orders() {
   while (const auto frame = agent_.next()) {
     const auto order = wire::parse<wire::ToStep>(*frame);
     if (!order) continue;
@@ -58,9 +65,12 @@ void Uplink::send(wire::FromStep& message) {
 void Uplink::flush() {
   if (!agent_.is_open()) return;
   wire::FromStep message;
-  while (auto output = spool_.next_to_send()) {
-    *message.mutable_output() = std::move(*output);
-    send(message);
+  while (const auto output = spool_.next_to_send()) {
+    message.set_now_ms(clock_ms());
+    agent_.send({message.SerializeAsString(),
+                 wire::field_start(wire::FromStep::kOutputFieldNumber,
+                                   output->start.size() + output->chunks.size()),
+                 output->start, output->chunks});
   }
   for (; events_sent_ < events_.size(); ++events_sent_) {
     *message.mutable_event() = events_[events_sent_];
@@ -88,11 +98,14 @@ void Uplink::report_done(const std::string& stuck) {
   done_.emplace().mutable_done()->set_stuck(stuck);
 }
 
-void Uplink::add_output(wire::Chunk chunk) {
+void Uplink::add_output(wire::Chunk chunk, wire::Parts parts) {
+  printed_bytes_ += wire::size_of(parts);
   if (spool_.bytes() == 0) last_contact_ = Clock::now();  // there was nothing to answer
   chunk.set_time_ms(clock_ms());
-  spool_.add(std::move(chunk), !owed_ && !in_contact());
+  spool_.add(chunk, parts, !owed_ && !in_contact());
 }
+
+bool Uplink::is_as_new() const { return !has_reconnected_ && printed_bytes_ < bulk_bytes; }
 
 bool Uplink::in_contact() const {
   return is_connected() && Clock::now() < last_contact_ + contact_lasts;

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "daemon/step/post.h"
 #include "daemon/step/spool.h"
 #include "lib/base/poller.h"
 #include "lib/wire/frame_socket.h"
@@ -17,7 +18,10 @@ class Uplink {
  public:
   using OrderHandler = std::function<void(const wire::ToStep&)>;
 
-  Uplink(Fd listener, const std::string& folder, OrderHandler on_order);
+  Uplink(Post& post, OrderHandler on_order);
+
+  // Those that have been read already.
+  void take_orders();
 
   // Sends what is due, then waits for more orders.
   void arm(Poller& poller);
@@ -27,28 +31,35 @@ class Uplink {
   void report(wire::StepEvent event);
   void report_input(const wire::InputTaken& taken);
   void report_done(const std::string& stuck);
-  void add_output(wire::Chunk chunk);
+  // The data is that of `parts`, if the chunk has none.
+  void add_output(wire::Chunk chunk, wire::Parts parts = {});
 
   // False while ranks should wait for the controller to catch up.
   [[nodiscard]] bool takes_output() const;
   [[nodiscard]] size_t read_bytes() const { return spool_.batch_bytes(); }
   [[nodiscard]] bool is_connected() const { return agent_.is_open(); }
 
+  // Still connected to the agent that started it, and not grown by bulk output: a rank's peak
+  // memory
+  // is never less than that of the step that forked it.
+  [[nodiscard]] bool is_as_new() const;
+
  private:
   void accept();
-  void receive();
   void send(wire::FromStep& message);
   [[nodiscard]] bool in_contact() const;
 
-  Fd listener_;
+  const Fd& listener_;
   OrderHandler on_order_;
-  wire::FrameSocket agent_;
+  wire::FrameSocket& agent_;
   Spool spool_;
   std::vector<wire::StepEvent> events_;
   std::optional<wire::StepEvent> done_;
   size_t events_sent_ = 0;
   bool done_sent_ = false;
   bool owed_ = false;
+  bool has_reconnected_ = false;
+  uint64_t printed_bytes_ = 0;
   Time last_contact_ = Clock::now();
 };
 

@@ -1,8 +1,5 @@
 #include "daemon/step/worker.h"
 
-#include <fcntl.h>
-#include <fmt/core.h>
-#include <sys/signalfd.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -13,58 +10,46 @@
 #include "daemon/step/exec_workload.h"
 #include "daemon/step/head_workload.h"
 #include "daemon/step/ranks_workload.h"
-#include "lib/base/files.h"
 #include "lib/base/signal_names.h"
 #include "lib/base/units.h"
-#include "lib/state/kit.h"
 #include "lib/wire/step_folder.h"
 #include "lib/wire/stop_times.h"
 
 namespace beo::step {
 namespace {
 
-Fd watch_signals() {
-  sigset_t watched;
-  sigemptyset(&watched);
-  for (const int number : {SIGCHLD, SIGTERM, SIGINT, SIGHUP}) sigaddset(&watched, number);
-  sigprocmask(SIG_BLOCK, &watched, nullptr);
-  return Fd(signalfd(-1, &watched, SFD_CLOEXEC | SFD_NONBLOCK));
-}
-
-// PATH and LD_PRELOAD cannot hold a colon or a blank, so such a folder gets another name.
-std::string listable_name(const std::string& folder, const Fd& opened) {
-  if (folder.find_first_of(" :$") == std::string::npos) return folder;
-  return fmt::format("/proc/{}/fd/{}", getpid(), opened.get());
-}
-
 class Worker {
  public:
-  Worker(const std::string& folder, Fd listener, Fd keeper)
-      : keeper_(std::move(keeper)),
-        folder_(open_file(folder, O_PATH)),
-        context_{folder, listable_name(folder, folder_), listable_name(own_folder(), programs_),
-                 Uplink(std::move(listener), folder,
-                        [this](const wire::ToStep& order) { obey(order); })} {}
+  explicit Worker(Post& post)
+      : post_(post),
+        context_{post.folder, post.listable_folder, post.programs,
+                 Uplink(post, [this](const wire::ToStep& order) { obey(order); })} {}
 
-  void run() {
-    while (!(leaving_ && done_ && !has_children_)) {
-      try {
-        turn();
-      } catch (const Error& error) {
-        context_.report_breakdown(error);
-        advance();
-      }
-    }
+  bool run(const wire::ToStep& start) {
+    obey(start);
+    attempt([this] { context_.uplink.take_orders(); });
+    while (!(leaving_ && done_ && !has_children_)) attempt([this] { turn(); });
     context_.uplink.flush();
-    unlink(wire::step_socket(context_.folder).c_str());
+    return is_released_ && !was_signalled_ && is_childless_ && context_.uplink.is_as_new() &&
+           !context_.spec.job().exec().has_password();
   }
 
  private:
+  void attempt(const std::function<void()>& work) {
+    try {
+      work();
+      advance();
+    } catch (const Error& error) {
+      context_.report_breakdown(error);
+      advance();
+    }
+  }
+
   void turn() {
     Poller poller;
-    poller.on(signals_.get(), POLLIN, [this] { read_signals(); });
-    poller.on(keeper_.get(), POLLIN, [this] {
-      keeper_.reset();
+    poller.on(post_.signals.get(), POLLIN, [this] { read_signals(); });
+    poller.on(post_.keeper.get(), POLLIN, [this] {
+      post_.keeper.reset();
       context_.report_breakdown(Error("the job's step on {host} was killed"));
     });
     if (workload_) workload_->arm(poller);
@@ -76,7 +61,6 @@ class Worker {
     if (lease_ends_ && Clock::now() >= *lease_ends_ && !context_.shutdown.has_begun())
       give_up_lease();
     if (!context_.uplink.is_connected() && Clock::now() >= next_look_) leave_if_forsaken();
-    advance();
   }
 
   // The controller may be about to start the job again elsewhere.
@@ -117,15 +101,14 @@ class Worker {
       if (workload_) workload_->reaped(pid, status, usage);
     }
     has_children_ = pid == 0;
+    is_childless_ = !has_children_;
   }
 
   void read_signals() {
-    signalfd_siginfo signal{};
-    while (read(signals_.get(), &signal, sizeof signal) > 0) {
-      if (signal.ssi_signo == SIGCHLD) continue;
-      leaving_ = true;
-      context_.report_breakdown(Error("the job's step on {host} was ended by " +
-                                      describe_signal(static_cast<int>(signal.ssi_signo))));
+    while (const auto signal = post_.read_signals()) {
+      leaving_ = was_signalled_ = true;
+      context_.report_breakdown(
+          Error("the job's step on {host} was ended by " + describe_signal(*signal)));
     }
   }
 
@@ -135,7 +118,7 @@ class Worker {
     } else if (order.has_stop()) {
       context_.shutdown.begin(order.stop(), Clock::now());
     } else if (order.has_release()) {
-      leaving_ = true;
+      leaving_ = is_released_ = true;
       context_.shutdown.begin(wire::stop_at_once(), Clock::now());
     } else if (order.has_let_finish()) {
       leaving_ = true;
@@ -169,11 +152,7 @@ class Worker {
     }
   }
 
-  Fd signals_ = watch_signals();
-  Fd kit_lock_ = hold_programs(own_folder());
-  Fd programs_ = open_file(own_folder(), O_PATH);
-  Fd keeper_;
-  Fd folder_;
+  Post& post_;
   Context context_;
   std::unique_ptr<Workload> workload_;
   Time next_look_;
@@ -182,12 +161,13 @@ class Worker {
   bool has_children_ = false;
   bool done_ = false;
   bool leaving_ = false;
+  bool is_released_ = false;
+  bool was_signalled_ = false;
+  bool is_childless_ = true;  // also of those that it has let go
 };
 
 }  // namespace
 
-void run_worker(const std::string& folder, Fd listener, Fd keeper) {
-  Worker(folder, std::move(listener), std::move(keeper)).run();
-}
+bool run_job(Post& post, const wire::ToStep& start) { return Worker(post).run(start); }
 
 }  // namespace beo::step

@@ -1,13 +1,11 @@
 #pragma once
 
-#include <string>
-
-#include "lib/base/fd.h"
+#include "daemon/step/post.h"
 
 namespace beo::step {
 
-// Serves one step until it is released and none of its processes is left. `keeper` is a pipe that
-// ends if the keeper dies.
-void run_worker(const std::string& folder, Fd listener, Fd keeper);
+// Serves one job until it is released and none of its processes is left. True if the step is fit
+// for another.
+[[nodiscard]] bool run_job(Post& post, const wire::ToStep& start);
 
 }  // namespace beo::step

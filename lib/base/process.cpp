@@ -18,6 +18,7 @@
 
 #include "lib/base/error.h"
 #include "lib/base/files.h"
+#include "lib/base/memory.h"
 #include "lib/base/text.h"
 
 namespace beo {
@@ -141,16 +142,21 @@ std::string host_name() {
 std::string boot_id() { return read_value("/proc/sys/kernel/random/boot_id"); }
 
 void prepare_daemon() {
+  keep_heap_warm();
   umask(077);
   signal(SIGPIPE, SIG_IGN);
   signal(SIGXFSZ, SIG_IGN);
   for (const auto resource :
        {RLIMIT_NOFILE, RLIMIT_NPROC, RLIMIT_CPU, RLIMIT_FSIZE, RLIMIT_AS, RLIMIT_DATA}) {
-    rlimit limit{};
-    if (getrlimit(resource, &limit) != 0) continue;
-    limit.rlim_cur = limit.rlim_max;
-    setrlimit(resource, &limit);
+    raise_to_hard_limit(resource);
   }
+}
+
+void raise_to_hard_limit(int resource) {
+  rlimit limit{};
+  if (getrlimit(resource, &limit) != 0 || limit.rlim_cur == limit.rlim_max) return;
+  limit.rlim_cur = limit.rlim_max;
+  setrlimit(resource, &limit);
 }
 
 }  // namespace beo

@@ -49,5 +49,6 @@ void reset_signals();
 // Sheds what a daemon inherits from the shell that happened to start it: the umask, the soft
 // limits that would stop it, and death by SIGPIPE or SIGXFSZ.
 void prepare_daemon();
+void raise_to_hard_limit(int resource);
 
 }  // namespace beo

@@ -9,6 +9,7 @@
 #include <array>
 #include <cerrno>
 #include <csignal>
+#include <tuple>
 
 #include "lib/base/error.h"
 #include "lib/base/fd.h"

@@ -134,7 +134,8 @@ const Config& Head::config() {
 }
 
 DistantHead* Head::distant() {
-  if (!std::exchange(has_looked_, true)) distant_ = find_distant_head();
+  if (!std::exchange(has_looked_, true) && (variable(head_variable) || !root()))
+    distant_ = find_distant_head();
   return distant_ ? &*distant_ : nullptr;
 }
 

@@ -151,10 +151,11 @@ JobLog::Piece JobLog::read(uint64_t offset) const {
     offset = std::max(offset, start);
     if (offset >= start + size) continue;
     const uint64_t left = start + size - offset;
-    std::string bytes = read_at(start, offset, std::min(left, piece_bytes));
-    if (bytes.size() >= record_overhead && record_size(bytes) > bytes.size()) {
-      bytes = read_at(start, offset, std::min(left, record_size(bytes)));
-    }
+    // A large record goes alone, or the start of the next would be read in vain.
+    const std::string length = read_at(start, offset, 4);
+    const uint64_t first = length.size() == 4 ? record_size(length) : 0;
+    std::string bytes =
+        read_at(start, offset, std::min(left, first > piece_bytes / 4 ? first : piece_bytes));
     size_t whole = 0;
     for (std::string_view rest = bytes;
          rest.size() >= record_overhead && record_size(rest) <= rest.size();) {

@@ -146,6 +146,8 @@ Environment node_environment(const wire::StepId& id, const wire::StepSpec& spec,
     environment.set_default("OMPI_MCA_btl_tcp_if_include", node.mpi_interface.name);
   if (!node.shared_memory.empty()) open_mpi::keep_files_in(environment, node.shared_memory);
   confine_rank(environment, spec.mpi_ports());
+  // Each rank would load libxml2, ICU and X11 for these, and look for displays.
+  environment.set_default("HWLOC_PLUGINS_BLACKLIST", "hwloc_xml_libxml,hwloc_gl");
   environment.set("BEO_NODE_STEP",
                   node.step_token);  // a script's mpirun hands on the head's BEO_STEP
   if (!spec.finalize_cure()) environment.set("BEO_FINALIZE_CURE", "0");
@@ -164,13 +166,14 @@ Environment rank_environment(const wire::StepId& id, const wire::StepSpec& spec,
   environment.set("BEO_LOCAL_RANK", std::to_string(local_rank));
   show_gpus(environment, rank.gpus());
   if (!job.demand().takes_no_slot()) add_torch_variables(environment, spec, local_rank, node);
+  // Ranks that share cores must not spin.
+  const bool is_crowded = rank.cpus().empty() && !job.demand().unbound();
   if (open_mpi::is_launcher(job.mpirun())) {
     environment.set("BEO_LAUNCHER", "openmpi");
-    // Ranks that share cores must not spin.
-    if (rank.cpus().empty() && !job.demand().unbound())
-      environment.set_default("OMPI_MCA_mpi_yield_when_idle", "1");
-  } else if (!job.mpirun().empty() && spec.size() > 1 && !job.skip_checks()) {
-    environment.set("BEO_LAUNCHER", "mpich");
+    if (is_crowded) environment.set_default("OMPI_MCA_mpi_yield_when_idle", "1");
+  } else if (!job.mpirun().empty() && spec.size() > 1) {
+    if (!job.skip_checks()) environment.set("BEO_LAUNCHER", "mpich");
+    if (is_crowded && environment.get("BEO_YIELD") != "0") preload(environment, node.yield_library);
   }
   for (const auto& [name, value] : from_launcher.values()) {
     const auto names_it = [&](const std::string& word) {

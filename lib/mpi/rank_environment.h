@@ -28,7 +28,8 @@ void list_additions(Environment& environment, const wire::StepSpec& spec);
 struct NodeFacts {
   Interface mpi_interface;
   std::vector<std::string> rdma_ports;  // "mlx5_0:1"
-  std::string finalize_cure;            // the library's path
+  std::string finalize_cure;            // these two are the paths of libraries to preload
+  std::string yield_library;
   std::string step_token;
   uint32_t master_port = 0;
   std::string shared_memory;  // a folder for Open MPI

@@ -3,18 +3,143 @@
 #include <sys/socket.h>
 
 #include <asio/io_context.hpp>
-#include <asio/local/stream_protocol.hpp>
 #include <asio/posix/stream_descriptor.hpp>
 #include <cerrno>
 
-#include "lib/net/stream_channel.h"
+#include "lib/base/error.h"
+#include "lib/net/transport.h"
+#include "lib/wire/send_queue.h"
 
 namespace beo::net {
+namespace {
+
+// Of reading or writing, before other channels get theirs.
+constexpr int turns_at_a_time = 4;
+constexpr size_t max_backlog = 4 * wire::max_frame_bytes;
+
+// It waits for readiness and then reads, so that a quiet channel needs no buffer. Pending handlers
+// keep it alive after its channel is gone.
+struct Pump : std::enable_shared_from_this<Pump> {
+  using Socket = asio::posix::stream_descriptor;
+
+  Pump(Loop& event_loop, Fd opened, std::unique_ptr<Transport> between)
+      : loop(event_loop), socket(loop.context(), opened.release()), transport(std::move(between)) {}
+
+  void close() {
+    std::error_code ignored;
+    socket.close(ignored);
+  }
+
+  void fail(const std::string& why) {
+    if (!socket.is_open()) return;
+    close();
+    handlers.on_close(why);
+  }
+
+  void await_input() {
+    socket.async_wait(Socket::wait_read,
+                      [self = shared_from_this()](std::error_code) { self->read(); });
+  }
+
+  void read() {
+    if (!socket.is_open()) return;
+    try {
+      bool has_more = true;
+      for (int turn = 0; has_more && turn < turns_at_a_time && socket.is_open(); ++turn) {
+        has_more = transport->receive(socket.native_handle(), reader);
+        for (std::optional<std::string_view> frame; socket.is_open() && (frame = reader.next());)
+          handlers.on_frame(*frame);
+      }
+      reader.shrink();
+      if (!socket.is_open()) return;
+      has_more ? loop.post([self = shared_from_this()] { self->read(); }) : await_input();
+    } catch (const Error& error) {
+      fail(error.what());
+    }
+  }
+
+  void write() {
+    if (!socket.is_open()) return;
+    for (int turn = 0; turn < turns_at_a_time; ++turn) {
+      try {
+        if (unsent.empty() && !queued.empty())
+          unsent.add_segment(transport->encode(queued.take_segment()));
+      } catch (const Error& error) {
+        return fail(error.what());
+      }
+      // After a failure the read reports the end, once it has delivered the peer's last words.
+      if (!unsent.send_to(socket.native_handle())) return;
+      if (!unsent.empty() || queued.empty()) break;
+    }
+    if (!unsent.empty() || !queued.empty()) {
+      return socket.async_wait(Socket::wait_write,
+                               [self = shared_from_this()](std::error_code) { self->write(); });
+    }
+    writing = false;
+    if (handlers.on_drained) handlers.on_drained();
+  }
+
+  Loop& loop;
+  Socket socket;
+  std::unique_ptr<Transport> transport;
+  Channel::Handlers handlers;
+  wire::FrameReader reader;
+  wire::SendQueue queued;
+  wire::SendQueue unsent;
+  bool writing = false;
+};
+
+class SocketChannel final : public Channel {
+ public:
+  explicit SocketChannel(std::shared_ptr<Pump> pump) : pump_(std::move(pump)) {}
+  ~SocketChannel() override { pump_->close(); }
+
+  void start(Handlers handlers) override {
+    if (!std::exchange(pump_->handlers, std::move(handlers)).on_frame) pump_->await_input();
+  }
+
+  void send_parts(wire::Parts payload) override {
+    if (!pump_->socket.is_open()) return;
+    pump_->queued.add_frame(payload);
+    if (backlog() > max_backlog) {
+      pump_->loop.post([pump = pump_] { pump->fail("it stopped reading"); });
+    } else if (!std::exchange(pump_->writing, true)) {
+      pump_->loop.post([pump = pump_] { pump->write(); });
+    }
+  }
+
+  [[nodiscard]] size_t backlog() const override {
+    return pump_->queued.size() + pump_->unsent.size();
+  }
+
+ private:
+  std::shared_ptr<Pump> pump_;
+};
+
+class Plain final : public Transport {
+ public:
+  bool receive(int socket, wire::FrameReader& reader) override {
+    const std::span<char> room = reader.room();
+    const ssize_t count = recv(socket, room.data(), room.size(), MSG_DONTWAIT);
+    if (count == 0) throw Error("the other side closed it");
+    if (count < 0 && errno != EAGAIN && errno != EINTR) throw Error(errno_text(errno));
+    if (count > 0) reader.filled(count);
+    return false;
+  }
+
+  std::string encode(std::string frames) override { return frames; }
+};
+
+}  // namespace
+
+std::unique_ptr<Channel> socket_channel(Loop& loop, Fd socket,
+                                        std::unique_ptr<Transport> transport) {
+  return std::make_unique<SocketChannel>(
+      std::make_shared<Pump>(loop, std::move(socket), std::move(transport)));
+}
 
 std::unique_ptr<Channel> unix_channel(Loop& loop, Fd socket) {
-  using Protocol = asio::local::stream_protocol;
-  return std::make_unique<StreamChannel<Protocol::socket, 131072>>(
-      std::make_shared<Protocol::socket>(loop.context(), Protocol(), socket.release()));
+  return socket_channel(loop, std::move(socket), std::make_unique<Plain>());
 }
 
 void say_and_close(Loop& loop, std::unique_ptr<Channel> channel, std::string_view payload) {
@@ -22,46 +147,6 @@ void say_and_close(Loop& loop, std::unique_ptr<Channel> channel, std::string_vie
   channel->send(payload);
   const auto timer = std::make_shared<Timer>(loop);
   timer->start(Millis(2000), [timer, kept = std::shared_ptr(std::move(channel))] {});
-}
-
-// Accepts by hand, because Asio's sockets do not close on exec.
-struct Acceptor::State : std::enable_shared_from_this<State> {
-  State(Loop& loop, Fd socket, std::function<void(Fd)> handler)
-      : listener(loop.context(), socket.release()),
-        pause(loop),
-        on_connection(std::move(handler)) {}
-
-  void await() {
-    listener.async_wait(asio::posix::descriptor_base::wait_read,
-                        [self = shared_from_this()](std::error_code) { self->accept(); });
-  }
-
-  void accept() {
-    while (listener.is_open()) {
-      Fd connection(accept4(listener.native_handle(), nullptr, nullptr, SOCK_CLOEXEC));
-      if (connection) {
-        on_connection(std::move(connection));
-      } else if (errno == EAGAIN) {
-        return await();
-      } else if (errno != ECONNABORTED) {  // out of descriptors: do not spin
-        return pause.start(Millis(100), [this] { accept(); });
-      }
-    }
-  }
-
-  asio::posix::stream_descriptor listener;
-  Timer pause;
-  std::function<void(Fd)> on_connection;
-};
-
-Acceptor::Acceptor(Loop& loop, Fd listener, std::function<void(Fd)> on_connection)
-    : state_(std::make_shared<State>(loop, std::move(listener), std::move(on_connection))) {
-  state_->await();
-}
-
-Acceptor::~Acceptor() {
-  std::error_code ignored;
-  state_->listener.close(ignored);
 }
 
 }  // namespace beo::net

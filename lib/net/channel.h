@@ -7,6 +7,7 @@
 
 #include "lib/base/fd.h"
 #include "lib/net/loop.h"
+#include "lib/wire/frame.h"
 
 namespace beo::net {
 
@@ -25,7 +26,8 @@ class Channel {
   virtual void start(Handlers handlers) = 0;
 
   // Frames of one turn of the loop leave in one write. A peer that falls very far behind is cut.
-  virtual void send(std::string_view payload) = 0;
+  virtual void send_parts(wire::Parts payload) = 0;
+  void send(std::string_view payload) { send_parts({payload}); }
   [[nodiscard]] virtual size_t backlog() const = 0;
 };
 
@@ -33,16 +35,5 @@ class Channel {
 
 // Ignores the peer from now on, and closes the channel once the frame has had time to arrive.
 void say_and_close(Loop& loop, std::unique_ptr<Channel> channel, std::string_view payload);
-
-// Accepts connections on a listening socket until it is destroyed.
-class Acceptor {
- public:
-  Acceptor(Loop& loop, Fd listener, std::function<void(Fd)> on_connection);
-  ~Acceptor();
-
- private:
-  struct State;
-  std::shared_ptr<State> state_;
-};
 
 }  // namespace beo::net

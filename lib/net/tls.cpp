@@ -2,19 +2,19 @@
 
 #include <arpa/inet.h>
 #include <netinet/tcp.h>
+#include <openssl/err.h>
 
 #include <asio/io_context.hpp>
 #include <asio/ip/tcp.hpp>
-#include <asio/ssl/stream.hpp>
 #include <cstring>
 
-#include "lib/net/stream_channel.h"
+#include "lib/base/error.h"
+#include "lib/net/tls_transport.h"
 
 namespace beo::net {
 namespace {
 
 using asio::ip::tcp;
-using TlsStream = asio::ssl::stream<tcp::socket>;
 
 constexpr Millis connect_deadline{2500};
 constexpr Millis handshake_deadline{10'000};
@@ -26,54 +26,61 @@ void set_option(int socket, int level, int name, int value) {
 }
 
 struct Handshake : std::enable_shared_from_this<Handshake> {
-  Handshake(Loop& loop, Fd socket, LinkHandler handler);
+  Handshake(Loop& event_loop, Fd opened, LinkHandler handler);
 
   void fail_after(Millis delay) {
     deadline.start(delay, [this] { finish("no answer"); });
   }
 
-  void shake(TlsStream::handshake_type side) {
+  void begin(void (*take_side)(SSL*)) {
+    if (!session) return loop.post([self = shared_from_this()] { self->finish("out of memory"); });
     fail_after(handshake_deadline);
-    stream->async_handshake(side, [self = shared_from_this()](std::error_code failure) {
-      if (failure) return self->finish("the key was not accepted (" + failure.message() + ")");
-      // A peer with a certificate and no key completes a handshake too.
-      const bool by_key = SSL_session_reused(self->stream->native_handle()) == 1;
-      self->finish(by_key ? "" : "the peer does not have the key");
-    });
+    take_side(session.get());
+    loop.post([self = shared_from_this()] { self->shake(); });
+  }
+
+  void shake() {
+    if (!done) return;
+    ERR_clear_error();
+    const int kind = SSL_get_error(session.get(), SSL_do_handshake(session.get()));
+    if (kind == SSL_ERROR_WANT_READ || kind == SSL_ERROR_WANT_WRITE) {
+      return socket.async_wait(
+          kind == SSL_ERROR_WANT_READ ? tcp::socket::wait_read : tcp::socket::wait_write,
+          [self = shared_from_this()](std::error_code) { self->shake(); });
+    }
+    if (kind != SSL_ERROR_NONE)
+      return finish("the key was not accepted (" + tls_failure(kind) + ")");
+    // A peer with a certificate and no key completes a handshake too.
+    finish(SSL_session_reused(session.get()) == 1 ? "" : "the peer does not have the key");
   }
 
   void finish(const std::string& failure) {
     if (!done) return;
     deadline.cancel();
-    auto& socket = stream->next_layer();
     std::error_code ignored;
     link.failure = failure;
     link.local_address = socket.local_endpoint(ignored).address().to_string();
     link.peer_address = socket.remote_endpoint(ignored).address().to_string();
     if (failure.empty()) {
-      link.channel = std::make_unique<StreamChannel<TlsStream, 16384>>(stream);
+      SSL_set_app_data(session.get(), nullptr);
+      link.channel =
+          socket_channel(loop, Fd(socket.release(ignored)), tls_transport(std::move(session)));
     } else {
       socket.close(ignored);
     }
     std::exchange(done, nullptr)(std::move(link));
   }
 
-  std::shared_ptr<TlsStream> stream;
+  Loop& loop;
+  tcp::socket socket;
+  Ssl session;
   Timer deadline;
   LinkHandler done;
   KeyLookup keys;
   TlsLink link;
 };
 
-// Asio uses OpenSSL's ordinary application slot itself.
-int handshake_slot() {
-  static const int slot = SSL_get_ex_new_index(0, nullptr, nullptr, nullptr, nullptr);
-  return slot;
-}
-
-Handshake& handshake_of(SSL* ssl) {
-  return *static_cast<Handshake*>(SSL_get_ex_data(ssl, handshake_slot()));
-}
+Handshake& handshake_of(SSL* ssl) { return *static_cast<Handshake*>(SSL_get_app_data(ssl)); }
 
 unsigned copy_key(const std::string& key, unsigned char* out, unsigned room) {
   if (key.size() > room) return 0;
@@ -98,29 +105,36 @@ unsigned offer_key(SSL* ssl, const char* /*hint*/, char* identity, unsigned iden
   return copy_key(link.key, out, room);
 }
 
-asio::ssl::context& tls_context() {
-  static asio::ssl::context context = [] {
-    asio::ssl::context made(asio::ssl::context::tlsv13);
-    SSL_CTX* const native = made.native_handle();
+SSL_CTX* tls_context() {
+  static SSL_CTX* const context = [] {
+    SSL_CTX* const native = SSL_CTX_new(TLS_method());
+    if (native == nullptr) throw Error("OpenSSL cannot start: " + tls_failure(SSL_ERROR_SSL));
+    SSL_CTX_set_min_proto_version(native, TLS1_3_VERSION);
+    SSL_CTX_set_mode(native, SSL_MODE_RELEASE_BUFFERS);
     SSL_CTX_set_ciphersuites(native, "TLS_AES_128_GCM_SHA256");  // these callbacks imply SHA-256
     SSL_CTX_set_psk_server_callback(native, find_key);
     SSL_CTX_set_psk_client_callback(native, offer_key);
     // A resumed session would get in without the key being looked up, also after `node rm`.
     SSL_CTX_set_num_tickets(native, 0);
     SSL_CTX_set_session_cache_mode(native, SSL_SESS_CACHE_OFF);
-    return made;
+    return native;
   }();
   return context;
 }
 
-Handshake::Handshake(Loop& loop, Fd socket, LinkHandler handler)
-    : stream(std::make_shared<TlsStream>(loop.context(), tls_context())),
+Handshake::Handshake(Loop& event_loop, Fd opened, LinkHandler handler)
+    : loop(event_loop),
+      socket(loop.context()),
+      session(SSL_new(tls_context()), SSL_free),
       deadline(loop),
       done(std::move(handler)) {
-  set_option(socket.get(), IPPROTO_TCP, TCP_NODELAY, 1);
+  set_option(opened.get(), IPPROTO_TCP, TCP_NODELAY, 1);
+  set_nonblocking(opened.get());
+  if (session &&
+      (SSL_set_fd(session.get(), opened.get()) != 1 || SSL_set_app_data(session.get(), this) != 1))
+    session.reset();
   std::error_code reported_by_the_next_call;
-  stream->next_layer().assign(tcp::v4(), socket.release(), reported_by_the_next_call);
-  SSL_set_ex_data(stream->native_handle(), handshake_slot(), this);
+  socket.assign(tcp::v4(), opened.release(), reported_by_the_next_call);
 }
 
 Fd tcp_socket() { return Fd(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0)); }
@@ -148,7 +162,7 @@ bool is_port_free(int port) { return static_cast<bool>(bound_socket("0.0.0.0", p
 void accept_tls(Loop& loop, Fd socket, KeyLookup keys, LinkHandler done) {
   const auto handshake = std::make_shared<Handshake>(loop, std::move(socket), std::move(done));
   handshake->keys = std::move(keys);
-  handshake->shake(TlsStream::server);
+  handshake->begin(SSL_set_accept_state);
 }
 
 void connect_tls(Loop& loop, const std::string& address, int port, const std::string& identity,
@@ -159,13 +173,10 @@ void connect_tls(Loop& loop, const std::string& address, int port, const std::st
   handshake->link.identity = identity;
   handshake->link.key = key;
   handshake->fail_after(connect_deadline);
-  handshake->stream->next_layer().async_connect(endpoint(address, port),
-                                                [handshake](std::error_code failure) {
-                                                  if (failure)
-                                                    return handshake->finish(failure.message());
-                                                  if (handshake->done)
-                                                    handshake->shake(TlsStream::client);
-                                                });
+  handshake->socket.async_connect(endpoint(address, port), [handshake](std::error_code failure) {
+    if (failure) return handshake->finish(failure.message());
+    if (handshake->done) handshake->begin(SSL_set_connect_state);
+  });
 }
 
 }  // namespace beo::net

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <ranges>
 
+#include "lib/schedule/node_finder.h"
 #include "lib/schedule/resources.h"
 
 namespace beo {
@@ -41,8 +42,9 @@ void Claims::add(uint64_t job, const wire::Demand& demand, const Wait& wait,
   if (!tenants.empty() && ++forecasts_ <= most_forecasts && add_dated(job, demand, nodes, tenants))
     return;
   // It may be able to start at any moment, and on any of them.
-  for (const NodeView& node : nodes) {
-    if (std::ranges::count(wait.wanted, node.name) == 0) continue;
+  NodeFinder find_node(nodes);
+  for (const std::string& name : wait.wanted) {
+    const NodeView& node = find_node(name);
     const int64_t ranks = most_ranks_of(demand, node);
     claims_.try_emplace(
         node.name,
@@ -63,9 +65,11 @@ bool Claims::add_dated(uint64_t job, const wire::Demand& demand, std::span<const
 
   const std::vector<NodeView> later = without(present, tenants.first(*enough));
   const auto placement = std::get<wire::Placement>(place(demand, later, true));
+  NodeFinder at_present(present);
+  NodeFinder at_its_start(later);
   for (const wire::NodePlace& needed : placement.nodes()) {
-    const NodeView& now = find_node(present, needed.node());
-    const NodeView& then = find_node(later, needed.node());
+    const NodeView& now = at_present(needed.node());
+    const NodeView& then = at_its_start(needed.node());
     const uint64_t freed_memory = then.free_memory - now.free_memory;
     claims_.try_emplace(
         needed.node(),
@@ -96,9 +100,14 @@ std::vector<NodeView> Claims::left_of(std::span<const NodeView> nodes,
 
 std::optional<uint64_t> Claims::first_on(const std::vector<std::string>& nodes) const {
   std::optional<uint64_t> first;
-  for (const auto& [name, claim] : claims_) {
-    if (nodes.empty() || std::ranges::count(nodes, name) > 0)
-      first = std::min(first.value_or(claim.job), claim.job);
+  const auto note = [&](const Claim& claim) {
+    first = std::min(first.value_or(claim.job), claim.job);
+  };
+  if (nodes.empty()) {
+    for (const auto& [name, claim] : claims_) note(claim);
+  }
+  for (const std::string& name : nodes) {
+    if (const auto found = claims_.find(name); found != claims_.end()) note(found->second);
   }
   return first;
 }

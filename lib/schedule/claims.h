@@ -2,8 +2,8 @@
 // only the rest, unless their time limit has them gone before it could start.
 #pragma once
 
-#include <map>
 #include <optional>
+#include <unordered_map>
 
 #include "lib/base/clock.h"
 #include "lib/schedule/place.h"
@@ -33,6 +33,7 @@ class Claims {
   [[nodiscard]] bool has_gap() const;
 
   [[nodiscard]] bool empty() const { return claims_.empty(); }
+  [[nodiscard]] size_t size() const { return claims_.size(); }
 
  private:
   struct Claim {
@@ -46,7 +47,7 @@ class Claims {
   bool add_dated(uint64_t job, const wire::Demand& demand, std::span<const NodeView> nodes,
                  std::span<const Tenant> tenants);
 
-  std::map<std::string, Claim> claims_;
+  std::unordered_map<std::string, Claim> claims_;
   int forecasts_ = 0;
 };
 

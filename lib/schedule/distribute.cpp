@@ -55,10 +55,13 @@ std::optional<Counts> fit_per_node(const Shape& shape, std::span<const Room> roo
   const Indexes order =
       best(rooms, rooms.size(), [](const Room& room) { return preference(room, 1); });
   int left = shape.ranks;
-  for (int done = 0; done < shape.nodes; ++done) {
+  auto node = order.begin();
+  for (int done = 0, last_share = 0; done < shape.nodes; ++done) {
     const int share = next_share(shape, left, done);
-    const auto node = std::ranges::find_if(
-        order, [&](size_t index) { return counts[index] == 0 && rooms[index].free >= share; });
+    if (std::exchange(last_share, share) != share) node = order.begin();
+    node = std::find_if(node, order.end(), [&](size_t index) {
+      return counts[index] == 0 && rooms[index].free >= share;
+    });
     if (node == order.end()) return std::nullopt;
     counts[*node] = share;
     left -= share;
@@ -79,6 +82,12 @@ std::optional<Counts> fit_on(int nodes, int ranks, std::span<const Room> rooms) 
 Counts pack(int ranks, std::span<const Room> rooms) {
   Counts counts(rooms.size());
   std::vector<Room> left(rooms.begin(), rooms.end());
+  // Whole nodes, the largest first. Then the one that suits the rest best.
+  const auto by_size = [ranks](const Room& room) { return preference(room, ranks); };
+  for (const size_t index : ranks > 1 ? best(rooms, rooms.size(), by_size) : Indexes()) {
+    if (rooms[index].free >= ranks) break;
+    ranks -= counts[index] = std::exchange(left[index].free, 0);
+  }
   while (ranks > 0) {
     const auto room =
         std::ranges::min_element(left, {}, [&](const Room& it) { return preference(it, ranks); });

@@ -9,19 +9,11 @@
 #include "lib/base/text.h"
 #include "lib/hosts/by_cause.h"
 #include "lib/hosts/hostlist.h"
-#include "lib/hosts/unknown_node.h"
+#include "lib/schedule/node_finder.h"
 #include "lib/schedule/place.h"
 #include "lib/schedule/shares.h"
 
 namespace beo {
-
-const NodeView& find_node(std::span<const NodeView> nodes, const std::string& name) {
-  const auto found = std::ranges::find(nodes, name, &NodeView::name);
-  if (found != nodes.end()) return *found;
-  std::vector<std::string> known;
-  for (const NodeView& node : nodes) known.push_back(node.name);
-  throw unknown_node(name, known);
-}
 
 bool is_usable(const NodeView& node, const wire::Demand& demand) {
   return node.linked && (!node.drained || demand.takes_no_slot()) &&
@@ -30,7 +22,8 @@ bool is_usable(const NodeView& node, const wire::Demand& demand) {
 
 NodeViews candidates_for(const wire::Demand& demand, std::span<const NodeView> nodes) {
   NodeViews chosen;
-  for (const auto& name : demand.include()) chosen.push_back(&find_node(nodes, name));
+  NodeFinder find_node(nodes);
+  for (const auto& name : demand.include()) chosen.push_back(&find_node(name));
   if (chosen.empty()) {
     for (const NodeView& node : nodes) chosen.push_back(&node);
   }

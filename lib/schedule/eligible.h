@@ -13,9 +13,6 @@ namespace beo {
 
 using NodeViews = std::vector<const NodeView*>;
 
-// Throws if there is no such node.
-[[nodiscard]] const NodeView& find_node(std::span<const NodeView> nodes, const std::string& name);
-
 [[nodiscard]] bool is_usable(const NodeView& node, const wire::Demand& demand);
 
 // In the order in which the user named them, if they did. Never empty.

@@ -9,6 +9,7 @@
 #include "lib/schedule/architectures.h"
 #include "lib/schedule/cores.h"
 #include "lib/schedule/eligible.h"
+#include "lib/schedule/node_finder.h"
 #include "lib/schedule/resources.h"
 #include "lib/schedule/shares.h"
 
@@ -55,9 +56,10 @@ Decision place_by_layout(const wire::Demand& demand, std::span<const NodeView> n
   std::vector<std::string> full;
   std::vector<std::string> crowded;
   std::string lack;
+  NodeFinder find_node(nodes);
   for (int i = 0; i < placement.nodes_size(); ++i) {
     const auto& line = demand.layout(i);
-    const NodeView& node = *used.emplace_back(&find_node(nodes, line.node()));
+    const NodeView& node = *used.emplace_back(&find_node(line.node()));
     const int ranks = placement.nodes(i).ranks_size();
     check_crowding(node, ranks);
     if (line.max_ranks() != 0 && static_cast<uint32_t>(ranks) > line.max_ranks()) {

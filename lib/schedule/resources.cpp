@@ -8,6 +8,7 @@
 #include "lib/base/text.h"
 #include "lib/base/units.h"
 #include "lib/hosts/hostlist.h"
+#include "lib/schedule/node_finder.h"
 #include "lib/schedule/place.h"
 
 namespace beo {
@@ -104,9 +105,11 @@ void assign_resources(wire::NodePlace& place, const NodeView& node, const wire::
 }
 
 void occupy(std::span<NodeView> nodes, const wire::Placement& placement) {
+  NodeFinder finder(nodes);
   for (const auto& place : placement.nodes()) {
-    const auto node = std::ranges::find(nodes, place.node(), &NodeView::name);
-    if (node == nodes.end()) continue;
+    const auto index = finder.index_of(place.node());
+    if (!index) continue;
+    NodeView* const node = &nodes[*index];
     std::erase_if(node->free_slots,
                   [&](uint32_t slot) { return std::ranges::binary_search(place.slots(), slot); });
     node->free_memory -= std::min(node->free_memory, place.memory_bytes());
@@ -115,9 +118,11 @@ void occupy(std::span<NodeView> nodes, const wire::Placement& placement) {
 }
 
 void vacate(std::span<NodeView> nodes, const wire::Placement& placement) {
+  NodeFinder finder(nodes);
   for (const auto& place : placement.nodes()) {
-    const auto node = std::ranges::find(nodes, place.node(), &NodeView::name);
-    if (node == nodes.end()) continue;
+    const auto index = finder.index_of(place.node());
+    if (!index) continue;
+    NodeView* const node = &nodes[*index];
     std::vector<uint32_t> slots;
     std::ranges::set_union(node->free_slots, place.slots(), std::back_inserter(slots));
     node->free_slots = std::move(slots);

@@ -1,12 +1,9 @@
 #include "lib/ssh/channel.h"
 
-#include <libssh/callbacks.h>
-#include <libssh/libssh.h>
-#include <libssh/server.h>
-
 #include <algorithm>
 
 #include "lib/base/units.h"
+#include "lib/ssh/libssh.h"
 
 namespace beo {
 namespace {

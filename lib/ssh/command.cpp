@@ -1,11 +1,10 @@
 // Runs one command. Input and output move in one loop, since either side may wait for the other.
-#include <libssh/callbacks.h>
-#include <libssh/libssh.h>
 
 #include <algorithm>
 #include <span>
 
 #include "lib/base/units.h"
+#include "lib/ssh/libssh.h"
 #include "lib/ssh/session.h"
 
 namespace beo {
@@ -39,8 +38,8 @@ class Exchange {
       return status;
     }
     ssh_set_blocking(session_, 0);
-    const std::unique_ptr<ssh_event_struct, void (*)(ssh_event)> event(ssh_event_new(),
-                                                                       ssh_event_free);
+    const std::unique_ptr<ssh_event_struct, decltype(ssh_event_free)> event(ssh_event_new(),
+                                                                            ssh_event_free);
     ssh_event_add_session(event.get(), session_);
     const int status = pump(event.get(), patience);
     ssh_event_remove_session(event.get(), session_);

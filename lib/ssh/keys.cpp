@@ -1,8 +1,7 @@
 #include "lib/ssh/keys.h"
 
-#include <libssh/libssh.h>
-
 #include "lib/base/error.h"
+#include "lib/ssh/libssh.h"
 
 namespace beo {
 namespace {

@@ -1,8 +1,7 @@
 // Proves who the user is: by ssh-agent, by key, then by password.
-#include <libssh/callbacks.h>
-#include <libssh/libssh.h>
 #include <poll.h>
 
+#include "lib/ssh/libssh.h"
 #include "lib/ssh/session.h"
 
 namespace beo {

@@ -1,7 +1,5 @@
 #include "lib/ssh/session.h"
 
-#include <libssh/libssh.h>
-
 #include <algorithm>
 #include <array>
 #include <ranges>
@@ -10,6 +8,7 @@
 #include "lib/base/process.h"
 #include "lib/base/text.h"
 #include "lib/ssh/keys.h"
+#include "lib/ssh/libssh.h"
 
 namespace beo {
 namespace {

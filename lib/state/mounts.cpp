@@ -74,11 +74,13 @@ MountTable MountTable::of_this_machine() {
 }
 
 MountEntry MountTable::mount_of(std::string_view path) const {
-  MountEntry best{.root = "/", .point = "/"};
+  const MountEntry* best = nullptr;
   for (const auto& mount : mounts_) {
-    if (is_under(path, mount.point) && mount.point.size() >= best.point.size()) best = mount;
+    if (is_under(path, mount.point) &&
+        (best == nullptr || mount.point.size() >= best->point.size()))
+      best = &mount;
   }
-  return best;
+  return best != nullptr ? *best : MountEntry{.root = "/", .point = "/"};
 }
 
 bool MountTable::lies_in(const std::string& path, const std::string& folder) const {

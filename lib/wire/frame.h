@@ -2,7 +2,10 @@
 #pragma once
 
 #include <cstdint>
+#include <initializer_list>
+#include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -15,19 +18,46 @@ inline constexpr uint32_t protocol_version = 1;
 // Room for the largest command line and environment that Linux allows.
 inline constexpr size_t max_frame_bytes = size_t{16} << 20;
 
-void append_frame(std::string& out, std::string_view payload);
+// Serialised messages merge when they are joined. So bulk is passed on in parts, without being
+// parsed and copied at each stop.
+using Parts = std::initializer_list<std::string_view>;
+
+[[nodiscard]] size_t size_of(Parts parts);
+
+// What goes before so many bytes to make them the message or `bytes` field of that number.
+[[nodiscard]] std::string field_start(int number, size_t bytes);
+
+void append_frame(std::string& out, Parts payload);
+inline void append_frame(std::string& out, std::string_view payload) {
+  append_frame(out, {payload});
+}
 
 // Cuts a byte stream into frames.
 class FrameReader {
  public:
   void feed(std::string_view bytes);
 
-  // The next whole frame, valid until the next feed. Throws on one that is too large.
+  // The same without a copy: read into the room, and say how much of it was filled. The room ends
+  // soon after a large frame does, so that little of the next has to be moved.
+  [[nodiscard]] std::span<char> room();
+  void filled(size_t bytes) { end_ += bytes; }
+
+  // The next whole frame, valid until any other call. Throws on one that is too large.
   [[nodiscard]] std::optional<std::string_view> next();
 
+  [[nodiscard]] bool has_frame() const;
+
+  // Frees the buffer, if it holds nothing.
+  void shrink();
+
  private:
-  std::string buffer_;
+  [[nodiscard]] std::optional<size_t> next_length() const;
+  void make_room(size_t bytes);
+
+  std::unique_ptr<char[]> buffer_;
+  size_t capacity_ = 0;
   size_t start_ = 0;
+  size_t end_ = 0;
 };
 
 template <typename Message>

@@ -6,6 +6,7 @@
 
 #include "lib/base/fd.h"
 #include "lib/wire/frame.h"
+#include "lib/wire/send_queue.h"
 
 namespace beo::wire {
 
@@ -21,7 +22,8 @@ class FrameSocket {
   [[nodiscard]] bool has_unsent() const { return !unsent_.empty(); }
 
   // Queues the frame until the next flush or transfer.
-  void send(std::string_view payload);
+  void send(Parts payload);
+  void send(std::string_view payload) { send({payload}); }
   void flush();
 
   // Writes and reads what the socket allows now. Frames that arrived before it closed stay.
@@ -33,7 +35,7 @@ class FrameSocket {
  private:
   Fd socket_;
   FrameReader reader_;
-  std::string unsent_;
+  SendQueue unsent_;
 };
 
 }  // namespace beo::wire

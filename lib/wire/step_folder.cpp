@@ -24,4 +24,13 @@ std::optional<StepId> parse_step_name(std::string_view name) {
   return id;
 }
 
+const std::string& spare_again() {
+  static const std::string frame = [] {
+    FromStep news;
+    news.mutable_gone();
+    return news.SerializeAsString();
+  }();
+  return frame;
+}
+
 }  // namespace beo::wire

@@ -18,4 +18,7 @@ namespace beo::wire {
   return folder + "/socket";
 }
 
+// The frame by which a step tells its agent that it has left its job, and can take another.
+[[nodiscard]] const std::string& spare_again();
+
 }  // namespace beo::wire

@@ -22,7 +22,7 @@ gtest_discover_tests(cluster_test DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60
   PROPERTIES LABELS cluster TIMEOUT 300)
 
 # The tests install the build, so all that is installed must be built first.
-foreach(folder cli daemon daemon/finalize)
+foreach(folder cli daemon daemon/finalize daemon/yield)
   get_directory_property(targets DIRECTORY ${PROJECT_SOURCE_DIR}/${folder} BUILDSYSTEM_TARGETS)
   list(APPEND installed ${targets})
 endforeach()

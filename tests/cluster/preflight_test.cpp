@@ -106,7 +106,10 @@ TEST_F(Preflight, ASignalThatTheNodeExplainsIsExplained) {
   EXPECT_THAT(sh("beoctl run -np 1 -w node2 ./fill"),
               Fails(135, HasSubstr("/dev/shm on node2 has only")));
 
-  ASSERT_THAT(sh_on("node3", "prlimit --stack=1048576 --pid $(pgrep -x beod)"), Succeeds());
+  ASSERT_THAT(sh_on("node3",
+                    "for name in beod beo-step; do pgrep -x $name | xargs -rn1 prlimit "
+                    "--stack=1048576 --pid; done"),
+              Succeeds());
   ASSERT_THAT(
       sh("echo 'int main(void) { volatile char a[4 << 20]; return a[0] = 0; }' | cc -xc - -o deep"),
       Succeeds());

@@ -184,6 +184,7 @@ void World::progress() {
   const std::string node = any_node();
   Machine& machine = machines_[node];
   const int choice = pick(20);
+  if (pick(3) == 0) dispatcher_->catch_up(now_);
   if (choice == 0) link(node);
   if (choice < 9 && !machine.orders.empty()) {
     const wire::ToStep order = machine.orders.front();

@@ -56,6 +56,7 @@ class World : public Outbox {
   void send(const std::string& node, const wire::ToStep& order) override;
   bool save(const wire::Job& job, bool durable) override;
   std::optional<wire::Job> load(uint64_t id) override { return records_.at(id); }
+  void sync_soon() override {}
   void stamp(wire::Job& /*job*/) override {}
   void each_task(uint64_t array, const std::function<void(wire::Job)>& visit) override;
   Millis age_of(const wire::Job& /*job*/) override { return Millis(0); }

@@ -1,4 +1,5 @@
 #include "lib/net/tls.h"
+#include "lib/net/acceptor.h"
 
 #include <gtest/gtest.h>
 #include <netinet/in.h>
@@ -6,6 +7,8 @@
 #include <openssl/x509.h>
 #include <sys/socket.h>
 
+#include <array>
+#include <asio/io_context.hpp>
 #include <csignal>
 #include <thread>
 
@@ -63,6 +66,29 @@ TEST_F(Tls, AWrongKeyGetsNothing) {
 TEST_F(Tls, AnotherNodesNameGetsNothing) {
   meet("node2", key_);
   EXPECT_FALSE(agent_.channel || controller_.channel);
+}
+
+TEST_F(Tls, BulkArrivesWholeInBothDirectionsAtOnce) {
+  meet("node1", key_);
+  ASSERT_TRUE(agent_.channel && controller_.channel);
+  const std::vector<size_t> sizes = {0, 1, 16'380, 16'384, 5'000'000, 7, 262'144, 70'000, 3};
+  const auto payload = [&](size_t i) { return std::string(sizes[i], static_cast<char>('a' + i)); };
+  std::array<size_t, 2> received{};
+  for (const int side : {0, 1}) {
+    Channel& channel = *(side == 0 ? agent_ : controller_).channel;
+    const auto on_frame = [&, side](std::string_view frame) {
+      EXPECT_TRUE(frame == payload(received[side]++));
+      if (received[0] + received[1] == 2 * sizes.size()) loop_.stop();
+    };
+    channel.start({on_frame, [&](const std::string& why) {
+                     ADD_FAILURE() << why;
+                     loop_.stop();
+                   }});
+    for (size_t i = 0; i < sizes.size(); ++i) channel.send(payload(i));
+  }
+  loop_.context().restart();
+  loop_.run();
+  EXPECT_EQ(received, (std::array{sizes.size(), sizes.size()}));
 }
 
 // An ordinary TLS server, which completes the handshake with a certificate.

@@ -8,9 +8,13 @@ namespace beo::step {
 namespace {
 
 void add(Spool& spool, const std::string& data, bool may_drop = true) {
-  wire::Chunk chunk;
-  chunk.set_data(data);
-  spool.add(chunk, may_drop);
+  spool.add({}, {data.substr(0, 1), data.substr(1)}, may_drop);
+}
+
+std::optional<wire::Output> next(Spool& spool) {
+  const auto packed = spool.next_to_send();
+  return packed ? wire::parse<wire::Output>(packed->start + std::string(packed->chunks))
+                : std::nullopt;
 }
 
 struct Drained {
@@ -20,7 +24,7 @@ struct Drained {
 
 Drained drain(Spool& spool) {
   Drained drained;
-  while (const auto output = spool.next_to_send()) {
+  while (const auto output = next(spool)) {
     for (const auto& chunk : output->chunks()) drained.text += chunk.data();
     drained.lost += output->lost_before();
     spool.acknowledge(output->sequence());
@@ -32,12 +36,12 @@ TEST(Spool, SendsAgainExactlyWhatWasNotAcknowledged) {
   const beo::testing::Scratch scratch;
   Spool spool(scratch.path());
   add(spool, "a");
-  spool.acknowledge(spool.next_to_send()->sequence());
+  spool.acknowledge(next(spool)->sequence());
   add(spool, "b");
-  const std::string sent = spool.next_to_send()->SerializeAsString();
+  const std::string sent = next(spool)->SerializeAsString();
   spool.send_again();
   add(spool, "c");  // must not join a batch that the controller may have
-  EXPECT_EQ(spool.next_to_send()->SerializeAsString(), sent);
+  EXPECT_EQ(next(spool)->SerializeAsString(), sent);
   EXPECT_EQ(drain(spool).text, "c");
   EXPECT_EQ(spool.bytes(), 0);
 }

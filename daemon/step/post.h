@@ -1,0 +1,51 @@
+// What a step keeps from one job to the next. Starting a step costs more than a short task does, so
+// one that has ended cleanly waits for another job, as a spare.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "daemon/step/title.h"
+#include "lib/wire/frame_socket.h"
+#include "lib/wire/step.pb.h"
+
+namespace beo::step {
+
+class Post {
+ public:
+  Post(std::string spare_folder, Fd opened_folder, Fd listening, Fd connection, Fd lifeline,
+       Title title);
+
+  // The step starts in its folder, since the agent may rename that at any moment.
+  [[nodiscard]] static Fd open_folder();
+
+  // The order to start, or nothing if the step is no longer wanted.
+  [[nodiscard]] std::optional<wire::ToStep> await_job();
+
+  // After a job of which no process is left. False if the step must exit instead.
+  [[nodiscard]] bool become_spare();
+
+  // Tells the agent that nothing was left running.
+  void leave() const;
+
+  // The first of them that is not SIGCHLD, of the signals that have come.
+  [[nodiscard]] std::optional<int> read_signals() const;
+
+  std::string folder;           // as it is named for the present job
+  std::string listable_folder;  // a name for it that PATH can hold
+  std::string programs;         // the same for the folder of beo-stub and the preloaded libraries
+  Fd signals;
+  Fd keeper;  // ends if the keeper dies
+  Fd listener;
+  wire::FrameSocket agent;
+
+ private:
+  void take_folder_of(const wire::StepId& id);
+
+  std::string spare_folder_;
+  Fd folder_;
+  Fd kit_;
+  Title title_;
+};
+
+}  // namespace beo::step

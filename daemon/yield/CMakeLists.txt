@@ -1,0 +1,1 @@
+beo_preload(beo-yield yield.cpp ../finalize/caller.cpp)
