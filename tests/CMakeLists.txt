@@ -5,3 +5,4 @@ add_compile_options(-O0)
 
 add_subdirectory(unit)
 add_subdirectory(cluster)
+add_subdirectory(bench)

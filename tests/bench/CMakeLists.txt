@@ -1,0 +1,21 @@
+# `bench` is the target for all that the benchmarks run.
+add_compile_options(-O2)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/programs)
+
+add_executable(bench_crowd crowd/main.cpp crowd/simulated_agent.cpp crowd/simulated_node.cpp)
+target_link_libraries(bench_crowd PRIVATE beo_client beo_net beo_share beo_topology)
+set_target_properties(bench_crowd PROPERTIES OUTPUT_NAME crowd)
+add_executable(bench_lines programs/lines.c)
+set_target_properties(bench_lines PROPERTIES OUTPUT_NAME lines)
+add_custom_target(bench DEPENDS bench_crowd bench_lines)
+
+pkg_check_modules(mpich IMPORTED_TARGET mpich)
+if(mpich_FOUND)
+  foreach(source programs/crunch.c programs/pingpong.c ../cluster/programs/ring.c)
+    cmake_path(GET source STEM name)
+    add_executable(bench_${name} ${source})
+    target_link_libraries(bench_${name} PRIVATE PkgConfig::mpich)
+    set_target_properties(bench_${name} PROPERTIES OUTPUT_NAME ${name})
+    add_dependencies(bench bench_${name})
+  endforeach()
+endif()
