@@ -1,5 +1,5 @@
 # The static step must not draw in a logger, or any look-up of users.
-beo_compile_apart(base/log.cpp base/fmt_runtime.cpp state/kit_hold.cpp state/mounts.cpp)
+beo_compile_apart(base/log.cpp base/page_cache.cpp base/fmt_runtime.cpp state/kit_hold.cpp state/mounts.cpp)
 
 # Nor the client hwloc.
 beo_compile_apart(topology/topology.cpp)

@@ -18,6 +18,8 @@ namespace {
 
 constexpr Millis time_for_a_server{3000};
 constexpr Millis time_for_last_output{2000};
+// Only `top` needs to know its process, and most commands are over sooner.
+constexpr Millis time_until_shown{100};
 
 // The agent gives the step this node's HOME and USER. On the head, the caller knows them better.
 Environment exec_environment(const Context& context) {
@@ -49,10 +51,14 @@ ExecWorkload::ExecWorkload(Context& context)
       rank_(context.spec.place().ranks(0), context.uplink) {
   std::string& directory = *context.spec.mutable_job()->mutable_command()->mutable_directory();
   if (is_in_home_) directory = environment_.get("HOME").value_or("");
-  look_.emplace([&directory] { return why_unusable(directory); });
-  const MountTable mounts = MountTable::of_this_machine();
-  if (mounts.mount_of(mounts.resolve(directory)).is_remote())
+  const MountTable& mounts = context.mounts.table();
+  if (mounts.mount_of(mounts.resolve(directory)).is_remote()) {
+    look_.emplace([&directory] { return why_unusable(directory); });
     look_deadline_ = Clock::now() + time_for_a_server;
+  } else {
+    const bool works = access(directory.c_str(), X_OK) == 0 && file_exists(directory + "/.");
+    heed_look(works ? "" : errno_text(errno));
+  }
 }
 
 void ExecWorkload::conclude_look() {
@@ -60,6 +66,10 @@ void ExecWorkload::conclude_look() {
   look_->kill();
   look_.reset();
   look_deadline_.reset();
+  heed_look(why);
+}
+
+void ExecWorkload::heed_look(const std::string& why) {
   const std::string trouble =
       "cannot enter " + context_.spec.job().command().directory() + " (" + why + ")";
   if (!why.empty() && !is_in_home_) return refuse(Error("not run on {host}: " + trouble));
@@ -104,6 +114,11 @@ void ExecWorkload::start(const std::string& password) {
   if (sudo_) sudo_->set_pid(rank_.pid());
   if (job.time_limit_ms() != 0) time_limit_ = Clock::now() + Millis(job.time_limit_ms());
 
+  tell_start_at_ = Clock::now() + time_until_shown;
+}
+
+void ExecWorkload::report_start() {
+  tell_start_at_.reset();
   wire::StepEvent event;
   event.mutable_started()->set_step_pid(getpid());
   wire::RankProcess& process = *event.mutable_started()->add_ranks();
@@ -119,7 +134,8 @@ void ExecWorkload::arm(Poller& poller) {
   input_.arm(poller);
   rank_.arm(poller, [] {});
   if (context_.shutdown.has_begun()) return;
-  for (const auto& deadline : {look_deadline_, time_limit_, let_go_at_}) poller.wake_at(deadline);
+  for (const auto& deadline : {look_deadline_, time_limit_, let_go_at_, tell_start_at_})
+    poller.wake_at(deadline);
 }
 
 void ExecWorkload::reaped(pid_t pid, int status, const rusage& usage) {
@@ -127,6 +143,7 @@ void ExecWorkload::reaped(pid_t pid, int status, const rusage& usage) {
   if (pid != rank_.pid()) return;
   input_.close();
   time_limit_.reset();
+  tell_start_at_.reset();
   let_go_at_ = Clock::now() + time_for_last_output;
   wire::StepEvent event;
   wire::RankExit& exit = *event.mutable_exit() = rank_.reaped(status, usage);
@@ -143,6 +160,7 @@ void ExecWorkload::tick(Time now) {
   if (!shutdown.has_begun()) {
     if (look_ && (!look_->is_running() || now >= look_deadline_.value_or(Time::max())))
       conclude_look();
+    if (tell_start_at_ && now >= *tell_start_at_) report_start();
     if (let_go_at_ && (now >= *let_go_at_ || !rank_.has_open_output())) context_.has_let_go = true;
     has_timed_out_ = time_limit_ && now >= *time_limit_;
     if (has_timed_out_) shutdown.begin(wire::stop_on_request(), now);

@@ -23,20 +23,23 @@ class ExecWorkload final : public Workload {
 
  private:
   void conclude_look();
+  void heed_look(const std::string& why);  // empty if the directory works
   void do_without_home(const std::string& why);
   void refuse(const Error& error);
   void start(const std::string& password);
+  void report_start();
 
   Context& context_;
   Environment environment_;
   bool is_in_home_;
   InputStream input_;
   Rank rank_;
-  std::optional<Errand> look_;  // at the directory
+  std::optional<Errand> look_;  // at a directory that could hang
   std::optional<Time> look_deadline_;
   std::optional<Sudo> sudo_;
   std::optional<Time> time_limit_;
   std::optional<Time> let_go_at_;
+  std::optional<Time> tell_start_at_;
   bool has_started_ = false;
   bool has_timed_out_ = false;
 };

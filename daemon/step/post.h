@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 
+#include "daemon/step/mount_watch.h"
 #include "daemon/step/title.h"
 #include "lib/wire/frame_socket.h"
 #include "lib/wire/step.pb.h"
@@ -34,6 +35,7 @@ class Post {
   std::string folder;           // as it is named for the present job
   std::string listable_folder;  // a name for it that PATH can hold
   std::string programs;         // the same for the folder of beo-stub and the preloaded libraries
+  MountWatch mounts;
   Fd signals;
   Fd keeper;  // ends if the keeper dies
   Fd listener;

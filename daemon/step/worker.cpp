@@ -22,7 +22,7 @@ class Worker {
  public:
   explicit Worker(Post& post)
       : post_(post),
-        context_{post.folder, post.listable_folder, post.programs,
+        context_{post.folder, post.listable_folder, post.programs, post.mounts,
                  Uplink(post, [this](const wire::ToStep& order) { obey(order); })} {}
 
   bool run(const wire::ToStep& start) {

@@ -4,6 +4,7 @@
 
 #include <string>
 
+#include "daemon/step/mount_watch.h"
 #include "daemon/step/shutdown.h"
 #include "daemon/step/uplink.h"
 #include "lib/base/error.h"
@@ -15,6 +16,7 @@ struct Context {
   std::string folder;
   std::string listable_folder;  // a name for it that PATH can hold
   std::string programs;         // the folder of beo-stub and the finalize cure
+  MountWatch& mounts;
   Uplink uplink;
   Shutdown shutdown;
   wire::StepId id;

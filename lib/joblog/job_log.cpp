@@ -10,6 +10,7 @@
 
 #include "lib/base/error.h"
 #include "lib/base/files.h"
+#include "lib/base/page_cache.h"
 #include "lib/base/text.h"
 #include "lib/joblog/record.h"
 
@@ -19,9 +20,12 @@ namespace {
 constexpr std::string_view header = "BEOLOG1\n";
 constexpr std::string_view suffix = ".out";
 constexpr uint64_t piece_bytes = 256 << 10;
+constexpr uint64_t largest_segment = 8 << 20;
 
 // Opening a log reads its last segment, so that is never large.
-uint64_t segment_bytes(uint64_t limit) { return std::clamp<uint64_t>(limit / 8, 4096, 8 << 20); }
+uint64_t segment_bytes(uint64_t limit) {
+  return std::clamp<uint64_t>(limit / 8, 4096, largest_segment);
+}
 
 }  // namespace
 
@@ -100,12 +104,23 @@ bool JobLog::append(wire::LogRecord& record, uint64_t limit) {
     count_as_lost(record);
     return false;
   }
-  if (fresh) segments_[end_] = 0;
+  if (fresh) {
+    evict_older_segment();
+    segments_[end_] = 0;
+  }
   segments_.rbegin()->second += bytes.size();
   end_ += bytes.size();
   disk_bytes_ += bytes.size();
   advance(record);
   return true;
+}
+
+// A long log would push the users' files out of the head's memory, and the head serves the share.
+// Viewers that keep up read no further back than the segment before.
+void JobLog::evict_older_segment() const {
+  if (segments_.size() < 2) return;
+  const auto [start, size] = *std::next(segments_.rbegin());
+  if (size >= largest_segment) evict_soon(path_of(start));
 }
 
 void JobLog::count_as_lost(wire::LogRecord& record) {

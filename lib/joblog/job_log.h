@@ -56,6 +56,7 @@ class JobLog {
   [[nodiscard]] std::string read_at(uint64_t start, uint64_t offset, uint64_t count) const;
   bool recover_last_segment();
   bool start_segment();
+  void evict_older_segment() const;
   void advance(const wire::LogRecord& record);
 
   std::string folder_;
