@@ -13,6 +13,7 @@ set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
 include(cmake/dependencies.cmake)
+include(cmake/sanitizers.cmake)
 include(cmake/targets.cmake)
 
 add_subdirectory(lib)
@@ -21,7 +22,9 @@ add_subdirectory(tui)
 add_subdirectory(cli)
 
 install(FILES conf/beo.toml DESTINATION share/beoctl)
-install(DIRECTORY docs/ DESTINATION share/doc/beoctl)
+install(FILES README.md DESTINATION share/doc/beoctl)
+install(DIRECTORY docs DESTINATION share/doc/beoctl)
+include(cmake/package.cmake)
 
 if(BEO_TESTS)
   find_package(GTest)

@@ -69,6 +69,7 @@ Command jobs_command();
 Command kill_command();
 Command logs_command();
 Command machinefile_command();
+Command metrics_command();
 Command mirror_check_command();
 Command node_add_command();
 Command node_drain_command();

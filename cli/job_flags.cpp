@@ -60,7 +60,7 @@ void add_sections(wire::JobSpec& spec, std::span<const std::string> words) {
 
 std::vector<Flag> job_flags() {
   return {{{"-t", "--time"}, "DURATION", "end the job after 90s, 12h, 1-00:00:00"},
-          {{"--after"}, "JOB", "start once JOB has succeeded"},
+          {{"--after"}, "JOBS", "start once these have succeeded: 7, or 7,train"},
           {{"--restart"}, "N|always", "run it again after a failure, a time limit or a lost node"},
           {{"--array"}, "1-100[%8]", "one task for each BEO_ARRAY_INDEX; at most 8 at a time"},
           {{"--notify"}, "COMMAND", "run this on the head when the job has ended"},

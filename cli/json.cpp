@@ -11,6 +11,7 @@
 #include "lib/hosts/by_cause.h"
 #include "lib/wire/gpu_facts.h"
 #include "lib/wire/job_facts.h"
+#include "lib/wire/metrics_text.h"
 #include "lib/wire/share_facts.h"
 
 namespace beo::cli {
@@ -321,6 +322,7 @@ std::string to_json(const wire::Status& status) {
   json["state_dir"] = status.state_folder();
   json["config"] = when(!status.settings().config_path().empty(), status.settings().config_path());
   json["log"] = status.log_path();
+  json["metrics_url"] = when(!status.metrics_url().empty(), status.metrics_url());
   json["jobs_running"] = status.running();
   json["jobs_queued"] = status.queued();
   Json& nodes = json["nodes"] = Json::array();
@@ -350,6 +352,22 @@ std::string to_json(const wire::Findings& findings, const std::vector<doctor::Li
     entry["slow"] = slow[i];
   }
   return dump(json);
+}
+
+std::string to_json(const wire::Metrics& metrics) {
+  return dump_each(metrics.metrics(), [](const wire::Metric& metric) {
+    Json json;
+    json["name"] = metric.name();
+    json["type"] = wire::type_of(metric);
+    json["help"] = metric.help();
+    for (const wire::MetricSample& sample : metric.samples()) {
+      Json& entry = json["samples"].emplace_back();
+      Json& labels = entry["labels"] = Json::object();
+      for (const wire::MetricLabel& label : sample.labels()) labels[label.name()] = label.value();
+      entry["value"] = sample.value();
+    }
+    return json;
+  });
 }
 
 std::string stopped_json(const std::vector<std::string>& missed) {

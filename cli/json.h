@@ -18,6 +18,7 @@ class NodeOutputs;
 [[nodiscard]] std::string to_json(const wire::NodeList& nodes);
 [[nodiscard]] std::string to_json(const wire::Topology& topology, const wire::Sample& sample);
 [[nodiscard]] std::string to_json(const wire::Job& job);
+[[nodiscard]] std::string to_json(const wire::Metrics& metrics);
 
 [[nodiscard]] std::string to_json(const std::vector<HostSlots>& hosts);
 [[nodiscard]] std::string to_json(const std::vector<AddResult>& results);

@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "cli/bridge.h"
+#include "cli/catalogue.h"
+#include "cli/completion/complete.h"
 #include "cli/mpi_choice.h"
 #include "cli/parse.h"
 #include "cli/print.h"
@@ -15,64 +17,6 @@
 
 namespace beo::cli {
 namespace {
-
-Command on_the_head(Command command) {
-  command.runs_on_the_head = true;
-  return command;
-}
-
-std::vector<Command> all_commands() {
-  return {run_command(),
-          jobs_command(),
-          attach_command(),
-          logs_command(),
-          show_command(),
-          wait_command(),
-          kill_command(),
-          rerun_command(),
-          exec_command(),
-          cp_command(),
-          shell_command(),
-          top_command(),
-          nodes_command(),
-          on_the_head(node_add_command()),
-          on_the_head(node_rm_command()),
-          on_the_head(node_upgrade_command()),
-          node_drain_command(),
-          node_resume_command(),
-          topo_command(),
-          machinefile_command(),
-          on_the_head(doctor_command()),
-          on_the_head(mirror_check_command()),
-          on_the_head(up_command()),
-          on_the_head(down_command()),
-          on_the_head(status_command())};
-}
-
-std::string overview(const std::vector<Command>& commands, const std::string& prefix) {
-  std::string text =
-      "Usage: beoctl [--head [USER@]HOST] COMMAND [FLAGS] ...\n\nRuns MPI jobs on a cluster of "
-      "Linux "
-      "machines.\n\nCommands:\n";
-  for (const Command& command : commands) {
-    if (!command.name.starts_with(prefix)) continue;
-    text += fmt::format("  {:<14}{}\n", command.name,
-                        command.summary.substr(0, command.summary.find('\n')));
-  }
-  return text +
-         "\nWith --head or BEO_HEAD, a command goes to that machine over SSH.\n"
-         "\nExample:\n  beoctl node add 'node[1-3]'\n  beoctl run -np 11 ./ring\n\n"
-         "`beoctl COMMAND --help` tells more.\n";
-}
-
-Error unknown_command(const std::vector<Command>& commands, const std::string& name) {
-  std::vector<std::string> names;
-  std::ranges::transform(commands, std::back_inserter(names), &Command::name);
-  const auto guess = nearest(name, names);
-  return usage_error(fmt::format("there is no command '{}'{}", printable(name),
-                                 guess ? "; did you mean '" + *guess + "'?" : ""),
-                     "beoctl --help");
-}
 
 int execute(const Command& command, std::span<const std::string> words) {
   try {
@@ -108,12 +52,24 @@ void take_head_flag(std::vector<std::string>& words) {
   words.erase(words.begin(), words.begin() + 2);
 }
 
+// A unit that is enabled in a shared home starts on every machine.
+int serve_unless_on_a_worker() {
+  client::Head head;
+  if (head.distant() == nullptr) head.become_controller();
+  say("the controller belongs on " + head.distant()->target.host + ", not here");
+  return 0;
+}
+
 int dispatch(std::vector<std::string> words) {
   take_head_flag(words);
-  // These three are typed by beoctl and by systemd.
+  // These are typed by beoctl, by systemd and by the shells.
   if (!words.empty() && words[0] == "mpirun") become_mpirun({words.begin() + 1, words.end()});
   if (words == std::vector<std::string>{"bridge"}) return serve_as_bridge();
-  if (words == std::vector<std::string>{"serve"}) client::Head().become_controller();
+  if (words == std::vector<std::string>{"serve"}) return serve_unless_on_a_worker();
+  if (words.size() == 2 && words[0] == "complete") {
+    print(complete(words[1]));
+    return 0;
+  }
   const std::vector<Command> commands = all_commands();
   if (words.empty()) {
     std::ignore = write_all(2, overview(commands, ""));

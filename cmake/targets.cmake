@@ -36,7 +36,7 @@ function(beo_program target folder path)
   cmake_path(GET path PARENT_PATH destination)
   cmake_path(GET path FILENAME name)
   add_executable(${target} ${folder}/main.cpp)
-  target_link_libraries(${target} PRIVATE ${ARGN})
+  target_link_libraries(${target} PRIVATE ${ARGN} $<TARGET_NAME_IF_EXISTS:sanitizer_options>)
   # Loading the C++ runtime would double the start-up time, and a node need not have it.
   target_link_options(${target} PRIVATE -static-libstdc++ -static-libgcc)
   set_target_properties(${target} PROPERTIES
@@ -52,7 +52,7 @@ function(beo_preload name)
   target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR})
   beo_warnings(${name})
   target_compile_options(${name} PRIVATE -fno-exceptions -fno-rtti -fno-sanitize=all)
-  target_link_options(${name} PRIVATE -nodefaultlibs LINKER:--no-undefined)
+  target_link_options(${name} PRIVATE -fno-sanitize=all -nodefaultlibs LINKER:--no-undefined)
   target_link_libraries(${name} PRIVATE ${CMAKE_DL_LIBS} c gcc)
   set_target_properties(${name} PROPERTIES
     CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON

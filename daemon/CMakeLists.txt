@@ -1,5 +1,5 @@
 beo_library(controller controller beo_net beo_state beo_enrol beo_schedule beo_joblog beo_mpi
-            beo_share SQLite::SQLite3)
+            beo_share PkgConfig::microhttpd SQLite::SQLite3)
 beo_library(agent agent beo_net beo_state beo_topology beo_telemetry)
 beo_library(probe probe beo_copy beo_doctor beo_share ${CMAKE_DL_LIBS})
 beo_library(trial trial beo_base ${CMAKE_DL_LIBS})
@@ -14,7 +14,9 @@ beo_program(beo-trial trial ${BEO_NODE_PROGRAMS}/beo-trial beo_trial)
 # These start once a node or rank, and the dynamic loader would take most of their time.
 include(CheckLinkerFlag)
 check_linker_flag(CXX -static BEO_CAN_LINK_STATICALLY)
-set(static_linking $<$<BOOL:${BEO_CAN_LINK_STATICALLY}>:-static>)
+if(BEO_CAN_LINK_STATICALLY AND NOT BEO_SANITIZE)
+  set(static_linking -static)
+endif()
 beo_program(beo-step step ${BEO_NODE_PROGRAMS}/beo-step beo_step ${static_linking})
 beo_program(beo-stub stub ${BEO_NODE_PROGRAMS}/beo-stub beo_mpi ${static_linking})
 

@@ -5,4 +5,5 @@ add_compile_options(-O0)
 
 add_subdirectory(unit)
 add_subdirectory(cluster)
+add_subdirectory(fuzz)
 add_subdirectory(bench)

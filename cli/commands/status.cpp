@@ -32,19 +32,25 @@ std::string agent_logs(const wire::Status& status) {
   return text;
 }
 
+std::string metrics_line(const wire::Status& status) {
+  if (!status.metrics_trouble().empty())
+    return "metrics     not served: " + status.metrics_trouble() + "\n";
+  return status.metrics_url().empty() ? "" : "metrics     " + status.metrics_url() + "\n";
+}
+
 std::string describe(const wire::Status& status) {
   const std::string& config = status.settings().config_path();
   return fmt::format(
       "controller  version {}, pid {}, up {}, listening on {}:{}\n"
       "nodes       {}\n"
       "jobs        {} running, {} queued\n"
-      "config      {}\n"
+      "{}config      {}\n"
       "state       {}\n"
       "log         {}\n{}",
       status.version(), status.pid(), format_duration(Millis(status.uptime_ms())),
       status.listen_address(), status.port(), summary_of(status), status.running(), status.queued(),
-      config.empty() ? "none" : config, status.state_folder(), status.log_path(),
-      agent_logs(status));
+      metrics_line(status), config.empty() ? "none" : config, status.state_folder(),
+      status.log_path(), agent_logs(status));
 }
 
 int status(const Arguments& arguments) {

@@ -48,6 +48,8 @@ int up(const Arguments& arguments) {
   if (head.config().port != 0 && static_cast<uint32_t>(head.config().port) != status.port()) {
     say("the new network.port takes effect after: beoctl down && beoctl up");
   }
+  if (!status.metrics_trouble().empty())
+    say("warning: metrics are not served: " + status.metrics_trouble());
   print(arguments.has("--json") ? to_json(status) : summary_of(status) + "\n");
   if (arguments.has("--boot")) start_at_boot(head, status);
   if (arguments.has("--no-boot")) stop_starting_at_boot(head, status);

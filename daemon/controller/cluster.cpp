@@ -5,12 +5,14 @@
 #include <algorithm>
 
 #include "daemon/controller/notify.h"
+#include "daemon/controller/requests.h"
 #include "lib/base/files.h"
 #include "lib/base/log.h"
 #include "lib/base/process.h"
 #include "lib/base/units.h"
 #include "lib/wire/frame.h"
 #include "lib/wire/job_facts.h"
+#include "lib/wire/metrics_text.h"
 
 namespace beo::controller {
 namespace {
@@ -44,6 +46,7 @@ Cluster::Cluster(net::Loop& event_loop, ControllerFolder state, const std::strin
       dispatcher(roster, settings, *this),
       shelf(folder.job_logs(), store, settings),
       sessions(shelf, std::bind_front(&Cluster::send, this)),
+      metrics_server(loop, [this] { return wire::metrics_text(metrics(*this).metrics()); }),
       ticker_(loop) {
   restore_jobs();
   warm_up();
@@ -90,6 +93,7 @@ void Cluster::apply(const wire::Settings& changed) {
   if (bytes == settings.SerializeAsString()) return;
   settings = changed;
   log("settings changed");
+  serve_metrics();
   for (const Node* node : roster.all()) {
     if (node->linked) send_heartbeat_rate(node->name());
   }
@@ -98,6 +102,10 @@ void Cluster::apply(const wire::Settings& changed) {
   } catch (const Error& error) {
     log("{}", error.what());
   }
+}
+
+void Cluster::serve_metrics() {
+  metrics_server.serve_at(settings.metrics_address(), static_cast<int>(settings.metrics_port()));
 }
 
 void Cluster::poke() {
@@ -174,6 +182,7 @@ void Cluster::notify(const wire::Job& job, const wire::JobSpec& spec) {
 void Cluster::announce(const wire::Job& job) {
   const bool is_the_end = wire::has_ended(job) && !wire::is_task(job.id());
   if (is_the_end) {
+    if (!job.is_trial()) ++ended_jobs[job.state()];
     log("job {} ended with code {} {}", job.id(), job.outcome().exit_code(),
         job.outcome().reason());
   }
@@ -192,6 +201,7 @@ void Cluster::on_message(const std::string& name, wire::FromAgent& message,
   if (message.has_mounts_changed()) shares.node_linked(name, node->heard);
   if (message.has_probe()) on_answer(name, message.probe());
   if (!message.has_step()) return;
+  if (message.step().id().role() == wire::MPIRUN && node != &roster.head()) return;
   if (message.step().has_output() || message.step().has_input_taken()) {
     sessions.on_news(name, *message.mutable_step());
   } else {
@@ -308,6 +318,7 @@ void Cluster::tick() {
   ticker_.start(tick_interval, [this] { tick(); });
   const Time now = Clock::now();
   if (!file_exists(folder.path())) return loop.stop();  // no client could reach it again
+  serve_metrics();                                      // its port may have been taken
   check_silence(now);
   shares.tick(now);
   dispatcher.tick(now);

@@ -7,6 +7,8 @@
 
 #include "daemon/controller/dispatcher.h"
 #include "daemon/controller/membership.h"
+#include "daemon/controller/metrics.h"
+#include "daemon/controller/metrics_server.h"
 #include "daemon/controller/overviews.h"
 #include "daemon/controller/probe_relay.h"
 #include "daemon/controller/sessions.h"
@@ -50,6 +52,8 @@ class Cluster final : private Outbox {
   Sessions sessions;
   Overviews overviews{*this};
   Waiters waiters;
+  MetricsServer metrics_server;
+  EndedJobs ended_jobs;
   bool is_going_down = false;
 
  private:
@@ -65,6 +69,7 @@ class Cluster final : private Outbox {
 
   void restore_jobs();
   void warm_up();
+  void serve_metrics();
   void on_message(const std::string& name, wire::FromAgent& message,
                   const std::string& head_address);
   void on_hello(const std::string& name, const wire::Hello& hello, const std::string& head_address);

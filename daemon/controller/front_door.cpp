@@ -108,6 +108,8 @@ void FrontDoor::serve(Client& client, const Request& request) {
   switch (request.body_case()) {
     case Request::kStatus:
       return client.send(status(cluster_));
+    case Request::kMetrics:
+      return client.send(metrics(cluster_));
     case Request::kUp:
       return up(cluster_, client, request.up());
     case Request::kDown:

@@ -1,15 +1,11 @@
 #include "daemon/controller/links.h"
 
+#include <sys/socket.h>
+
 #include "lib/base/error.h"
 #include "lib/wire/frame.h"
 
 namespace beo::controller {
-namespace {
-
-// Strangers can hold no more connections than this, and each for a few seconds.
-constexpr int most_handshakes = 512;
-
-}  // namespace
 
 bool Links::listen(int port, bool outside) {
   const std::string address = outside ? "0.0.0.0" : "127.0.0.1";
@@ -24,13 +20,16 @@ bool Links::listen(int port, bool outside) {
 }
 
 void Links::accept(Fd socket) {
-  if (handshakes_ >= most_handshakes) return;
-  ++handshakes_;
-  net::accept_tls(loop_, std::move(socket), handlers_.key_of, [this](net::TlsLink link) {
-    --handshakes_;
-    // The key may have been revoked during the handshake.
-    if (link.channel && handlers_.key_of(link.identity) == link.key) adopt(std::move(link));
-  });
+  const int number = socket.get();
+  const std::string address = net::peer_address(number);
+  if (const auto ousted = strangers_.add(address, number)) shutdown(*ousted, SHUT_RDWR);
+  net::accept_tls(loop_, std::move(socket), handlers_.key_of,
+                  [this, address, number](net::TlsLink link) {
+                    strangers_.remove(address, number);
+                    // The key may have been revoked during the handshake.
+                    if (link.channel && handlers_.key_of(link.identity) == link.key)
+                      adopt(std::move(link));
+                  });
 }
 
 void Links::adopt(net::TlsLink link) {

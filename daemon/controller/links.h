@@ -6,6 +6,7 @@
 #include <string>
 #include <unordered_map>
 
+#include "daemon/controller/strangers.h"
 #include "lib/net/acceptor.h"
 #include "lib/net/tls.h"
 #include "lib/wire/link.pb.h"
@@ -36,6 +37,8 @@ class Links {
   [[nodiscard]] bool empty() const { return links_.empty(); }
 
  private:
+  static constexpr size_t most_strangers = 512;
+
   void accept(Fd socket);
   void adopt(net::TlsLink link);
 
@@ -44,7 +47,7 @@ class Links {
   std::optional<net::Acceptor> acceptor_;
   int port_ = 0;
   std::string address_;
-  int handshakes_ = 0;
+  Strangers strangers_{most_strangers};
   std::unordered_map<std::string, std::unique_ptr<net::Channel>> links_;
 };
 

@@ -113,8 +113,17 @@ wire::Reply status(const Cluster& cluster) {
   status.set_uptime_ms(std::chrono::duration_cast<Millis>(Clock::now() - cluster.started).count());
   status.set_running(cluster.dispatcher.running().size());
   status.set_queued(cluster.dispatcher.queued());
+  status.set_metrics_url(cluster.metrics_server.url());
+  status.set_metrics_trouble(cluster.metrics_server.trouble());
   *status.mutable_settings() = cluster.settings;
   status.mutable_nodes()->Swap(list_nodes(cluster, {}).mutable_nodes()->mutable_nodes());
+  return reply;
+}
+
+wire::Reply metrics(const Cluster& cluster) {
+  wire::Reply reply;
+  *reply.mutable_metrics() =
+      metrics_of(status(cluster).status(), cluster.dispatcher.running(), cluster.ended_jobs);
   return reply;
 }
 

@@ -18,6 +18,7 @@ void reply_when(Cluster& cluster, Client& client, std::function<bool()> ready, T
 
 // node_requests.cpp
 [[nodiscard]] wire::Reply status(const Cluster& cluster);
+[[nodiscard]] wire::Reply metrics(const Cluster& cluster);
 [[nodiscard]] wire::Reply list_nodes(const Cluster& cluster, const std::vector<std::string>& names);
 [[nodiscard]] wire::Reply topology(const Cluster& cluster, const std::string& node);
 [[nodiscard]] wire::Reply drain(Cluster& cluster, const wire::Drain& request);

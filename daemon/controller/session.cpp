@@ -18,6 +18,15 @@ constexpr uint64_t most_owed_lag = 4 << 20;
 constexpr uint64_t in_transit_bytes = 2 << 20;
 constexpr uint64_t recent_lines = 100;
 
+// A node cannot put words into the mouth of another's rank.
+void keep_to_own_ranks(wire::LogRecord& record, const wire::NodePlace& place) {
+  for (wire::Chunk& chunk : *record.mutable_chunks()) {
+    if (!place.ranks().empty() && std::ranges::find(place.ranks(), chunk.rank(),
+                                                    &wire::RankPlace::rank) == place.ranks().end())
+      chunk.set_rank(place.ranks(0).rank());
+  }
+}
+
 }  // namespace
 
 Session::Session(wire::Job job, const std::string& log_folder, SendToStep send)
@@ -90,6 +99,7 @@ void Session::add_output(const std::string& node, wire::FromStep& news, bool has
     record.set_attempt(job_.attempt());
     record.set_sequence(output.sequence());
     record.mutable_chunks()->Swap(news.mutable_output()->mutable_chunks());
+    if (!is_mpirun) keep_to_own_ranks(record, *place);
     for (const auto& chunk : record.chunks())
       last_outputs_[chunk.rank()] = Clock::now() - Millis(news.now_ms() - chunk.time_ms());
     const int64_t to_unix_time = unix_millis() - news.now_ms();
@@ -275,7 +285,10 @@ void Session::pass_input_on() {
 }
 
 void Session::input_taken(const std::string& node, const wire::InputTaken& taken) {
-  if (!fan_) return tell_writer(taken);
+  if (!fan_) {
+    if (wire::node_of_rank(job_.placement(), 0) == node) tell_writer(taken);
+    return;
+  }
   fan_->taken(node, taken);
   pass_input_on();
 }

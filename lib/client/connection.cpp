@@ -9,6 +9,10 @@ namespace beo::client {
 void Connection::send(wire::Request request) {
   request.set_protocol(wire::protocol_version);
   if (settings_) *request.mutable_settings() = *std::exchange(settings_, std::nullopt);
+  if (request.ByteSizeLong() > wire::max_frame_bytes) {
+    throw Error("arguments, environment and host names together are over the limit of 16 MiB",
+                "put the data in a file");
+  }
   socket_.send(request.SerializeAsString());
   socket_.flush();
 }

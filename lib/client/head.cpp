@@ -53,6 +53,8 @@ wire::Settings to_settings(const Config& config) {
   settings.set_log_job_bytes(config.log_job_bytes);
   settings.set_log_total_bytes(config.log_total_bytes);
   settings.set_log_max_age_ms(config.log_max_age.count());
+  settings.set_metrics_port(config.metrics_port);
+  settings.set_metrics_address(config.metrics_address);
   return settings;
 }
 
@@ -214,6 +216,12 @@ Connection Head::connect(Settings settings) {
   if (socket) return {std::move(socket), std::move(sent)};
   const Spawn controller = prepare_controller(settings);
   return {await_controller({*root_}, controller), std::move(sent)};
+}
+
+std::optional<Connection> Head::connect_if_running() {
+  Fd socket = !variable(head_variable) && root() ? dial_controller({*root()}) : Fd();
+  if (!socket) return std::nullopt;
+  return Connection(std::move(socket), std::nullopt);
 }
 
 std::optional<Connection> Head::reconnect(const std::optional<wire::LinkNews>& last_news) {

@@ -25,6 +25,9 @@ class Head {
 
   [[nodiscard]] Connection connect(Settings settings = Settings::if_in_a_file);
 
+  // Only to a controller that runs on this machine.
+  [[nodiscard]] std::optional<Connection> connect_if_running();
+
   // In place of a connection that has ended; nothing if the cluster was stopped. It does not wait
   // for a distant head: if that is out of reach, the new connection ends too, and says why.
   [[nodiscard]] std::optional<Connection> reconnect(const std::optional<wire::LinkNews>& last_news);

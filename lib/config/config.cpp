@@ -19,6 +19,8 @@ namespace {
 // toml11's time grows with the square of a file's size.
 constexpr size_t largest_file = size_t{128} << 10;
 
+constexpr std::string_view system_file = "/etc/beo/beo.toml";
+
 // The line of each key that the file gives, by "section.name".
 using GivenKeys = std::map<std::string, int>;
 
@@ -54,9 +56,11 @@ void read_section(const TomlNode& section, Config& config, GivenKeys& given) {
 // A line added at the end of the file lands under [groups], where it would pass for a group.
 void refuse_keys_among_groups(const TomlNode& section, const std::string& path) {
   for (const auto& group : section.children) {
-    if (std::ranges::count(config_keys(), group.name, &ConfigKey::name) > 0) {
+    const auto is_meant = [&](const ConfigKey& key) {
+      return key.name == group.name && !key.may_name_a_group;
+    };
+    if (std::ranges::any_of(config_keys(), is_meant))
       throw unknown_key(path, groups_section, group);
-    }
   }
 }
 
@@ -88,7 +92,7 @@ std::string find_config() {
   } else if (const auto home = variable("HOME")) {
     candidates.push_back(*home + "/.config/beo/beo.toml");
   }
-  candidates.emplace_back("/etc/beo/beo.toml");
+  candidates.emplace_back(system_file);
   const auto found = std::ranges::find_if(candidates, file_exists);
   return found == candidates.end() ? "" : *found;
 }
@@ -119,7 +123,10 @@ Config parse_config(std::string_view text, const std::string& path) {
 
 Config load_config() {
   const std::string path = find_config();
-  return parse_config(path.empty() ? "" : read_file(path, largest_file), path);
+  Config config = parse_config(path.empty() ? "" : read_file(path, largest_file), path);
+  // The package's sample must not undo what a command with BEO_CONFIG has set.
+  if (path == system_file && config == parse_config("", path)) config.path.clear();
+  return config;
 }
 
 }  // namespace beo

@@ -25,6 +25,8 @@ struct Config {
   uint64_t log_job_bytes = uint64_t{1} << 30;
   uint64_t log_total_bytes = uint64_t{10} << 30;
   Millis log_max_age = std::chrono::days(90);
+  int metrics_port = 0;  // 0: not served
+  std::string metrics_address = "127.0.0.1";
   Groups groups;
 
   bool operator==(const Config&) const = default;

@@ -14,6 +14,7 @@ namespace beo {
 namespace {
 
 constexpr size_t longest_chain = 100;
+constexpr size_t most_members = 1'000'000;  // of all groups together
 
 bool is_group_name(std::string_view name) {
   return !name.empty() && std::ranges::all_of(name, [](unsigned char letter) {
@@ -73,6 +74,9 @@ class GroupReader {
     chain_.pop_back();
     try {
       groups_[group.name] = expand_hosts(list, groups_);
+      members_ += groups_[group.name].size();
+      if (members_ > most_members)
+        throw Error(fmt::format("the groups together pass {} hosts", most_members));
     } catch (const Error& error) {
       throw config_error(path_, group.line,
                          fmt::format("in group {}, {}", group.name, error.what()), error.fix());
@@ -81,6 +85,7 @@ class GroupReader {
 
   const TomlNode& section_;
   const std::string& path_;
+  size_t members_ = 0;
   Groups groups_;                   // empty until resolved
   std::vector<std::string> chain_;  // the groups that wait for the one in hand
 };

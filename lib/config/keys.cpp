@@ -30,8 +30,9 @@ bool read_size(const TomlNode& value, Config& config) {
   return config.*member >= uint64_t{64} << 10;
 }
 
+template <int Config::* member>
 bool read_port(const TomlNode& value, Config& config) {
-  config.port = static_cast<int>(value.number);
+  config.*member = static_cast<int>(value.number);
   return value.type == Type::integer && value.number >= 0 && value.number <= 65535;
 }
 
@@ -54,6 +55,12 @@ bool read_subnet(const TomlNode& value, Config& config) {
   const bool has_prefix = config.subnet.find('/') != std::string::npos;
   return value.type == Type::text &&
          (config.subnet.empty() || (has_prefix && parse_subnet(config.subnet)));
+}
+
+bool read_metrics_address(const TomlNode& value, Config& config) {
+  config.metrics_address = trim(value.text);
+  return config.metrics_address.find('/') == std::string::npos &&
+         parse_subnet(config.metrics_address);
 }
 
 // Paths are compared as text later on, so each gets its one plain spelling.
@@ -79,7 +86,8 @@ constexpr std::string_view a_size = "a size of at least 64K, in quotes";
 constexpr ConfigKey keys[] = {
     {"share", "paths", "a list of absolute paths below /", R"(["/mirror"])", read_share_paths},
     {"network", "subnet", "an IPv4 subnet, in quotes", R"("10.0.0.0/24")", read_subnet},
-    {"network", "port", "a number from 0 to 65535, without quotes", "7477", read_port},
+    {"network", "port", "a number from 0 to 65535, without quotes", "7477",
+     read_port<&Config::port>},
     {"network", "port_range", "a range of two or more ports from 1024 to 65535, in quotes",
      R"("20000-20999")", read_port_range},
     {"nodes", "down_after", a_duration, R"("5s")", read_duration<&Config::down_after>},
@@ -89,6 +97,10 @@ constexpr ConfigKey keys[] = {
     {"logs", "job_limit", a_size, R"("1G")", read_size<&Config::log_job_bytes>},
     {"logs", "total_limit", a_size, R"("10G")", read_size<&Config::log_total_bytes>},
     {"logs", "max_age", a_duration, R"("90d")", read_duration<&Config::log_max_age>},
+    {"metrics", "port", "a number from 0 to 65535, without quotes", "9477",
+     read_port<&Config::metrics_port>},
+    {"metrics", "address", "an IPv4 address of the head, or 0.0.0.0, in quotes", R"("0.0.0.0")",
+     read_metrics_address, true},
 };
 
 }  // namespace

@@ -85,7 +85,8 @@ Error unknown_key(const std::string& path, std::string_view section, const TomlN
                                 ? fmt::format("'{}' is outside any section", excerpt(key.name))
                                 : fmt::format("[{}] has no key '{}'", section, excerpt(key.name));
   const ConfigKey* near = nearest_key(key.name, section);
-  if (const auto* const any = nearest_key(key.name); any && (!near || any->name == key.name)) {
+  if (const auto* const any = nearest_key(key.name);
+      any && (!near || (any->name == key.name && near->name != key.name))) {
     near = any;
   }
   if (near == nullptr) {

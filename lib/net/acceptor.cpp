@@ -21,7 +21,10 @@ struct Acceptor::State : std::enable_shared_from_this<State> {
   }
 
   void accept() {
-    while (listener.is_open()) {
+    // A flood must not keep the loop from its other work.
+    constexpr int accepted_at_a_time = 64;
+    for (int turn = 0; listener.is_open(); ++turn) {
+      if (turn == accepted_at_a_time) return await();
       Fd connection(accept4(listener.native_handle(), nullptr, nullptr, SOCK_CLOEXEC));
       if (connection) {
         on_connection(std::move(connection));

@@ -159,6 +159,12 @@ Fd listen_tcp(const std::string& address, int port) {
 
 bool is_port_free(int port) { return static_cast<bool>(bound_socket("0.0.0.0", port)); }
 
+std::string peer_address(int socket) {
+  tcp::endpoint peer;
+  socklen_t size = peer.capacity();
+  return getpeername(socket, peer.data(), &size) == 0 ? peer.address().to_string() : "";
+}
+
 void accept_tls(Loop& loop, Fd socket, KeyLookup keys, LinkHandler done) {
   const auto handshake = std::make_shared<Handshake>(loop, std::move(socket), std::move(done));
   handshake->keys = std::move(keys);

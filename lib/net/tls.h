@@ -32,6 +32,9 @@ using KeyLookup = std::function<std::optional<std::string>(const std::string& id
 // On all addresses. It finds out without listening.
 [[nodiscard]] bool is_port_free(int port);
 
+// Empty if the peer has already gone.
+[[nodiscard]] std::string peer_address(int socket);
+
 // Each calls `done` once, later, and within a few seconds.
 void accept_tls(Loop& loop, Fd socket, KeyLookup keys, LinkHandler done);
 void connect_tls(Loop& loop, const std::string& address, int port, const std::string& identity,

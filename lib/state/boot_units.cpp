@@ -15,11 +15,11 @@ namespace beo {
 namespace {
 
 constexpr std::string_view unit_form =
-    R"(# Written by `beoctl up --boot`, and removed by `beoctl up --no-boot`.
+    R"(# {}
 [Unit]
 Description=beoctl's {}
-ConditionHost={}
-
+Documentation=man:beoctl-up(1)
+{}
 [Service]
 Type=exec
 {}
@@ -34,6 +34,11 @@ TasksMax=infinity
 WantedBy=default.target
 )";
 
+constexpr std::string_view written_note =
+    "Written by `beoctl up --boot`, and removed by `beoctl up --no-boot`.";
+constexpr std::string_view packaged_note =
+    "`beoctl up --boot` sets up all machines at once, and needs no such file.";
+
 // `doubled` are the characters that systemd would expand there.
 std::string unit_word(std::string_view word, std::string_view doubled) {
   std::string quoted = "\"";
@@ -43,6 +48,10 @@ std::string unit_word(std::string_view word, std::string_view doubled) {
     quoted += letter;
   }
   return quoted + '"';
+}
+
+std::string agent_start(const std::string& cluster) {
+  return "ExecStart=/bin/sh -c " + unit_word(agent_finder(cluster, "serve", 0), "%$");
 }
 
 std::string units_folder() { return home_folder() + "/.config/systemd/user"; }
@@ -66,12 +75,21 @@ std::string controller_unit(const std::string& beoctl, const std::string& head,
                             const std::optional<std::string>& state_folder) {
   std::string start = "ExecStart=" + unit_word(beoctl, "%") + " serve";
   if (state_folder) start += "\nEnvironment=" + unit_word("BEO_STATE_DIR=" + *state_folder, "%");
-  return fmt::format(unit_form, "controller", head, start);
+  return fmt::format(unit_form, written_note, "controller", "ConditionHost=" + head + "\n", start);
 }
 
 std::string agent_unit(const std::string& cluster, const std::string& head) {
-  return fmt::format(unit_form, "agent", "!" + head,
-                     "ExecStart=/bin/sh -c " + unit_word(agent_finder(cluster, "serve", 0), "%$"));
+  return fmt::format(unit_form, written_note, "agent", "ConditionHost=!" + head + "\n",
+                     agent_start(cluster));
+}
+
+// systemd looks for a bare name in /usr/local/bin and /usr/bin.
+std::string packaged_controller_unit() {
+  return fmt::format(unit_form, packaged_note, "controller", "", "ExecStart=beoctl serve");
+}
+
+std::string packaged_agent_unit() {
+  return fmt::format(unit_form, packaged_note, "agent", "", agent_start("*"));
 }
 
 // The link is made by hand, since systemctl needs the user's service manager to be running.

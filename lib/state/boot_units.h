@@ -18,6 +18,11 @@ namespace beo {
                                           const std::optional<std::string>& state_folder);
 [[nodiscard]] std::string agent_unit(const std::string& cluster, const std::string& head);
 
+// Those that are installed with beoctl. They serve the default state folder, and whichever agent
+// `node add` has left on the machine.
+[[nodiscard]] std::string packaged_controller_unit();
+[[nodiscard]] std::string packaged_agent_unit();
+
 // Writes and enables the unit, and turns lingering on, without which it would wait for a login.
 // Errors have "{host}" in them.
 void install_unit(const std::string& name, const std::string& text);

@@ -9,10 +9,9 @@
 #include "lib/base/text.h"
 
 namespace beo {
-namespace {
 
 // The name may hold blanks and brackets.
-std::optional<ProcessState> parse_stat(std::string_view text) {
+std::optional<ProcessState> parse_process_stat(std::string_view text) {
   const size_t open = text.find('(');
   const size_t close = text.rfind(')');
   if (open == std::string_view::npos || close == std::string_view::npos) return std::nullopt;
@@ -34,8 +33,6 @@ std::optional<ProcessState> parse_stat(std::string_view text) {
                       .last_cpu = static_cast<uint32_t>(field(39))};
 }
 
-}  // namespace
-
 ProcessTable read_processes(const std::string& proc_root) {
   ProcessTable table;
   for (const std::string& name : list_folder(proc_root)) {
@@ -43,7 +40,7 @@ ProcessTable read_processes(const std::string& proc_root) {
     const std::string folder = proc_root + "/" + name;
     struct stat info{};
     if (!pid || stat(folder.c_str(), &info) != 0) continue;
-    auto process = parse_stat(try_read_file(folder + "/stat").value_or(""));
+    auto process = parse_process_stat(try_read_file(folder + "/stat").value_or(""));
     if (!process) continue;
     process->owner = info.st_uid;
     table.emplace(*pid, std::move(*process));

@@ -4,7 +4,9 @@
 
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <string>
+#include <string_view>
 
 namespace beo {
 
@@ -21,6 +23,9 @@ struct ProcessState {
   uint64_t resident_bytes = 0;
   uint32_t last_cpu = 0;
 };
+
+// From /proc/PID/stat, which does not tell the owner.
+[[nodiscard]] std::optional<ProcessState> parse_process_stat(std::string_view text);
 
 using ProcessTable = std::map<pid_t, ProcessState>;
 

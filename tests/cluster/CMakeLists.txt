@@ -9,11 +9,12 @@ file(GLOB tests CONFIGURE_DEPENDS *_test.cpp)
 file(GLOB harness CONFIGURE_DEPENDS harness/*.cpp)
 add_executable(cluster_test ${tests} ${harness})
 target_link_libraries(cluster_test PRIVATE
-  beo_base nlohmann_json::nlohmann_json Threads::Threads GTest::gmock GTest::gtest_main)
+  beo_net beo_state nlohmann_json::nlohmann_json Threads::Threads GTest::gmock GTest::gtest_main)
 target_compile_definitions(cluster_test PRIVATE
   BEO_CMAKE="${CMAKE_COMMAND}"
   BEO_BUILD_FOLDER="${PROJECT_BINARY_DIR}"
-  BEO_MPICH5="${PROJECT_BINARY_DIR}/mpich5"
+  BEO_MPICH5="${PROJECT_SOURCE_DIR}/build/mpich5"
+  BEO_FIXTURES="${PROJECT_SOURCE_DIR}/tests/fixtures"
   BEO_TESTBED="${PROJECT_SOURCE_DIR}/tests/testbed"
   BEO_SOURCE_PROGRAMS="${CMAKE_CURRENT_SOURCE_DIR}/programs"
   BEO_BUILT_PROGRAMS="${CMAKE_CURRENT_BINARY_DIR}/programs"

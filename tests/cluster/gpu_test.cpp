@@ -6,20 +6,7 @@
 namespace beo::testing {
 namespace {
 
-class Gpus : public Testbed {
- protected:
-  void give_gpus(const std::string& node, int count) {
-    ASSERT_THAT(
-        root_on(
-            node,
-            "echo " + std::to_string(count) +
-                " >/tmp/gpus; "
-                "cc -shared -fPIC -Wl,-soname,libnvidia-ml.so.1 -xc - -o /opt/libnvidia-ml.so.1 "
-                "<<'C' && echo /opt >/etc/ld.so.conf.d/gpu.conf && ldconfig -X -i\n" +
-                read_file(BEO_SOURCE_PROGRAMS "/../harness/stand_ins/nvml.c") + "C\n"),
-        Succeeds());
-  }
-};
+using Gpus = Testbed;
 
 TEST_F(Gpus, AreShownAndAHungDriverStallsNothing) {
   ASSERT_NO_FATAL_FAILURE(give_gpus("node1", 1));

@@ -155,6 +155,12 @@ void Testbed::put_on_share(const std::string& source, const std::string& name) {
 
 void Testbed::TearDown() {
   if (folder_.empty()) return;
+  if (is_sanitized) {
+    EXPECT_THAT(finish({{"/bin/sh", "-c", "cat \"$0\"/hosts/*/var-tmp/beoctl-sanitizer.*", folder_},
+                        {"PATH=/usr/bin:/bin"}})
+                    .out,
+                "");
+  }
   if (HasFailure()) print_logs(folder_ + "/hosts");
   EXPECT_THAT(finish(testbed({"down"})), Succeeds());
 }
@@ -207,6 +213,17 @@ void Testbed::set_password(const std::string& host, const std::string& password)
   ASSERT_THAT(root_on(host, "sed -i \"s|^breca:[^:]*|breca:$(openssl passwd -6 " +
                                 shell_quote(password) + ")|\" /etc/shadow"),
               Succeeds());
+}
+
+void Testbed::give_gpus(const std::string& node, int count) {
+  ASSERT_THAT(
+      root_on(node,
+              "echo " + std::to_string(count) +
+                  " >/tmp/gpus; "
+                  "cc -shared -fPIC -Wl,-soname,libnvidia-ml.so.1 -xc - -o /opt/libnvidia-ml.so.1 "
+                  "<<'C' && echo /opt >/etc/ld.so.conf.d/gpu.conf && ldconfig -X -i\n" +
+                  read_file(BEO_SOURCE_PROGRAMS "/../harness/stand_ins/nvml.c") + "C\n"),
+      Succeeds());
 }
 
 Result Testbed::nfs(std::vector<std::string> arguments) {

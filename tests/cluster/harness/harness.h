@@ -13,6 +13,12 @@
 
 namespace beo::testing {
 
+#ifdef BEO_SANITIZED
+inline constexpr bool is_sanitized = true;
+#else
+inline constexpr bool is_sanitized = false;
+#endif
+
 struct ProcessEntry {
   pid_t pid = 0;
   pid_t ppid = 0;
@@ -81,6 +87,9 @@ class Testbed : public Cluster {
 
   // Breca's, on that host alone.
   void set_password(const std::string& host, const std::string& password);
+
+  // Behind a stand-in for NVIDIA's library, which an agent finds when it starts.
+  void give_gpus(const std::string& node, int count);
 
   // Copies a folder of the real machine, which the hosts may not see, to /mirror/NAME.
   void put_on_share(const std::string& source, const std::string& name);

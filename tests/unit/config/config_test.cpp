@@ -150,6 +150,10 @@ TEST(Config, EachKeyHasAValidExampleAndIsDocumented) {
   }
 }
 
+TEST(Config, ANewKeyTakesNoNameFromTheGroups) {
+  EXPECT_EQ(parse("[groups]\naddress = 'a'").groups.size(), 1);
+}
+
 TEST(Config, TheSampleShowsTheDefaults) {
   const std::string sample = project_file("conf/beo.toml");
   EXPECT_EQ(parse(sample), parse(""));

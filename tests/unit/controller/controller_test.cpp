@@ -1,6 +1,7 @@
 #include <gmock/gmock.h>
 
 #include "daemon/controller/store.h"
+#include "daemon/controller/strangers.h"
 #include "tests/unit/controller/world.h"
 #include "tests/unit/scratch.h"
 
@@ -64,6 +65,18 @@ TEST(Store, LeavesANewerFormatUntouched) {
   const std::string before = read_file(path);
   EXPECT_THAT(beo::testing::error_of([&] { Store store(path); }), HasSubstr("has format 99"));
   EXPECT_EQ(read_file(path), before);
+}
+
+TEST(Strangers, TheBusiestAddressLosesItsOldest) {
+  Strangers strangers(3);
+  EXPECT_EQ(strangers.add("agent", 1), std::nullopt);
+  EXPECT_EQ(strangers.add("flood", 2), std::nullopt);
+  EXPECT_EQ(strangers.add("flood", 3), std::nullopt);
+  EXPECT_EQ(strangers.add("flood", 4), 2);
+  strangers.remove("flood", 2);
+  EXPECT_EQ(strangers.add("other", 5), 3);
+  strangers.remove("agent", 1);
+  EXPECT_EQ(strangers.add("flood", 6), std::nullopt);
 }
 
 }  // namespace

@@ -1,0 +1,33 @@
+#include "cli/command.h"
+#include "cli/json.h"
+#include "cli/print.h"
+#include "lib/client/head.h"
+#include "lib/wire/metrics_text.h"
+
+namespace beo::cli {
+namespace {
+
+int metrics(const Arguments& arguments) {
+  // This is often run by a timer, which must not undo `beoctl down`.
+  client::Head head;
+  if (head.was_stopped()) throw Error("the cluster is stopped", "beoctl up");
+  wire::Request request;
+  request.set_metrics(true);
+  const wire::Reply reply = head.connect(client::Head::Settings::unless_it_hangs).call(request);
+  print(arguments.has("--json") ? to_json(reply.metrics()) : wire::metrics_text(reply.metrics()));
+  return 0;
+}
+
+}  // namespace
+
+Command metrics_command() {
+  return {"metrics",
+          "",
+          "Print figures on nodes, GPUs, share and jobs, for Prometheus.\nWith metrics.port in the "
+          "configuration, the controller serves them too.",
+          "beoctl metrics | grep beo_node_up",
+          {json_flag()},
+          metrics};
+}
+
+}  // namespace beo::cli

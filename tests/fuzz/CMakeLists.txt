@@ -1,0 +1,13 @@
+add_library(fuzz_targets STATIC text_targets.cpp binary_targets.cpp)
+target_link_libraries(fuzz_targets PUBLIC beo_checks beo_config beo_schedule beo_step)
+
+if(BEO_FUZZ)
+  add_executable(fuzzer libfuzzer_main.cpp)
+  target_compile_options(fuzz_targets PRIVATE -O1)
+  target_link_libraries(fuzzer PRIVATE fuzz_targets)
+  target_link_options(fuzzer PRIVATE -fsanitize=fuzzer)
+else()
+  add_executable(properties_test properties_test.cpp)
+  target_link_libraries(properties_test PRIVATE fuzz_targets GTest::gtest_main)
+  gtest_discover_tests(properties_test DISCOVERY_MODE PRE_TEST PROPERTIES LABELS unit TIMEOUT 300)
+endif()
