@@ -19,7 +19,6 @@
 #include "lib/base/error.h"
 #include "lib/base/files.h"
 #include "lib/base/memory.h"
-#include "lib/base/text.h"
 
 namespace beo {
 namespace {

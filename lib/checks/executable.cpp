@@ -2,7 +2,6 @@
 
 #include <elf.h>
 #include <fcntl.h>
-
 #include <unistd.h>
 
 #include <algorithm>

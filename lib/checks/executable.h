@@ -3,6 +3,7 @@
 
 #include <optional>
 #include <string>
+
 #include "lib/base/architecture.h"
 
 namespace beo {

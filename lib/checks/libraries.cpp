@@ -37,8 +37,7 @@ std::string how_to_get(const std::string& name, const std::vector<std::string>& 
   if (path->starts_with("/lib") || path->starts_with("/usr/lib"))
     return fmt::format("install its package there; on the head, `dpkg -S {}` names it", name);
   return fmt::format(
-      "the head has it in {}: copy it to the share, and add that folder to "
-      "LD_LIBRARY_PATH",
+      "the head has it in {}: copy it to the share, and add that folder to LD_LIBRARY_PATH",
       parent_of(*path));
 }
 

@@ -18,7 +18,8 @@ namespace {
 constexpr int64_t recent_seconds = 120;
 // Each costs a node a call to the server.
 constexpr size_t most_named = 48;
-// Counts and not times, so that the outcome does not depend on how busy the head is.
+// Counts end the search, so that the outcome does not depend on how busy the head is. The time is
+// for a slow file system.
 constexpr int entries_in_a_folder = 500;
 constexpr int entries_in_all = 1500;
 constexpr Millis longest_search{250};

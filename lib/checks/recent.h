@@ -8,8 +8,8 @@
 
 namespace beo {
 
-// What has changed lately in these folders and, as far as a few milliseconds reach, below them.
-// The newest come first.
+// What has changed lately in these folders and, as far as a short search reaches, below them. The
+// newest come first.
 [[nodiscard]] std::vector<std::string> recently_changed(const std::vector<std::string>& folders,
                                                         int64_t now_seconds);
 

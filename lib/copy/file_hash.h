@@ -1,6 +1,7 @@
 #pragma once
 
 #include <sys/types.h>
+
 #include <memory>
 #include <string>
 #include <string_view>

@@ -62,7 +62,7 @@ std::array<timespec, 2> times_of(int64_t modified_ns) {
 
 bool has_copy_under_way() { return receivers > 0; }
 
-// Its parent may be root's, or another file system.
+// A folder that exists is staged inside itself: its parent may be root's, or another file system.
 CopyReceiver::CopyReceiver(wire::Receive request) : request_(std::move(request)) {
   std::error_code absent;
   is_inside_ =

@@ -11,6 +11,7 @@
 #include "lib/enrol/scripts.h"
 #include "lib/enrol/verdicts.h"
 #include "lib/ssh/session.h"
+#include "lib/state/enrol_report.h"
 #include "lib/state/kit.h"
 #include "lib/wire/frame.h"
 

@@ -2,13 +2,12 @@
 // kit to its disk and starts an agent there.
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
 
-#include <functional>
 #include "lib/base/error.h"
-#include "lib/enrol/revive.h"
 #include "lib/ssh/session.h"
 #include "lib/wire/enrol.pb.h"
 

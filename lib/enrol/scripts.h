@@ -5,7 +5,6 @@
 #include <string>
 #include <string_view>
 
-#include "lib/state/enrol_report.h"
 #include "lib/state/kit.h"
 
 namespace beo {

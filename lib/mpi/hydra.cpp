@@ -6,8 +6,6 @@
 #include <algorithm>
 #include <array>
 
-#include "lib/base/text.h"
-
 namespace beo::hydra {
 namespace {
 

@@ -18,13 +18,12 @@ inline constexpr const char* rank_socket_variable = "BEO_RANK_SOCKET";
 inline constexpr const char* launcher_socket_variable = "BEO_LAUNCHER_SOCKET";
 
 // Hydra under its own name, because `mpirun` may belong to another MPI.
-
 [[nodiscard]] std::optional<std::string> find_in_folder(const std::string& folder);
 
 [[nodiscard]] std::string machinefile(const wire::Placement& placement);
 
-// For mpirun: next to nothing of the job's, since Hydra hands its environment to
-// anyone who connects.
+// For mpirun: next to nothing of the job's, since Hydra hands its environment to anyone who
+// connects.
 [[nodiscard]] Environment base_environment(const Environment& job);
 
 struct ProxyCall {

@@ -84,7 +84,6 @@ void prepare_mpirun(Environment& environment, wire::Command& setting, const Envi
   // It reads ~/.openmpi, which the ranks do for themselves, and takes SHELL for that of the nodes.
   environment.set("HOME", folder);
   environment.set("SHELL", "/bin/bash");
-
   environment.set("TMPDIR", folder);
   for (const char* name : {"OPAL_PREFIX", "OMPI_MCA_oob_tcp_dynamic_ipv4_ports"}) {
     if (const auto value = job.get(name)) environment.set(name, *value);

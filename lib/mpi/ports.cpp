@@ -1,9 +1,10 @@
 #include "lib/mpi/ports.h"
-#include "lib/base/fd.h"
 
 #include <fmt/core.h>
 #include <netinet/in.h>
 #include <unistd.h>
+
+#include "lib/base/fd.h"
 
 namespace beo {
 namespace {

@@ -8,7 +8,8 @@
 
 namespace beo {
 
-// These do nothing if there is no range, and leave the user's own variables alone.
+// These do nothing if there is no range. They leave variables that are set alone, except the port
+// of Open MPI's mpirun.
 void confine_launcher(Environment& environment, const wire::PortRange& ports);
 void confine_rank(Environment& environment, const wire::PortRange& ports);
 
@@ -18,10 +19,10 @@ void confine_rank(Environment& environment, const wire::PortRange& ports);
 // How many of them could be listened on here now, counting no further than `enough`.
 [[nodiscard]] uint32_t free_ports(const wire::PortRange& ports, uint32_t enough);
 
-// "20000-20999".
 // A free one, for torch.distributed. Different seeds give different ports.
 [[nodiscard]] uint32_t pick_port(const wire::PortRange& ports, uint32_t seed);
 
+// "20000-20999".
 [[nodiscard]] std::string to_text(const wire::PortRange& ports);
 
 }  // namespace beo

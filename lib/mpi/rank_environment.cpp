@@ -148,8 +148,8 @@ Environment node_environment(const wire::StepId& id, const wire::StepSpec& spec,
   confine_rank(environment, spec.mpi_ports());
   // Each rank would load libxml2, ICU and X11 for these, and look for displays.
   environment.set_default("HWLOC_PLUGINS_BLACKLIST", "hwloc_xml_libxml,hwloc_gl");
-  environment.set("BEO_NODE_STEP",
-                  node.step_token);  // a script's mpirun hands on the head's BEO_STEP
+  // A script's mpirun hands on the head's BEO_STEP.
+  environment.set("BEO_NODE_STEP", node.step_token);
   if (!spec.finalize_cure()) environment.set("BEO_FINALIZE_CURE", "0");
   if (open_mpi::is_launcher(job.mpirun()) || environment.get("BEO_FINALIZE_CURE") != "0")
     preload(environment, node.finalize_cure);

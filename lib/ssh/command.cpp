@@ -1,5 +1,4 @@
 // Runs one command. Input and output move in one loop, since either side may wait for the other.
-
 #include <algorithm>
 #include <span>
 

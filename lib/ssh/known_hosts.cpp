@@ -10,7 +10,6 @@
 
 #include "lib/base/error.h"
 #include "lib/base/files.h"
-
 #include "lib/base/text.h"
 #include "lib/state/account.h"
 

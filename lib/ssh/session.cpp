@@ -4,7 +4,7 @@
 #include <array>
 #include <ranges>
 
-#include "lib/base/files.h"
+#include "lib/base/fd.h"
 #include "lib/base/process.h"
 #include "lib/base/text.h"
 #include "lib/ssh/keys.h"

@@ -5,10 +5,10 @@
 #include <poll.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cstdio>
 #include <filesystem>
 
-#include <algorithm>
 #include "lib/base/error.h"
 #include "lib/base/files.h"
 #include "lib/base/process.h"

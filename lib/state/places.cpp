@@ -1,5 +1,6 @@
 #include "lib/state/places.h"
 
+#include <fmt/core.h>
 #include <grp.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -8,7 +9,6 @@
 #include <array>
 #include <cerrno>
 
-#include <fmt/core.h>
 #include "lib/base/error.h"
 #include "lib/base/files.h"
 #include "lib/base/process.h"

@@ -7,7 +7,6 @@
 #include "lib/base/capture.h"
 #include "lib/base/files.h"
 #include "lib/base/text.h"
-
 #include "lib/doctor/check.h"
 #include "lib/mpi/launcher.h"
 #include "lib/mpi/open_mpi.h"
