@@ -14,9 +14,9 @@
 #include <ranges>
 
 #include "lib/base/error.h"
+#include "lib/base/file_hash.h"
 #include "lib/base/files.h"
 #include "lib/base/units.h"
-#include "lib/copy/file_hash.h"
 
 namespace beo {
 namespace {

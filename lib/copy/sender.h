@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "lib/base/fd.h"
-#include "lib/copy/file_hash.h"
+#include "lib/base/file_hash.h"
 #include "lib/wire/copy.pb.h"
 
 namespace beo {

@@ -123,7 +123,6 @@ class Enroller {
 
   void attempt(size_t index, const ScriptRunner& run, EnrolOutcome& outcome) {
     Survey survey = survey_for(kits_.back(), run);
-    outcome.machine_id = survey.boot_id;
     outcome.is_this_machine = survey.boot_id == boot_id();
     if (outcome.is_this_machine) return;
     const Kit& kit = kits_[choose_kit(survey.platform, needs_)];

@@ -33,7 +33,6 @@ struct EnrolOutcome {
   std::optional<SshTrouble> ssh_trouble;  // if that is what the error is
   bool started = false;                   // false if the same agent was running already
   bool is_this_machine = false;           // the target is the head itself; nothing was installed
-  std::string machine_id;                 // its boot id
   std::vector<std::string> notes;
   std::string build;           // the hash of the kit that it got
   bool has_own_agent = false;  // and that is not the head's

@@ -61,8 +61,7 @@ std::string fact(std::string_view output, std::string_view name) {
   const std::string start = fmt::format("\nbeoctl-fact {} ", name);
   const size_t found = output.rfind(start);
   if (found == std::string_view::npos) return {};
-  output.remove_prefix(found + start.size());
-  return std::string(output.substr(0, output.find('\n')));
+  return first_line(output.substr(found + start.size()));
 }
 
 std::string survey_script(const Kit& kit) {

@@ -103,8 +103,8 @@ std::vector<std::string> active_rdma_ports(const std::string& sys_root) {
   for (const auto& device : list_folder(devices)) {
     const std::string folder = devices + device + "/ports/";
     for (const auto& port : list_folder(folder)) {
-      const std::string state = try_read_file(folder + port + "/state").value_or("");
-      if (trim(state).ends_with(": ACTIVE")) ports.push_back(device + ":" + port);
+      const std::string state = read_value(folder + port + "/state");
+      if (state.ends_with(": ACTIVE")) ports.push_back(device + ":" + port);
     }
   }
   return ports;

@@ -30,6 +30,11 @@ std::string amounts(const wire::Demand& demand, int64_t gpus, uint64_t memory) {
   return join(parts, " and ");
 }
 
+// "1 GPU and 4.0G of memory".
+std::string resources_of(const wire::Demand& demand, int ranks) {
+  return amounts(demand, int64_t{demand.gpus_per_rank()} * ranks, demand.memory_per_rank() * ranks);
+}
+
 void mark_gpus(NodeView& node, const wire::NodePlace& place, GpuView::State state) {
   for (GpuView& gpu : node.gpus) {
     if (std::ranges::count(place.gpus(), gpu.uuid) > 0) gpu.state = state;
@@ -45,10 +50,6 @@ bool needs_resources(const wire::Demand& demand) {
 Room resource_room(const NodeView& node, const wire::Demand& demand) {
   return {ranks_within(node.count_gpus(GpuView::free), node.free_memory, demand),
           ranks_within(node.gpus.size(), node.memory, demand)};
-}
-
-std::string resources_of(const wire::Demand& demand, int ranks) {
-  return amounts(demand, int64_t{demand.gpus_per_rank()} * ranks, demand.memory_per_rank() * ranks);
 }
 
 Error lack_of_resources(const wire::Demand& demand, int ranks, const NodeViews& nodes) {

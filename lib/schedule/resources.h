@@ -14,9 +14,6 @@ namespace beo {
 // As far as GPUs and memory go.
 [[nodiscard]] Room resource_room(const NodeView& node, const wire::Demand& demand);
 
-// "1 GPU and 4.0G of memory".
-[[nodiscard]] std::string resources_of(const wire::Demand& demand, int ranks);
-
 // For `ranks` that these nodes could never hold; says what they have.
 [[nodiscard]] Error lack_of_resources(const wire::Demand& demand, int ranks,
                                       const NodeViews& nodes);

@@ -4,15 +4,13 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#define XXH_INLINE_ALL
-#include <xxhash.h>
-
 #include <algorithm>
 #include <cerrno>
 #include <filesystem>
 #include <thread>
 
 #include "lib/base/fd.h"
+#include "lib/base/file_hash.h"
 #include "lib/base/files.h"
 #include "lib/share/fresh.h"
 #include "lib/share/token.h"
@@ -85,20 +83,17 @@ void TreeWalk::hash(wire::TreeEntry& file, std::vector<char>& block) {
   file.set_size(info.st_size);
   if (!S_ISREG(info.st_mode)) return;
 
-  XXH3_state_t state;
-  XXH3_128bits_reset(&state);
+  FileHash contents;
   // No further than its size, or a file that grows would have no end.
   for (uint64_t left = info.st_size; left > 0;) {
     const ssize_t count = read(opened.get(), block.data(), std::min<uint64_t>(left, block.size()));
     if (count < 0) return file.set_failure(errno);
     if (count == 0) break;
-    XXH3_128bits_update(&state, block.data(), count);
+    contents.add({block.data(), static_cast<size_t>(count)});
     left -= count;
     bytes_ += count;
   }
-  XXH128_canonical_t digest;
-  XXH128_canonicalFromHash(&digest, XXH3_128bits_digest(&state));
-  file.set_hash(digest.digest, sizeof digest.digest);
+  file.set_hash(contents.finish());
 }
 
 void TreeWalk::hash_all(wire::TreePart& part) {

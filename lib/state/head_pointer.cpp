@@ -11,9 +11,7 @@
 namespace beo {
 namespace {
 
-std::string named_head() {
-  return printable(trim(try_read_file(head_pointer_path()).value_or("")));
-}
+std::string named_head() { return printable(read_value(head_pointer_path())); }
 
 }  // namespace
 

@@ -1,4 +1,4 @@
-#include "lib/copy/file_hash.h"
+#include "lib/base/file_hash.h"
 
 #include <unistd.h>
 
