@@ -142,38 +142,51 @@ std::vector<Room> resource_rooms(const NodeViews& nodes, const wire::Demand& dem
   return rooms;
 }
 
-// Drops the nodes that could not hold one rank. Returns why not, if the rest cannot hold the job.
-std::optional<Error> keep_equipped(NodeViews& nodes, const wire::Demand& demand) {
-  if (!needs_resources(demand)) return std::nullopt;
-  const NodeViews all = nodes;
-  std::erase_if(nodes,
-                [&](const NodeView* node) { return resource_room(*node, demand).total == 0; });
+// The smallest job that would meet the demand.
+Shape least_shape(const wire::Demand& demand) {
   Shape least{static_cast<int>(demand.ranks()), nodes_needed(demand),
               static_cast<int>(demand.ranks_per_node())};
   if (least.per_node != 0) least.nodes = std::max(1, least.nodes);
   if (least.ranks == 0) least.ranks = std::max(1, least.nodes) * std::max(1, least.per_node);
-  if (std::cmp_less_equal(std::max(1, least.nodes), nodes.size()) &&
-      fit(least, emptied(resource_rooms(nodes, demand)))) {
-    if (demand.ranks() == 0)
-      std::erase_if(nodes, [&](const NodeView* node) {
-        return resource_room(*node, demand).total < least.per_node;
-      });
-    return std::nullopt;
-  }
-  return lack_of_resources(demand, least.ranks, all);
+  return least;
 }
 
-// For a job that does not fit in what is free. It may share cores, but no GPU and no memory.
-Decision place_without_resources(const wire::Demand& demand, const Shape& shape,
-                                 const NodeViews& nodes, const std::vector<Room>& rooms) {
+// Those that have the GPUs and memory for the fewest ranks that the job may put on a node.
+NodeViews equipped(NodeViews nodes, const wire::Demand& demand) {
+  if (!needs_resources(demand)) return nodes;
+  const int fewest = demand.ranks() == 0 ? std::max<int>(1, demand.ranks_per_node()) : 1;
+  std::erase_if(nodes,
+                [&](const NodeView* node) { return resource_room(*node, demand).total < fewest; });
+  return nodes;
+}
+
+// Whether their GPUs and memory would do, if all were free.
+bool could_hold(const NodeViews& nodes, const wire::Demand& demand) {
+  if (!needs_resources(demand)) return true;
+  const Shape least = least_shape(demand);
+  return std::cmp_less_equal(std::max(1, least.nodes), nodes.size()) &&
+         fit(least, emptied(resource_rooms(nodes, demand)));
+}
+
+// Whether each node has room for its count now, or else is idle. Throws if a count is too high.
+bool can_overfill(const NodeViews& nodes, const std::vector<Room>& rooms,
+                  const std::vector<int>& counts) {
+  bool are_ready = true;
+  for (size_t i = 0; i < nodes.size(); ++i) {
+    check_crowding(*nodes[i], counts[i]);
+    are_ready = are_ready && rooms[i].free >= std::min(counts[i], rooms[i].total);
+  }
+  return are_ready;
+}
+
+// For a job that does not fit in what is free. It may share cores, but no GPU and no memory, so
+// those decide the counts.
+Decision place_by_resources(const wire::Demand& demand, const Shape& shape, const NodeViews& nodes,
+                            const std::vector<Room>& rooms) {
   const auto counts = fit(shape, resource_rooms(nodes, demand));
   if (!counts) return Wait{wait_for_resources(demand, shape.ranks, nodes), names_of(nodes)};
-  bool is_idle = !fit(shape, emptied(rooms));
-  for (size_t i = 0; i < nodes.size(); ++i) {
-    check_crowding(*nodes[i], (*counts)[i]);
-    is_idle = is_idle && rooms[i].free >= std::min((*counts)[i], rooms[i].total);
-  }
-  if (!is_idle && !demand.oversubscribe()) return wait_for_slots(demand, shape, nodes);
+  const bool must_wait = !can_overfill(nodes, rooms, *counts) || fit(shape, emptied(rooms));
+  if (must_wait && !demand.oversubscribe()) return wait_for_slots(demand, shape, nodes);
   wire::Placement placement = build(demand, nodes, *counts);
   if (!demand.oversubscribe())
     placement.add_warnings("more ranks than slots: oversubscribed, so ranks will share cores");
@@ -184,7 +197,7 @@ Decision place_without_resources(const wire::Demand& demand, const Shape& shape,
 // fit in an idle cluster either. Then it takes whole nodes, as soon as they are idle.
 Decision place_without_room(const wire::Demand& demand, const Shape& shape, const NodeViews& nodes,
                             const std::vector<Room>& rooms) {
-  if (needs_resources(demand)) return place_without_resources(demand, shape, nodes, rooms);
+  if (needs_resources(demand)) return place_by_resources(demand, shape, nodes, rooms);
   if (demand.oversubscribe() || demand.takes_no_slot()) {
     return build(demand, nodes, overfill(shape, rooms));
   }
@@ -192,12 +205,9 @@ Decision place_without_room(const wire::Demand& demand, const Shape& shape, cons
   if (fit(shape, idle)) return wait_for_slots(demand, shape, nodes);
 
   const std::vector<int> counts = overfill(shape, idle);
-  for (size_t i = 0; i < nodes.size(); ++i) check_crowding(*nodes[i], counts[i]);
+  if (!can_overfill(nodes, rooms, counts)) return wait_for_slots(demand, shape, nodes);
   int slots = 0;
   for (size_t i = 0; i < nodes.size(); ++i) {
-    if (rooms[i].free < std::min(counts[i], rooms[i].total)) {
-      return wait_for_slots(demand, shape, nodes);
-    }
     if (counts[i] > 0) slots += nodes[i]->slots;
   }
   wire::Placement placement = build(demand, nodes, counts);
@@ -226,16 +236,20 @@ Decision place(const wire::Demand& demand, std::span<const NodeView> nodes, bool
   check_numbers(demand);
   if (!demand.layout().empty()) return place_by_layout(demand, nodes, has_waited);
 
-  NodeViews alike = candidates_for(demand, nodes);
-  if (demand.everywhere()) return one_on_each(alike);
-  // A driver may be away for a moment, which is no reason to end a job that waits.
-  if (const auto lack = keep_equipped(alike, demand)) {
-    if (has_waited) return Wait{first_line(lack->what())};
-    throw Error(*lack);
+  const NodeViews allowed = candidates_for(demand, nodes);
+  if (demand.everywhere()) return one_on_each(allowed);
+  const auto lack_among = [&](const NodeViews& some) {
+    return lack_of_resources(demand, least_shape(demand).ranks, some);
+  };
+  NodeViews alike = equipped(allowed, demand);
+  if (!could_hold(alike, demand)) {
+    // A driver may be away for a moment, which is no reason to end a job that waits.
+    if (has_waited) return Wait{first_line(lack_among(allowed).what())};
+    throw lack_among(allowed);
   }
   const NodeViews foreign = keep_one_architecture(alike, !demand.include().empty());
-  NodeViews candidates = large_enough(alike, demand);
-  if (const auto lack = keep_equipped(candidates, demand)) throw Error(*lack);
+  const NodeViews candidates = large_enough(std::move(alike), demand);
+  if (!could_hold(candidates, demand)) throw lack_among(candidates);
   NodeViews usable = candidates;
   const std::string absent = why_absent(usable, demand);
   NodeViews awaited;
@@ -243,7 +257,7 @@ Decision place(const wire::Demand& demand, std::span<const NodeView> nodes, bool
     std::ranges::copy_if(usable, std::back_inserter(awaited), &NodeView::expected_back);
   std::erase_if(usable, [&](const NodeView* node) { return !is_usable(*node, demand); });
   if (usable.empty() || std::cmp_greater(nodes_needed(demand), usable.size()) ||
-      keep_equipped(usable, demand))
+      !could_hold(usable, demand))
     return wait_for_nodes(candidates, demand, has_waited);
 
   const std::vector<Room> rooms = rooms_of(usable, demand);
@@ -257,10 +271,10 @@ Decision place(const wire::Demand& demand, std::span<const NodeView> nodes, bool
   Decision decision =
       counts ? build(demand, usable, *counts) : place_without_room(demand, shape, usable, rooms);
   auto* const placement = std::get_if<wire::Placement>(&decision);
-  if (placement != nullptr && !demand.include().empty() && !absent.empty()) {
+  if (placement == nullptr) return decision;
+  if (!demand.include().empty() && !absent.empty()) {
     placement->add_warnings(absent + ", and left out");
   }
-  if (placement == nullptr) return decision;
   if (!foreign.empty() && (demand.ranks() == 0 || !placement->warnings().empty())) {
     placement->add_warnings(fold_hosts(names_of(foreign)) + " left out: this job runs on " +
                             usable[0]->architecture + " nodes; to choose others, use -w");
