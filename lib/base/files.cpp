@@ -48,6 +48,19 @@ void replace_file(const std::string& path, std::string_view content, mode_t mode
 
 bool file_exists(const std::string& path) { return access(path.c_str(), F_OK) == 0; }
 
+bool is_runnable(const std::string& path) {
+  struct stat file{};
+  return stat(path.c_str(), &file) == 0 && S_ISREG(file.st_mode) && access(path.c_str(), X_OK) == 0;
+}
+
+std::optional<std::string> search_path(const std::string& name, const std::string& path) {
+  for (const auto folder : split(path, ':')) {
+    std::string candidate = std::string(folder.empty() ? "." : folder).append("/").append(name);
+    if (is_runnable(candidate)) return candidate;
+  }
+  return std::nullopt;
+}
+
 void make_folders(const std::string& path) {
   for (size_t end = 0; end != std::string::npos;) {
     end = path.find('/', end + 1);

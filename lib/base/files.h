@@ -30,6 +30,13 @@ void replace_file(const std::string& path, std::string_view content, mode_t mode
 
 [[nodiscard]] bool file_exists(const std::string& path);
 
+// A regular file that this user may execute.
+[[nodiscard]] bool is_runnable(const std::string& path);
+
+// Finds a program as execvp would. `path` is a list of folders, as in PATH.
+[[nodiscard]] std::optional<std::string> search_path(const std::string& name,
+                                                     const std::string& path);
+
 // Creates the folder and those above it, for the owner alone.
 void make_folders(const std::string& path);
 

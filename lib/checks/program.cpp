@@ -10,6 +10,7 @@
 #include <filesystem>
 
 #include "lib/base/environment.h"
+#include "lib/base/files.h"
 #include "lib/base/text.h"
 #include "lib/checks/executable.h"
 #include "lib/hosts/machinefile.h"
@@ -22,11 +23,6 @@ namespace {
 // The kernel follows no more.
 constexpr size_t most_interpreters = 4;
 constexpr off_t largest_machinefile = 1 << 20;
-
-bool is_runnable(const std::string& path) {
-  struct stat file{};
-  return stat(path.c_str(), &file) == 0 && S_ISREG(file.st_mode) && access(path.c_str(), X_OK) == 0;
-}
 
 // A list of words could be a script, or anything else. Counts tell, and so does its name.
 void refuse_machinefile(const std::string& path, int code) {
@@ -149,14 +145,6 @@ void follow(const wire::Command& command, Program& program) {
 }
 
 }  // namespace
-
-std::optional<std::string> search_path(const std::string& name, const std::string& path) {
-  for (const auto folder : split(path, ':')) {
-    std::string candidate = fmt::format("{}/{}", folder.empty() ? "." : folder, name);
-    if (is_runnable(candidate)) return candidate;
-  }
-  return std::nullopt;
-}
 
 Program find_program(const wire::Command& command) {
   Program program;

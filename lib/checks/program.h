@@ -19,8 +19,4 @@ struct Program {
 // From the current directory.
 [[nodiscard]] Program find_program(const wire::Command& command);
 
-// As execvp would.
-[[nodiscard]] std::optional<std::string> search_path(const std::string& name,
-                                                     const std::string& path);
-
 }  // namespace beo

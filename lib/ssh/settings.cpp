@@ -1,12 +1,11 @@
 #include "lib/ssh/settings.h"
 
-#include <unistd.h>
-
 #include <algorithm>
 #include <map>
 #include <optional>
 
 #include "lib/base/capture.h"
+#include "lib/base/files.h"
 #include "lib/base/process.h"
 #include "lib/base/text.h"
 #include "lib/ssh/failure.h"
@@ -36,13 +35,14 @@ std::string command_for_jumps(const std::string& hops) {
          " -W '[%h]:%p' " + shell_quote(last.starts_with("ssh://") ? last : "ssh://" + last);
 }
 
+// Not in a relative folder of PATH, where it would depend on the current directory.
 std::optional<std::string> find_ssh() {
   const std::string path = variable("PATH").value_or("") + ":/usr/bin";
+  std::vector<std::string> absolute;
   for (const auto folder : split(path, ':')) {
-    std::string program = std::string(folder) + "/ssh";
-    if (program.starts_with('/') && access(program.c_str(), X_OK) == 0) return program;
+    if (folder.starts_with('/')) absolute.emplace_back(folder);
   }
-  return std::nullopt;
+  return search_path("ssh", join(absolute, ":"));
 }
 
 }  // namespace

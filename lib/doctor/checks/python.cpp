@@ -7,7 +7,6 @@
 #include "lib/base/capture.h"
 #include "lib/base/files.h"
 #include "lib/base/text.h"
-#include "lib/checks/program.h"
 #include "lib/doctor/check.h"
 #include "lib/doctor/cuda_version.h"
 
