@@ -1,11 +1,11 @@
 #include "daemon/agent/agent.h"
 
+#include <fcntl.h>
 #include <sys/wait.h>
 
 #include <algorithm>
 #include <csignal>
 
-#include <fcntl.h>
 #include "daemon/agent/gpu_watch.h"
 #include "daemon/agent/probes.h"
 #include "daemon/agent/steps.h"

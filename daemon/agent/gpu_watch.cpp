@@ -18,7 +18,6 @@ void GpuWatch::add_to(wire::Sample& sample, Time now) {
   wire::ToProbe question;
   question.set_conversation(conversation_);
   question.set_gpus(true);
-
   is_asking_ = true;
   asked_ = now;
   probes_.deliver(question);

@@ -1,11 +1,11 @@
 #include "daemon/agent/probes.h"
 
+#include <fmt/core.h>
 #include <sys/socket.h>
 
 #include <algorithm>
 #include <array>
 
-#include <fmt/core.h>
 #include "lib/base/files.h"
 #include "lib/base/process.h"
 #include "lib/state/mounts.h"

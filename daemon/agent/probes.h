@@ -4,10 +4,10 @@
 
 #include <functional>
 #include <list>
+#include <map>
 #include <memory>
 #include <string>
 
-#include <map>
 #include "lib/net/channel.h"
 #include "lib/wire/probe.pb.h"
 

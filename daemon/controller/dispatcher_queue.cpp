@@ -189,7 +189,6 @@ bool Dispatcher::may_follow(Queued& queued) {
 bool Dispatcher::is_rested(Queued& queued, Time now) {
   const wire::Job& job = queued.job;
   if (job.earlier_attempts().empty()) return true;
-
   const std::string past =
       fmt::format("attempt {} ended: {}; attempt {} ", job.attempt() - 1,
                   job.earlier_attempts().rbegin()->outcome().reason(), job.attempt());

@@ -29,7 +29,6 @@ class ExecRun final : public Run {
   };
 
   void lose(Part& part, const Error& why) override;
-
   [[nodiscard]] wire::Outcome verdict() const override;
 
   [[nodiscard]] uint32_t rank_of(const Part& part) const { return &part - parts_.data(); }

@@ -1,6 +1,7 @@
 #include "daemon/controller/front_door.h"
 
 #include <algorithm>
+
 #include "daemon/controller/requests.h"
 #include "lib/base/log.h"
 #include "lib/base/unix_socket.h"

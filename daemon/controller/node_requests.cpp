@@ -20,7 +20,6 @@ wire::NodeInfo describe(const Node& node, const Holding& use, const wire::Settin
   wire::NodeInfo info;
   wire::NodeRecord& record = *info.mutable_record() = node.record;
   record.clear_key();
-
   info.set_linked(node.linked);
   info.set_silent_ms(std::chrono::duration_cast<Millis>(Clock::now() - node.heard).count());
   info.set_slots(node.slots());

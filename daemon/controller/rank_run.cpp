@@ -2,9 +2,8 @@
 
 #include <algorithm>
 
-#include "daemon/controller/step_spec.h"
-
 #include "daemon/controller/retry.h"
+#include "daemon/controller/step_spec.h"
 #include "lib/mpi/hydra.h"
 #include "lib/mpi/open_mpi.h"
 #include "lib/wire/job_facts.h"

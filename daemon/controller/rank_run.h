@@ -40,7 +40,6 @@ class RankRun final : public Run {
   std::map<uint32_t, wire::Proxy> proxies_;
   std::map<uint32_t, wire::ProxyEnd> ended_proxies_;
   std::optional<wire::Expectation> expectation_;
-
   Time next_renewal_;
   Evidence evidence_;
   std::set<uint32_t> exited_;

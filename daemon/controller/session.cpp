@@ -53,7 +53,6 @@ void Session::update(const wire::Job& job) {
   }
   for (auto& [client, viewer] : viewers_) {
     viewer.knows_job = false;
-
     if (has_started) {
       tell_of_job(*client, viewer);
       open_input(*client, viewer);

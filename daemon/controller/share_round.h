@@ -1,11 +1,10 @@
 #pragma once
 
-#include <functional>
 #include <map>
+#include <set>
 #include <string>
 #include <vector>
 
-#include <set>
 #include "lib/base/clock.h"
 #include "lib/share/judge.h"
 

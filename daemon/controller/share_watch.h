@@ -3,7 +3,6 @@
 // then. Like the dispatcher, this decides and does no I/O.
 #pragma once
 
-#include <functional>
 #include <list>
 #include <map>
 #include <memory>

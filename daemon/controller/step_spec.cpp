@@ -30,7 +30,6 @@ wire::StepSpec step_spec(const wire::Job& job, const wire::JobSpec& spec,
                          const wire::Settings& settings) {
   wire::StepSpec step;
   *step.mutable_job() = spec;
-
   step.set_size(job.placement().ranks());
   step.set_log_limit_bytes(settings.log_job_bytes());
   *step.mutable_mpi_ports() = settings.mpi_ports();

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <string>
-
 #include "daemon/controller/roster.h"
 #include "lib/wire/step.pb.h"
 

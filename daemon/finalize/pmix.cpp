@@ -5,7 +5,6 @@
 
 #include <array>
 #include <cstdio>
-
 #include <cstring>
 
 #include "daemon/finalize/barrier.h"

@@ -5,13 +5,13 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
+#include <bit>
+#include <climits>
 #include <cstdint>
 #include <vector>
 
-#include <algorithm>
-#include <bit>
-#include <climits>
 #include "lib/base/fd.h"
 
 namespace beo::probe {

@@ -4,7 +4,6 @@
 
 #include <csignal>
 
-#include "daemon/step/child.h"
 #include "daemon/step/descendants.h"
 #include "lib/base/process.h"
 #include "lib/base/text.h"

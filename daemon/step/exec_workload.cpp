@@ -113,7 +113,6 @@ void ExecWorkload::start(const std::string& password) {
   rank_.start(job, environment_, &input_);
   if (sudo_) sudo_->set_pid(rank_.pid());
   if (job.time_limit_ms() != 0) time_limit_ = Clock::now() + Millis(job.time_limit_ms());
-
   tell_start_at_ = Clock::now() + time_until_shown;
 }
 

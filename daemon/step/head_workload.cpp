@@ -8,12 +8,10 @@
 #include "lib/base/text.h"
 #include "lib/checks/expectation.h"
 #include "lib/mpi/launcher.h"
-#include "lib/mpi/open_mpi.h"
 #include "lib/mpi/ports.h"
 #include "lib/wire/frame.h"
 
 namespace beo::step {
-
 namespace {
 
 // Without enough, mpirun fails in the middle of the launch, with words about a pipe.

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <optional>
-#include <vector>
 
 #include "daemon/step/errand.h"
 #include "daemon/step/launcher_door.h"

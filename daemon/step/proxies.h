@@ -35,7 +35,6 @@ class Proxies {
  private:
   [[nodiscard]] Child proxy_for_stubs() const;
   [[nodiscard]] Child proxy_for_programs();
-
   [[nodiscard]] Error explain(const Errand& proxy, int status) const;
 
   Context& context_;

@@ -3,9 +3,9 @@
 #include <fcntl.h>
 #include <sys/wait.h>
 
+#include <algorithm>
 #include <csignal>
 
-#include <algorithm>
 #include "daemon/step/descendants.h"
 #include "daemon/step/stdio_pair.h"
 #include "lib/base/error.h"

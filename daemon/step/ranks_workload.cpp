@@ -1,8 +1,9 @@
 #include "daemon/step/ranks_workload.h"
 
+#include <unistd.h>
+
 #include <algorithm>
 
-#include <unistd.h>
 #include "daemon/step/node_facts.h"
 #include "daemon/step/script_setup.h"
 #include "daemon/step/shared_memory.h"

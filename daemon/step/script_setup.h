@@ -3,7 +3,6 @@
 #include <string>
 
 #include "daemon/step/workload.h"
-
 #include "lib/base/environment.h"
 
 namespace beo::step {

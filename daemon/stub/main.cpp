@@ -8,11 +8,11 @@
 
 #include <array>
 #include <cerrno>
+#include <csignal>
 #include <cstdio>
 #include <cstdlib>
 #include <string>
 
-#include <csignal>
 #include "lib/base/files.h"
 #include "lib/base/unix_socket.h"
 #include "lib/mpi/hydra.h"
