@@ -138,8 +138,8 @@ void RankRun::on_event(Part& part, const wire::StepEvent& event, Time time) {
         evidence_.refusals.push_back({part.node, wire::to_error(event.refusal())});
       job_.set_was_refused(true);
       if (!first_refusal_) first_refusal_ = time;
-      doomed_ =
-          doomed_ || part.place == nullptr;  // without the head's step the others never answer
+      // Without the head's step the others never answer.
+      doomed_ = doomed_ || part.place == nullptr;
       [[fallthrough]];
     case wire::StepEvent::kReady:
       part.answered = true;

@@ -9,6 +9,7 @@
 
 namespace beo::controller {
 
+// front_door.cpp
 // Runs `handler`, and sends the client any error that it throws.
 void answer(const Client& client, const std::function<void()>& handler);
 
@@ -36,8 +37,8 @@ void check_shares(Cluster& cluster, Client& client, const wire::Names& request);
 void relate(const Cluster& cluster, wire::JobSpec& spec);
 
 // job_requests.cpp
-[[nodiscard]] wire::Job find_job(const Cluster& cluster, uint64_t id);
 void refuse_if_ambiguous(const Cluster& cluster, const std::string& name);
+[[nodiscard]] wire::Job find_job(const Cluster& cluster, uint64_t id);
 [[nodiscard]] wire::Job find_job(const Cluster& cluster, const std::string& job);
 [[nodiscard]] wire::JobSpec spec_to_repeat(const Cluster& cluster, const std::string& job);
 [[nodiscard]] wire::Reply job_reply(wire::Job job);

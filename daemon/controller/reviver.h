@@ -42,7 +42,7 @@ class Reviver {
   };
 
   void begin(const Node& node, Patient& patient);
-  void finish(const std::string& node, const std::optional<Error>& error);
+  void finish(const std::string& name, const std::optional<Error>& error);
 
   net::Loop& loop_;
   Roster& roster_;

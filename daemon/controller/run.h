@@ -19,7 +19,7 @@ class Run {
   // One step of the job.
   struct Part {
     std::string node;
-    const wire::NodePlace* place = nullptr;  // null for the head's
+    const wire::NodePlace* place = nullptr;  // null for the head's step
     bool answered = false;                   // ready, or refused
     bool done = false;
     bool lost = false;

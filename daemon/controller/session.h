@@ -85,8 +85,8 @@ class Session {
   uint64_t limit_ = UINT64_MAX;
   std::optional<Time> awaited_until_;
   std::map<Client*, Viewer> viewers_;
-  std::map<int, uint64_t>
-      unanswered_;  // the last sequence, by index in the placement; mpirun's step is next
+  // The last sequence, by index in the placement; mpirun's step comes after the nodes.
+  std::map<int, uint64_t> unanswered_;
   std::map<uint32_t, Time> last_outputs_;  // by rank
   bool told_of_full_disk_ = false;
 };

@@ -51,8 +51,8 @@ class Database {
 
   std::string path_;
   sqlite3* handle_ = nullptr;
-  mutable std::unordered_multimap<std::string_view, sqlite3_stmt*>
-      idle_statements_;  // by their SQL
+  // By their SQL.
+  mutable std::unordered_multimap<std::string_view, sqlite3_stmt*> idle_statements_;
 };
 
 }  // namespace beo::controller

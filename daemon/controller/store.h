@@ -53,10 +53,10 @@ class Store {
   // The newest first.
   [[nodiscard]] std::vector<wire::Job> last_finished(uint64_t most) const;
 
-  // 0 if there is none. Of several with one name, the newest that is active, else the newest.
+  // These are 0 if there is none. Of several with one name, the newest that is active counts, or
+  // else the newest.
   [[nodiscard]] uint64_t last_job() const;
   [[nodiscard]] uint64_t job_named(const std::string& name) const;
-
   [[nodiscard]] uint64_t job_with_token(uint64_t token) const;
 
   struct KeptLog {

@@ -12,7 +12,7 @@
 
 namespace beo::controller {
 
-// From the array's.
+// What each task runs, given the array's spec.
 [[nodiscard]] wire::JobSpec task_spec(wire::JobSpec spec);
 
 class TaskArray {

@@ -8,7 +8,7 @@
 // All ranks must take the extra barrier or none. They do: MPICH disconnects only in its last
 // finalize, always at least from itself, and on the same condition as it takes its own barrier.
 //
-// Every process of a job loads this, so it needs only libc and runs nothing until UCX is used.
+// Every process of a job loads this, so it needs only libc and runs nothing until it is called.
 #include <cstdint>
 #include <cstdlib>
 #include <cstring>

@@ -19,8 +19,8 @@ void InputStream::add(const wire::Input& input) {
   if (closed_) return report(input.writer());
   if (ended_ || unwritten_.size() > most_unwritten) return;
   Writer& writer = writers_[input.writer()];
-  if (input.offset() > writer.received)
-    return;  // something before it was lost, and will come again
+  // Something before it was lost, and will come again.
+  if (input.offset() > writer.received) return;
   const uint64_t known = writer.received - input.offset();
   if (known > 0) report(input.writer());
   if (known < input.data().size()) {

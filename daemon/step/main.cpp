@@ -1,7 +1,7 @@
 // `beo-step serve FOLDER` runs one job's processes at a time on one node. Descriptor 3 is its
 // listening socket, and 4 its connection to the agent. It is two subreapers, a keeper and a worker,
 // and either cleans up if the other is killed: an agent that has restarted is no ancestor of theirs
-// and could not.
+// and could not. `beo-step sweep FOLDER` ends what is left if both are killed.
 #include <fcntl.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>

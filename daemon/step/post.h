@@ -29,7 +29,7 @@ class Post {
   // Tells the agent that nothing was left running.
   void leave() const;
 
-  // The first of them that is not SIGCHLD, of the signals that have come.
+  // The next signal that has come, other than SIGCHLD.
   [[nodiscard]] std::optional<int> read_signals() const;
 
   std::string folder;           // as it is named for the present job

@@ -11,8 +11,8 @@
 
 namespace beo::step {
 
-// The launcher's proxies on this node. The first starts a stub for each rank. Any other,
-// as those of a script's mpirun, starts programs in the job's directory and on its cores.
+// The launcher's proxies on this node. The first starts a stub for each rank. Any other, such as
+// those of a script's mpirun, starts programs in the job's directory and on its cores.
 class Proxies {
  public:
   Proxies(Context& context, const NodeFacts& facts, std::function<void(Stub)> on_stub);

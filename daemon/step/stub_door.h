@@ -10,7 +10,7 @@
 
 namespace beo::step {
 
-// A beo-stub that Hydra started. It exits when `connection` is closed.
+// A beo-stub that mpirun or its proxy started. It exits when `connection` is closed.
 struct Stub {
   Fd connection;
   std::vector<std::string> words;  // its arguments, or a rank stub's environment

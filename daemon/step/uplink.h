@@ -20,7 +20,7 @@ class Uplink {
 
   Uplink(Post& post, OrderHandler on_order);
 
-  // Those that have been read already.
+  // Hands on the orders that have been read already.
   void take_orders();
 
   // Sends what is due, then waits for more orders.
@@ -40,8 +40,7 @@ class Uplink {
   [[nodiscard]] bool is_connected() const { return agent_.is_open(); }
 
   // Still connected to the agent that started it, and not grown by bulk output: a rank's peak
-  // memory
-  // is never less than that of the step that forked it.
+  // memory is never less than that of the step that forked it.
   [[nodiscard]] bool is_as_new() const;
 
  private:

@@ -15,7 +15,7 @@ namespace beo::step {
 struct Context {
   std::string folder;
   std::string listable_folder;  // a name for it that PATH can hold
-  std::string programs;         // the folder of beo-stub and the finalize cure
+  std::string programs;         // the folder of beo-stub and the preloaded libraries
   MountWatch& mounts;
   Uplink uplink;
   Shutdown shutdown;
@@ -29,8 +29,8 @@ struct Context {
   void report_ready(uint32_t master_port = 0);
   void report_refusal(const Error& error);
 
-  // Also ends the step, since the controller may be out of reach. An error with code 0 is
-  // only the result of something else.
+  // Also ends the step, since the controller may be out of reach. An error with code 0 is only the
+  // result of something else.
   void report_breakdown(const Error& error);
 };
 

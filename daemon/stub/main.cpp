@@ -1,6 +1,6 @@
 // Stands in where mpirun expects to start something: for rsh on the head, and for each rank on the
-// nodes. It hands what Hydra gave it to the job's step, which does the real work, and lives until
-// the step lets go, so that Hydra sees what it expects.
+// nodes. It hands what it was given to the job's step, which does the real work, and lives until
+// the step lets go, so that the launcher sees what it expects.
 #include <fcntl.h>
 #include <poll.h>
 #include <sys/syscall.h>
