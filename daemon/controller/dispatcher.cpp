@@ -264,7 +264,7 @@ std::vector<wire::JobProcesses> Dispatcher::processes() const {
   std::vector<wire::JobProcesses> all;
   for (const auto& [id, run] : runs_) {
     for (const Run::Part& part : run->parts()) {
-      if (part.processes && !part.done && !part.lost) all.push_back(*part.processes);
+      if (part.processes && !part.is_settled()) all.push_back(*part.processes);
     }
   }
   return all;

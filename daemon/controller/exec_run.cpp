@@ -7,8 +7,6 @@
 namespace beo::controller {
 namespace {
 
-bool is_settled(const Run::Part& part) { return part.done || part.lost; }
-
 Error down_all_along() { return Error("not run on {host}: down", "see why: beoctl nodes {hosts}"); }
 
 }  // namespace
@@ -58,9 +56,9 @@ void ExecRun::advance() {
 
 void ExecRun::give_turns() {
   uint32_t busy = 0;
-  for (const Part& part : parts_) busy += !is_settled(part) && turn_of(part).is_ordered ? 1 : 0;
+  for (const Part& part : parts_) busy += !part.is_settled() && turn_of(part).is_ordered ? 1 : 0;
   for (Part& part : parts_) {
-    if (is_settled(part) || turn_of(part).is_ordered) continue;
+    if (part.is_settled() || turn_of(part).is_ordered) continue;
     if (stop_) {
       give_up(part, Error("not run on {host}: cancelled before its turn"));
       continue;
@@ -79,7 +77,7 @@ bool ExecRun::begin_those_ready() {
   std::vector<Part*> ready;
   for (Part& part : parts_) {
     const Turn& turn = turn_of(part);
-    if (part.answered && turn.is_ordered && !turn.has_begun && !is_settled(part))
+    if (part.answered && turn.is_ordered && !turn.has_begun && !part.is_settled())
       ready.push_back(&part);
   }
   if (ready.empty() || stop_) return true;
@@ -111,7 +109,7 @@ bool ExecRun::begin_those_ready() {
 void ExecRun::node_linked(const std::string& node, std::span<const wire::StepId> steps,
                           bool rebooted, Time /*now*/) {
   Part* const part = find(node, wire::RANKS);
-  if (part == nullptr || is_settled(*part)) return;
+  if (part == nullptr || part->is_settled()) return;
   Turn& turn = turn_of(*part);
   // A step that an earlier controller ordered has lost its turn to others, and waits for another.
   if (is_among(*part, steps)) {
@@ -174,7 +172,7 @@ void ExecRun::record_end(const Part& part) {
 // With a fanout of one, the user has said that two must never run at once.
 void ExecRun::give_up_on_the_rest(const std::string& lost) {
   for (Part& part : parts_) {
-    if (is_settled(part)) continue;
+    if (part.is_settled()) continue;
     give_up(part, Error("not run on {host}: its turn was to follow that of " + lost,
                         "when that is over, repeat the command with: -w {hosts}"));
   }
@@ -186,7 +184,7 @@ void ExecRun::tick(Time now) {
   std::vector<std::string> down;
   for (Part& part : parts_) {
     const Node* const node = roster_.find(part.node);
-    if (is_settled(part) || (node != nullptr && node->linked)) continue;
+    if (part.is_settled() || (node != nullptr && node->linked)) continue;
     if (node != nullptr && now - node->heard < allowed) {
       if (now - node->heard >= down_after) down.push_back(part.node);
     } else if (!turn_of(part).has_begun) {
@@ -210,7 +208,7 @@ void ExecRun::cancel(const std::string& reason, bool at_once) {
   decide(cancelled(reason));
   stop_ = at_once ? wire::stop_at_once() : wire::stop_on_request();
   for (const Part& part : parts_) {
-    if (!is_settled(part) && turn_of(part).is_ordered) brief(part);
+    if (!part.is_settled() && turn_of(part).is_ordered) brief(part);
   }
   advance();
 }

@@ -30,6 +30,13 @@ uint64_t id_of(const Cluster& cluster, const std::string& job) {
   return array == 0 || array > INT32_MAX ? 0 : wire::task_id(array, index);
 }
 
+// Adds what the client cannot know.
+void complete_spec(const Cluster& cluster, wire::JobSpec& spec) {
+  cluster.roster.resolve_names(*spec.mutable_demand());
+  note_share_needs(spec, cluster.settings);
+  relate(cluster, spec);
+}
+
 wire::Job new_job(const wire::JobSpec& spec) {
   if (spec.command().argv().empty()) throw Error("there is no program to run");
   wire::Job job;
@@ -111,9 +118,7 @@ wire::Reply job_reply(wire::Job job) {
 }
 
 wire::Reply plan(const Cluster& cluster, wire::JobSpec spec) {
-  cluster.roster.resolve_names(*spec.mutable_demand());
-  note_share_needs(spec, cluster.settings);
-  relate(cluster, spec);
+  complete_spec(cluster, spec);
   wire::Job job = new_job(spec);
   const Decision decision = cluster.dispatcher.plan(spec, Clock::now());
   if (const auto* const placement = std::get_if<wire::Placement>(&decision)) {
@@ -132,9 +137,7 @@ wire::Reply submit(Cluster& cluster, wire::JobSpec spec, const std::string& pass
     throw Error("the head's disk is full, so a job and its output cannot be recorded",
                 "free some space on the disk that holds " + cluster.folder.root);
   }
-  cluster.roster.resolve_names(*spec.mutable_demand());
-  note_share_needs(spec, cluster.settings);
-  relate(cluster, spec);
+  complete_spec(cluster, spec);
   const Decision decision = cluster.dispatcher.plan(spec, Clock::now());
   if (const auto* const wait = std::get_if<Wait>(&decision);
       wait != nullptr && spec.demand().takes_no_slot()) {

@@ -105,7 +105,7 @@ void RankRun::node_linked(const std::string& node, std::span<const wire::StepId>
                           bool rebooted, Time now) {
   for (const wire::Role role : {wire::MPIRUN, wire::RANKS}) {
     Part* const part = find(node, role);
-    if (part == nullptr || part->lost || part->done) continue;
+    if (part == nullptr || part->is_settled()) continue;
     launch_deadline_ = now + time_to_launch;
     if (is_among(*part, steps) || !(rebooted || job_.launched() || part->answered || stop_)) {
       brief(*part);
@@ -219,7 +219,7 @@ void RankRun::tick(Time now) {
   std::vector<std::string> down;
   const Millis allowed(job_.has_outcome() ? settings_.down_after_ms() : settings_.lost_after_ms());
   for (Part& part : parts_) {
-    if (part.done || part.lost) continue;
+    if (part.is_settled()) continue;
     const Node* const node = roster_.find(part.node);
     if (node == nullptr || (!node->linked && now - node->heard >= allowed)) {
       part.lost = part.out_of_reach = true;
@@ -257,9 +257,7 @@ void RankRun::cancel(const std::string& reason, bool at_once) {
 void RankRun::advance() {
   if (!stop_) steer();
   // mpirun goes last: a rank that is saving its work needs it to get through MPI_Finalize.
-  const auto is_busy = [](const Part& part) {
-    return part.place != nullptr && !part.done && !part.lost;
-  };
+  const auto is_busy = [](const Part& part) { return part.place != nullptr && !part.is_settled(); };
   if (!stop_ || ranks_are_over_ || std::ranges::any_of(parts_, is_busy)) return;
   ranks_are_over_ = true;
   if (parts_[0].place == nullptr) brief(parts_[0]);
@@ -282,10 +280,8 @@ void RankRun::steer() {
         Error("its record cannot be written on the head", "free some disk space there")));
     return stop(wire::stop_at_once());
   }
-  wire::ToStep order;
   if (parts_[0].place == nullptr && !has_head_step(job_, spec_)) {
-    order.set_release(true);
-    send(parts_[0], order);
+    send_release(parts_[0]);
     parts_[0].lost = true;
   }
   for (const Part& part : parts_) send_go(part);

@@ -46,7 +46,6 @@ class Roster {
   [[nodiscard]] const Node* find(const std::string& name) const;
 
   // By whatever a user may call it: also its address, "localhost", with or without a domain.
-  [[nodiscard]] const Node* find_alias(const std::string& alias) const;
   [[nodiscard]] const Node& resolve(const std::string& alias) const;  // throws if there is none
 
   // Rewrites the demand's nodes to their exact names.
@@ -58,6 +57,8 @@ class Roster {
   [[nodiscard]] bool has_head() const { return !head_.empty(); }
 
  private:
+  [[nodiscard]] const Node* find_alias(const std::string& alias) const;
+
   std::unordered_map<std::string, Node> nodes_;
   std::vector<const Node*> in_order_;
   std::string head_;

@@ -57,6 +57,12 @@ void Run::send(const Part& part, wire::ToStep order) {
   outbox_.send(part.node, order);
 }
 
+void Run::send_release(const Part& part) {
+  wire::ToStep order;
+  order.set_release(true);
+  send(part, std::move(order));
+}
+
 // Copying the lists of nodes for each node would take time by their square.
 wire::StepSpec Run::spec_for(const Part& part) {
   if (!without_lists_) {
@@ -110,9 +116,7 @@ void Run::on_gone(Part& part, const wire::Problem& why) {
 }
 
 void Run::give_up(Part& part, const Error& why) {
-  wire::ToStep order;
-  order.set_release(true);
-  send(part, order);
+  send_release(part);
   if (!part.done) lose(part, why);
 }
 
@@ -162,9 +166,7 @@ void Run::mark_as_ending() {
   outbox_.announce(job_);
 }
 
-bool Run::is_over() const {
-  return std::ranges::all_of(parts_, [](const Part& part) { return part.done || part.lost; });
-}
+bool Run::is_over() const { return std::ranges::all_of(parts_, &Part::is_settled); }
 
 void Run::conclude() {
   if (wire::has_ended(job_)) return;
@@ -187,9 +189,7 @@ void Run::conclude() {
 }
 
 void Run::release() {
-  wire::ToStep order;
-  order.set_release(true);
-  for (const Part& part : parts_) send(part, order);
+  for (const Part& part : parts_) send_release(part);
 }
 
 }  // namespace beo::controller

@@ -28,6 +28,7 @@ class Run {
     std::optional<wire::JobProcesses> processes;
 
     [[nodiscard]] wire::Role role() const { return place != nullptr ? wire::RANKS : wire::MPIRUN; }
+    [[nodiscard]] bool is_settled() const { return done || lost; }
   };
 
   struct Surroundings {
@@ -93,6 +94,7 @@ class Run {
   void tell_of_absence(const std::vector<std::string>& nodes);
   void mark_as_ending();
   void send(const Part& part, wire::ToStep order);
+  void send_release(const Part& part);
   [[nodiscard]] wire::StepSpec spec_for(const Part& part);
 
   wire::Job job_;

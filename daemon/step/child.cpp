@@ -6,6 +6,7 @@
 #include <sys/ioctl.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
+#include <sys/signalfd.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -16,7 +17,6 @@
 
 #include "lib/base/clock.h"
 #include "lib/base/error.h"
-#include "lib/base/fd.h"
 #include "lib/base/process.h"
 
 namespace beo::step {
@@ -102,6 +102,14 @@ pid_t fork_child() {
     reset_signals();
   }
   return pid;
+}
+
+Fd watch_signals() {
+  sigset_t watched;
+  sigemptyset(&watched);
+  for (const int number : {SIGCHLD, SIGTERM, SIGINT, SIGHUP}) sigaddset(&watched, number);
+  sigprocmask(SIG_BLOCK, &watched, nullptr);
+  return Fd(signalfd(-1, &watched, SFD_CLOEXEC | SFD_NONBLOCK));
 }
 
 pid_t start_child(const Child& child) {

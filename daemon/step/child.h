@@ -10,6 +10,7 @@
 #include <string>
 #include <vector>
 
+#include "lib/base/fd.h"
 #include "lib/wire/job.pb.h"
 
 namespace beo::step {
@@ -37,5 +38,9 @@ pid_t start_child(const Child& child);
 
 // Forks, with the same ties to the step. Returns 0 in the child.
 pid_t fork_child();
+
+// Blocks SIGCHLD and the signals that ask a process to end, and returns a signalfd for them, which
+// does not block. Children get the defaults back.
+[[nodiscard]] Fd watch_signals();
 
 }  // namespace beo::step

@@ -8,6 +8,7 @@
 #include <csignal>
 #include <cstdio>
 
+#include "daemon/step/child.h"
 #include "lib/base/error.h"
 #include "lib/base/files.h"
 #include "lib/base/memory.h"
@@ -19,14 +20,6 @@ namespace beo::step {
 namespace {
 
 constexpr std::chrono::seconds time_until_rest{5};
-
-Fd watch_signals() {
-  sigset_t watched;
-  sigemptyset(&watched);
-  for (const int number : {SIGCHLD, SIGTERM, SIGINT, SIGHUP}) sigaddset(&watched, number);
-  sigprocmask(SIG_BLOCK, &watched, nullptr);
-  return Fd(signalfd(-1, &watched, SFD_CLOEXEC | SFD_NONBLOCK));
-}
 
 // PATH and LD_PRELOAD cannot hold a colon or a blank, so such a folder gets another name.
 std::string listable_name(const std::string& folder, const Fd& opened) {

@@ -27,15 +27,6 @@ std::string next_word(const Fd& step) {
   return step ? receive_packet(step.get()).data : "";
 }
 
-// sudo passes on the signals that it gets. They must not end the guard before its command.
-Fd watch_deaths() {
-  sigset_t watched;
-  sigemptyset(&watched);
-  for (const int number : {SIGCHLD, SIGTERM, SIGINT, SIGHUP}) sigaddset(&watched, number);
-  sigprocmask(SIG_BLOCK, &watched, nullptr);
-  return Fd(signalfd(-1, &watched, SFD_CLOEXEC));
-}
-
 }  // namespace
 
 int askpass_main(const std::string& socket) {
@@ -56,7 +47,8 @@ int guard_main(const std::string& socket, char** argv) {
   for (; *argv != nullptr; ++argv) child.argv.emplace_back(*argv);
 
   prctl(PR_SET_CHILD_SUBREAPER, 1);
-  const Fd deaths = watch_deaths();
+  // sudo passes on the signals that it gets. They must not end the guard before its command.
+  const Fd deaths = watch_signals();
   const pid_t command = start_child(child);
   Shutdown shutdown;
   std::optional<int> ending;
