@@ -51,7 +51,12 @@ void Proxies::start(const wire::Proxy& request) {
                                                                        : "BEO_LAUNCHER=mpich");
   if (const uint64_t bytes = context_.spec.place().memory_bytes(); is_script && bytes != 0)
     child.cgroup = limits_.try_emplace(request.number(), bytes).first->second.cgroup();
-  running_.try_emplace(request.number(), std::move(child));
+  try {
+    running_.try_emplace(request.number(), std::move(child));
+  } catch (const Error&) {
+    limits_.erase(request.number());  // each limit must have a proxy to watch
+    throw;
+  }
   if (!is_for_stubs) return;
   first_ = request.number();
   deadline_ = Clock::now() + time_to_connect;
