@@ -6,8 +6,6 @@
 #include "lib/client/probe_talk.h"
 #include "lib/hosts/by_cause.h"
 #include "lib/state/boot_units.h"
-#include "lib/state/linger.h"
-#include "lib/wire/problem.h"
 
 namespace beo::cli {
 namespace {

@@ -5,12 +5,11 @@
 
 #include <filesystem>
 
+#include "cli/mpi_choice.h"
 #include "lib/base/error.h"
 #include "lib/base/files.h"
 #include "lib/base/process.h"
 #include "lib/base/text.h"
-
-#include "cli/mpi_choice.h"
 #include "lib/mpi/open_mpi.h"
 #include "lib/mpi/rank_environment.h"
 #include "lib/state/account.h"

@@ -59,7 +59,7 @@ struct Command {
   }
 };
 
-// One in each file of commands/.
+// Defined in commands/.
 Command attach_command();
 Command cp_command();
 Command doctor_command();

@@ -21,7 +21,6 @@ constexpr std::array<std::pair<const char*, const char*>, 9> contradictions{
      {"--script", "--no-mpi"},
      {"--pty", "--array"},
      {"--pty", "--restart"},
-
      {"--mpmd", "--pty"}}};
 
 uint32_t restarts_from(const Arguments& arguments) {

@@ -19,7 +19,6 @@ class NodeOutputs;
 [[nodiscard]] std::string to_json(const wire::Topology& topology, const wire::Sample& sample);
 [[nodiscard]] std::string to_json(const wire::Job& job);
 [[nodiscard]] std::string to_json(const wire::Metrics& metrics);
-
 [[nodiscard]] std::string to_json(const std::vector<HostSlots>& hosts);
 [[nodiscard]] std::string to_json(const std::vector<AddResult>& results);
 [[nodiscard]] std::string to_json(const wire::Job& job, const NodeOutputs& outputs);

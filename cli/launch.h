@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+
 #include "cli/command.h"
 #include "lib/client/head.h"
 

@@ -5,8 +5,8 @@
 
 #include <cerrno>
 #include <csignal>
-
 #include <set>
+
 #include "cli/print.h"
 #include "lib/base/units.h"
 #include "lib/client/words.h"
@@ -14,7 +14,6 @@
 #include "lib/wire/job_facts.h"
 
 namespace beo::cli {
-
 namespace {
 
 std::string how_far_it_came(const wire::Job& exec) {

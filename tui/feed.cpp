@@ -6,7 +6,6 @@
 
 #include "lib/base/text.h"
 #include "lib/client/words.h"
-
 #include "lib/wire/job_facts.h"
 #include "tui/labels.h"
 

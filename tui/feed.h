@@ -29,8 +29,7 @@ class Feed {
   // So that no node goes on measuring for a screen that is not shown. The next tick resumes.
   void hang_up();
 
-  // When the screen should next be drawn, if it is out of date. News from many nodes is gathered
-  // up.
+  // When to draw next, if the screen is out of date. The delay gathers news from many nodes.
   std::optional<Time> draw_at;
 
   // Whether all that has been asked for has come.

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "lib/base/units.h"
-#include "tui/labels.h"
 #include "tui/lists.h"
 #include "tui/views/views.h"
 

@@ -1,6 +1,5 @@
 #include "tui/log_lines.h"
 
-#include <deque>
 #include <map>
 
 #include "lib/joblog/record.h"

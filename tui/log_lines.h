@@ -13,8 +13,7 @@ struct LogLine {
   std::string text;
 };
 
-// From records as they lie in a log. Of a line that a progress bar has redrawn, the last state
-// stays.
+// From records as they lie in a log. A line that a progress bar has redrawn keeps its last state.
 [[nodiscard]] std::vector<LogLine> log_lines(std::string_view records);
 
 }  // namespace beo::tui

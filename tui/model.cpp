@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "lib/client/words.h"
 #include "lib/wire/job_facts.h"
 
 namespace beo::tui {

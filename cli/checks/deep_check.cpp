@@ -3,10 +3,8 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cerrno>
 
 #include "cli/progress.h"
-#include "lib/base/text.h"
 #include "lib/base/units.h"
 #include "lib/client/probe_talk.h"
 #include "lib/share/tree_diff.h"

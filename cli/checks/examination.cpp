@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "lib/base/ipv4.h"
 #include "lib/base/text.h"
 #include "lib/client/probe_talk.h"
 #include "lib/doctor/check.h"

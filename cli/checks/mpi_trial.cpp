@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <array>
-#include <set>
 
 #include "cli/progress.h"
 #include "lib/client/words.h"

@@ -4,7 +4,6 @@
 #include <set>
 
 #include "cli/host_flags.h"
-#include "lib/base/text.h"
 
 namespace beo::cli {
 namespace {
@@ -91,8 +90,8 @@ void Patient::finish_share_check(Findings& findings) {
   findings.warn(
       "share.none", {nodes[0].record().name()},
       Error("no share is known, so none was checked: share.paths names no folder",
-            "name the folder that the machines share in ~/.config/beo/beo.toml: [share] paths = "
-            "[\"/home\"]"));
+            "name the folder that the machines share in ~/.config/beo/beo.toml: "
+            "[share] paths = [\"/home\"]"));
 }
 
 }  // namespace beo::cli

@@ -31,7 +31,6 @@ class Patient {
   wire::Settings settings;
   std::string version;
   std::vector<wire::NodeInfo> nodes;  // the head, and then those chosen that are up
-
   bool home_hangs = false;
 
  private:

@@ -28,8 +28,8 @@ int attach(const Arguments& arguments) {
 Command attach_command() {
   return {"attach",
           "[JOB]",
-          "Follow a job from its recent output, and type to rank 0.\nCtrl-\\ detaches. Ctrl-C "
-          "twice cancels the job.",
+          "Follow a job from its recent output, and type to rank 0.\n"
+          "Ctrl-\\ detaches. Ctrl-C twice cancels the job.",
           "beoctl attach train",
           {{{"--read-only"}, "", "only watch: no input, and Ctrl-C detaches"},
            {{"-l", "--label"}, "", "start each line with its rank"}},

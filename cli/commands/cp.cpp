@@ -66,8 +66,10 @@ int cp(const Arguments& arguments) {
 Command cp_command() {
   return {"cp",
           "FILE... DEST",
-          "Copy files and folders to every node's own disk.\nEach node's copy is checked, and "
-          "appears only when it is whole. A DEST that ends with / is a folder,\nand is created.",
+          "Copy files and folders to every node's own disk.\n"
+          "Each node's copy is checked, and appears only when it is whole. "
+          "A DEST that ends with / is a folder,\n"
+          "and is created.",
           "beoctl cp data /tmp/",
           {{{"-w"}, "HOSTS", "only these nodes"},
            {{"-x"}, "HOSTS", "not these"},

@@ -12,7 +12,6 @@
 #include "lib/base/process.h"
 #include "lib/base/text.h"
 #include "lib/hosts/hostlist.h"
-
 #include "lib/state/mounts.h"
 
 namespace beo::cli {
@@ -64,8 +63,8 @@ int run_doctor(const Arguments& arguments) {
   const auto has_gpus = [](const wire::NodeInfo& node) { return !node.sample().gpus().empty(); };
   if (variable("CUDA_VISIBLE_DEVICES") && std::ranges::any_of(patient.nodes, has_gpus)) {
     findings.warn("gpu.visible", {patient.nodes[0].record().name()},
-                  Error("CUDA_VISIBLE_DEVICES is set in this shell, and ranks do not get it, since "
-                        "cards differ by node",
+                  Error("CUDA_VISIBLE_DEVICES is set in this shell, and ranks do not get it, "
+                        "since cards differ by node",
                         "give each rank its own with: beoctl run --gpus-per-rank 1"));
   }
   const bool measure = arguments.has("--network");
@@ -93,10 +92,9 @@ Command doctor_command() {
   return {
       "doctor",
       "",
-      "Find what is wrong with the cluster, and say how to mend it.\nChecks the share, MPI, the "
-      "network, GPUs and each machine, and runs a small MPI program\non every node. Exits with 1 "
-      "if it "
-      "finds an error.",
+      "Find what is wrong with the cluster, and say how to mend it.\n"
+      "Checks the share, MPI, the network, GPUs and each machine, and runs a small MPI program\n"
+      "on every node. Exits with 1 if it finds an error.",
       "beoctl doctor --network",
       flags,
       run_doctor};

@@ -49,8 +49,8 @@ int exec(const Arguments& arguments) {
 Command exec_command() {
   return {"exec",
           "COMMAND...",
-          "Run a shell command on every node, and show equal output once.\nIt starts in the home "
-          "directory, as with ssh. Ctrl-\\ or a lost connection leaves it running.",
+          "Run a shell command on every node, and show equal output once.\n"
+          "It starts in the home directory, as with ssh. Ctrl-\\ or a lost connection leaves it running.",
           "beoctl exec --sudo apt-get -y install mpich",
           {{{"-w"}, "HOSTS", "only on these nodes"},
            {{"-x"}, "HOSTS", "not on these"},

@@ -56,8 +56,8 @@ int kill(const Arguments& arguments) {
 Command kill_command() {
   return {"kill",
           "JOB",
-          "Cancel a job and wait until it has ended, or send its ranks a signal.\nRanks get "
-          "SIGTERM, and SIGKILL five seconds later.",
+          "Cancel a job and wait until it has ended, or send its ranks a signal.\n"
+          "Ranks get SIGTERM, and SIGKILL five seconds later.",
           "beoctl kill last -s USR1",
           {{{"-s", "--signal"}, "SIGNAL", "send this to every rank; TERM and KILL cancel"},
            {{"-9"}, "", "the same as -s KILL"},

@@ -43,8 +43,8 @@ std::vector<HostSlots> for_plain_mpirun(const std::vector<HostSlots>& hosts,
     }
   }
   std::erase_if(merged, [](const HostSlots& host) { return host.slots == 0; });
-  std::ranges::stable_sort(merged, std::greater(),
-                           &HostSlots::slots);  // many uneven neighbours crash Hydra
+  // Many uneven neighbours crash Hydra.
+  std::ranges::stable_sort(merged, std::greater(), &HostSlots::slots);
   return merged;
 }
 

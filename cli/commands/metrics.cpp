@@ -23,8 +23,8 @@ int metrics(const Arguments& arguments) {
 Command metrics_command() {
   return {"metrics",
           "",
-          "Print figures on nodes, GPUs, share and jobs, for Prometheus.\nWith metrics.port in the "
-          "configuration, the controller serves them too.",
+          "Print figures on nodes, GPUs, share and jobs, for Prometheus.\n"
+          "With metrics.port in the configuration, the controller serves them too.",
           "beoctl metrics | grep beo_node_up",
           {json_flag()},
           metrics};

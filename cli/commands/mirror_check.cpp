@@ -58,8 +58,8 @@ Command mirror_check_command() {
                {{"--deep"}, "PATH", "also compare this tree, with the contents of its files"});
   return {"mirror check",
           "",
-          "Prove that every node sees the head's share, or say why one does not.\nExits with 1 if "
-          "it finds an error.",
+          "Prove that every node sees the head's share, or say why one does not.\n"
+          "Exits with 1 if it finds an error.",
           "beoctl mirror check --deep /mirror/project",
           flags,
           mirror_check};

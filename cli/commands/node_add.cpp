@@ -84,9 +84,9 @@ int add(const Arguments& arguments) {
 Command node_add_command() {
   return {"node add",
           "[HOSTS...]",
-          "Add machines to the cluster, over SSH.\nCopies the agent to each one's local disk and "
-          "starts it. It asks once\nfor new host keys, a passphrase or a password. Running it "
-          "again is harmless.",
+          "Add machines to the cluster, over SSH.\n"
+          "Copies the agent to each one's local disk and starts it. It asks once\n"
+          "for new host keys, a passphrase or a password. Running it again is harmless.",
           "beoctl node add 'node[1-3]' alice@gpu1",
           {{{"-f"}, "FILE", "add the hosts of a machinefile, with its counts as slots"},
            {{"--slots"}, "N", "ranks that each may hold (default: its physical cores)"},

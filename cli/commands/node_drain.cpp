@@ -2,7 +2,7 @@
 #include "cli/host_flags.h"
 #include "cli/json.h"
 #include "cli/print.h"
-#include "lib/client/words.h"
+#include "lib/hosts/hostlist.h"
 
 namespace beo::cli {
 namespace {

@@ -59,8 +59,8 @@ Command rerun_command() {
   flags.push_back({{"--failed"}, "", "of an array, only the tasks that did not succeed"});
   return {"rerun",
           "[JOB]",
-          "Run a job again, as a new job.\nIt gets the same command, directory, environment and "
-          "limits, and is placed anew.",
+          "Run a job again, as a new job.\n"
+          "It gets the same command, directory, environment and limits, and is placed anew.",
           "beoctl rerun last",
           flags,
           rerun,

@@ -1,5 +1,3 @@
-#include <fmt/core.h>
-#include <unistd.h>
 
 #include <filesystem>
 
@@ -9,10 +7,8 @@
 #include "cli/json.h"
 #include "cli/launch.h"
 #include "cli/print.h"
-#include "lib/base/files.h"
 #include "lib/base/process.h"
 #include "lib/base/text.h"
-#include "lib/base/units.h"
 #include "lib/client/line_folder.h"
 #include "lib/client/words.h"
 #include "lib/mpi/launcher.h"
@@ -120,15 +116,14 @@ Command run_command() {
                {{{"-J", "--name"}, "NAME", "name the job (default: the program's name)"},
                 {{"-D", "-wdir"}, "DIR", "run in this directory"},
                 {{"-e", "--env"}, "NAME=VALUE", "set a variable"},
-
                 {{"--pty"}, "", "give rank 0 this terminal, for full-screen programs"},
                 {{"--no-check"}, "", "skip the checks before the launch"},
                 {{"--dry-run"}, "", "show placement, machinefile and command"},
                 {{"--json"}, "", "with --dry-run, print JSON"}});
   return {"run",
           "PROGRAM [ARG...]",
-          "Start a job and show its output.\nCtrl-C cancels it. Ctrl-\\ or a lost connection "
-          "leaves it running.",
+          "Start a job and show its output.\n"
+          "Ctrl-C cancels it. Ctrl-\\ or a lost connection leaves it running.",
           "beoctl run -np 11 th mlaunch.lua",
           flags,
           run,

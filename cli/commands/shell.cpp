@@ -19,7 +19,6 @@ int shell(const Arguments& arguments) {
   spec.mutable_demand()->add_include(arguments.operands[0]);
   spec.mutable_demand()->set_takes_no_slot(true);
   spec.mutable_stdio()->set_interactive(true);
-
   return launch(head, std::move(spec), arguments);
 }
 
@@ -28,8 +27,8 @@ int shell(const Arguments& arguments) {
 Command shell_command() {
   return {"shell",
           "HOST",
-          "Open a shell on a node, in a session that can be left and attached again.\nIt takes no "
-          "slot, and works on a drained node.",
+          "Open a shell on a node, in a session that can be left and attached again.\n"
+          "It takes no slot, and works on a drained node.",
           "beoctl shell node2",
           {{{"-D"}, "DIR", "start in this directory instead of the current one"}},
           shell,

@@ -2,8 +2,6 @@
 
 #include "cli/command.h"
 #include "cli/print.h"
-#include "lib/base/process.h"
-#include "lib/base/text.h"
 #include "lib/client/terminal.h"
 #include "tui/dashboard.h"
 

@@ -167,7 +167,6 @@ std::vector<CopyResult> gather(client::ProbeTalk& talk, const std::vector<std::s
     is_over ? void(sources.erase(i))
             : ask_for_parts(talk, i, nodes[i], is_first ? parts_in_transit(2 * nodes.size()) : 1);
   }
-
   return results;
 }
 

@@ -4,9 +4,9 @@
 
 #include <cerrno>
 #include <csignal>
+#include <filesystem>
 #include <thread>
 
-#include <filesystem>
 #include "lib/base/environment.h"
 #include "lib/base/files.h"
 #include "lib/base/poller.h"

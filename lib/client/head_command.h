@@ -1,5 +1,4 @@
-// beoctl, started on a distant head by the user's login shell, which gives it the login
-// environment.
+// beoctl, started on a distant head by the user's login shell, so that it has that environment.
 #pragma once
 
 #include <optional>

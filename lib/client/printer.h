@@ -3,11 +3,11 @@
 #include <unistd.h>
 
 #include <deque>
+#include <functional>
 #include <optional>
 #include <set>
 #include <string>
 
-#include <functional>
 #include "lib/client/line_folder.h"
 #include "lib/client/line_weaver.h"
 #include "lib/joblog/terminal_modes.h"
@@ -42,11 +42,11 @@ class Printer {
   [[nodiscard]] bool has_marked_a_gap() const { return marked_a_gap_; }
   [[nodiscard]] bool has_unwritten() const { return !unwritten_.empty(); }
 
-  // Blocks until all is written or a signal comes. Returns errno, and drops the text, on a failure.
   struct Failure {
     bool is_stderr;
-    int cause;
+    int cause;  // an errno
   };
+  // Blocks until all is written or a signal comes. Drops a text that cannot be written.
   [[nodiscard]] std::optional<Failure> write();
 
   // Drops the job's output from now on.

@@ -1,4 +1,5 @@
 #include "lib/client/probe_talk.h"
+
 #include "lib/base/units.h"
 #include "lib/wire/problem.h"
 

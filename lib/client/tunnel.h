@@ -13,7 +13,8 @@ namespace beo::client {
 inline constexpr Millis tunnel_heartbeat{2000};
 
 // Returns at once. The first reply on the socket is LinkNews, and so is the last after a failure.
-// A failure `is_a_retry` is told only after a pause, so that a caller may simply try again.
+// If it `is_a_retry` and fails, the socket ends only after a pause, so that a caller may simply
+// try again.
 [[nodiscard]] Fd start_tunnel(const DistantHead& head, bool is_a_retry);
 
 }  // namespace beo::client

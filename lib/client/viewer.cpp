@@ -7,14 +7,12 @@
 #include <thread>
 
 #include "lib/base/error.h"
-#include "lib/base/files.h"
 #include "lib/base/poller.h"
 #include "lib/base/random.h"
 #include "lib/base/text.h"
 #include "lib/client/signals.h"
 #include "lib/client/stdin_source.h"
 #include "lib/client/terminal.h"
-
 #include "lib/wire/job_facts.h"
 
 namespace beo::client {
@@ -298,7 +296,6 @@ class Viewer {
   bool input_open_ = false;
   bool finished_ = false;
   bool leaving_ = false;
-
   bool stderr_failed_ = false;
 };
 

@@ -24,7 +24,7 @@ struct ViewOptions {
   // Called often with the job, and with null before anything is printed.
   std::function<void(const wire::Job*)> on_progress;
   bool ends_with_caller = false;  // SIGTERM cancels: the job that started this one is ending
-  bool leaves_stdin = false;      // a feeder reads it
+  bool leaves_stdin = false;      // a feeder reads it, or the job takes none
   bool tells_progress = false;    // why the job waits, and warnings about its placement
   bool full_screen = false;       // for an interactive job, put the terminal in raw mode
 };
@@ -41,7 +41,7 @@ struct ViewEnd {
   wire::Job job;
   bool missed_output = false;
   bool has_cut_input = false;  // it left in the middle of a pipe
-  int write_error = 0;         // the first errno from stdout
+  int write_error = 0;         // the errno from stdout
 };
 
 [[nodiscard]] ViewEnd view(Head& head, Connection connection, ViewOptions options);

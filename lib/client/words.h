@@ -1,9 +1,8 @@
-// The words for states and commands that tables and JSON share.
+// The words for states and commands that tables, JSON and the dashboard share.
 #pragma once
 
 #include <map>
 #include <string>
-#include <vector>
 
 #include "lib/base/clock.h"
 #include "lib/wire/control.pb.h"
@@ -13,11 +12,12 @@ namespace beo {
 [[nodiscard]] std::string state_of(const wire::NodeInfo& node);
 [[nodiscard]] std::string state_of(const wire::Job& job);
 
-// Why it waits, or why it ended as it did.
 // "40 of 100 tasks done, 2 failed, 8 running".
 [[nodiscard]] std::string progress_of(const wire::TaskCounts& tasks);
 
+// Why it waits, or why it ended as it did.
 [[nodiscard]] std::string reason_of(const wire::Job& job);
+
 [[nodiscard]] std::string command_line(const wire::Job& job);
 [[nodiscard]] std::string nodes_of(const wire::Job& job);
 [[nodiscard]] Millis run_time(const wire::Job& job);
@@ -30,7 +30,7 @@ struct RankFacts {
 };
 [[nodiscard]] std::map<uint32_t, RankFacts> ranks_of(const wire::Job& job);
 
-// "4 nodes: 3 up, 1 down (node2); 2 of 12 slots in use".
+// "3 nodes up, 1 down (node2); 2 of 12 slots in use".
 [[nodiscard]] std::string summary_of(const wire::Status& status);
 
 }  // namespace beo

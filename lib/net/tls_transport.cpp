@@ -54,7 +54,6 @@ class Encrypted final : public Transport {
         return true;
       }
       reader.filled(count);
-
       if (SSL_has_pending(session_.get()) == 0) return false;
     }
     return true;

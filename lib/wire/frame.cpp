@@ -10,7 +10,6 @@
 #include "lib/base/error.h"
 
 namespace beo::wire {
-
 namespace {
 
 constexpr size_t length_bytes = sizeof(uint32_t);

@@ -1,8 +1,8 @@
 #pragma once
 
 #include <string>
-
 #include <vector>
+
 #include "lib/base/error.h"
 #include "lib/wire/job.pb.h"
 #include "lib/wire/task_id.h"

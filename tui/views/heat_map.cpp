@@ -4,7 +4,6 @@
 
 #include "tui/labels.h"
 #include "tui/views/views.h"
-#include "tui/widgets/meter.h"
 #include "tui/widgets/table.h"
 
 namespace beo::tui {

@@ -5,7 +5,6 @@
 
 #include "lib/base/text.h"
 #include "lib/base/units.h"
-#include "tui/labels.h"
 #include "tui/views/views.h"
 #include "tui/widgets/meter.h"
 

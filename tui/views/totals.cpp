@@ -4,7 +4,6 @@
 #include <array>
 
 #include "lib/hosts/hostlist.h"
-#include "lib/wire/share_facts.h"
 #include "tui/labels.h"
 #include "tui/views/views.h"
 #include "tui/widgets/meter.h"

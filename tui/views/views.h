@@ -1,7 +1,6 @@
 // Each of these draws one part of a frame, within the area that it is given.
 #pragma once
 
-#include <optional>
 #include <vector>
 
 #include "tui/frame.h"
