@@ -14,6 +14,7 @@
 #include "lib/ssh/questions.h"
 #include "lib/state/account.h"
 #include "lib/state/head_pointer.h"
+#include "lib/wire/node_facts.h"
 
 namespace beo::cli {
 namespace {
@@ -148,10 +149,7 @@ std::vector<AddResult> add_nodes(client::Head& head, std::vector<wire::NodeRecor
   retry_known_nodes(round, eligible);
   if (options.asks) retry_with_answers(round, eligible);
 
-  const auto is_remote = [](const wire::NodeInfo& node) {
-    return node.record().kind() == wire::REMOTE;
-  };
-  if (!variable("BEO_STATE_DIR") && std::ranges::any_of(round.status.nodes(), is_remote))
+  if (!variable("BEO_STATE_DIR") && std::ranges::any_of(round.status.nodes(), wire::is_remote))
     write_head_pointer();
   std::vector<AddResult> results;
   std::ranges::transform(all, std::back_inserter(results), &Applicant::result);

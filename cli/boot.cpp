@@ -6,6 +6,7 @@
 #include "lib/client/probe_talk.h"
 #include "lib/hosts/by_cause.h"
 #include "lib/state/boot_units.h"
+#include "lib/wire/node_facts.h"
 
 namespace beo::cli {
 namespace {
@@ -21,7 +22,7 @@ std::vector<HostError> set_agent_units(client::Head& head, const wire::Status& s
                                        const std::string& text) {
   std::vector<std::string> nodes;
   for (const auto& node : status.nodes()) {
-    if (node.record().kind() == wire::REMOTE) nodes.push_back(node.record().name());
+    if (wire::is_remote(node)) nodes.push_back(node.record().name());
   }
   wire::ToProbe question;
   question.mutable_boot_unit()->set_name(agent_unit_name(status.cluster()));

@@ -63,13 +63,17 @@ std::vector<std::string> given_variables(const std::vector<std::string>& entries
   return variables;
 }
 
+void set_environment(wire::Command& command, const Environment& environment) {
+  command.clear_environment();
+  for (auto& entry : environment.entries()) command.add_environment(std::move(entry));
+}
+
 wire::Command with_program(wire::Command command, const std::vector<std::string>& argv,
                            const std::vector<std::string>& variables) {
   command.mutable_argv()->Assign(argv.begin(), argv.end());
   Environment environment(command.environment());
   for (const std::string& entry : given_variables(variables)) environment.put(entry);
-  command.clear_environment();
-  for (auto& entry : environment.entries()) command.add_environment(std::move(entry));
+  set_environment(command, environment);
   return command;
 }
 
@@ -89,15 +93,11 @@ wire::Login own_login(const wire::Describe& wish, client::Head& head) {
   login.set_beoctl(own_folder() + "/beoctl");
   if (wish.is_script()) login.set_open_mpi_has_interfaces(open_mpi_has_interfaces(""));
   if (wish.mpi().empty()) return login;
-  wire::Command command = login.command();
-  *command.mutable_argv() = wish.argv();
-  command.mutable_environment()->MergeFrom(wish.variables());
-  const Environment environment(command.environment());
-  command.clear_environment();
-  for (auto& entry : environment.entries()) command.add_environment(std::move(entry));
-  login.set_mpirun(wish.mpi() == "auto"
-                       ? fitting_mpirun(command)
-                       : named_mpirun(wish.mpi(), environment.get("PATH").value_or("")));
+  const wire::Command command =
+      with_program(login.command(), {wish.argv().begin(), wish.argv().end()},
+                   {wish.variables().begin(), wish.variables().end()});
+  const std::string path = Environment(command.environment()).get("PATH").value_or("");
+  login.set_mpirun(wish.mpi() == "auto" ? fitting_mpirun(command) : named_mpirun(wish.mpi(), path));
   if (open_mpi::is_launcher(login.mpirun()))
     login.set_open_mpi_has_interfaces(open_mpi_has_interfaces(login.mpirun()));
   return login;
@@ -123,7 +123,7 @@ wire::Command own_command(const std::string& directory) {
   environment.remove_names_if(
       [](const std::string& name) { return name == client::head_variable; });
   environment.set("PWD", directory);
-  for (auto& entry : environment.entries()) command.add_environment(std::move(entry));
+  set_environment(command, environment);
 
   const mode_t mask = umask(0);
   umask(mask);

@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "lib/base/environment.h"
 #include "lib/client/head.h"
 
 namespace beo::cli {
@@ -24,6 +25,8 @@ namespace beo::cli {
 
 // From the values of -e: NAME=value, or NAME to carry over this process's.
 [[nodiscard]] std::vector<std::string> given_variables(const std::vector<std::string>& entries);
+
+void set_environment(wire::Command& command, const Environment& environment);
 
 // Adds a program and the values of -e to a login.
 [[nodiscard]] wire::Command with_program(wire::Command command,

@@ -61,8 +61,8 @@ std::string named_mpirun(const std::string& choice, const std::string& path) {
 }
 
 std::string usual_mpirun(const std::string& path) {
-  return search_launcher(path, MpiKind::mpich)
-      .value_or(search_launcher(path, MpiKind::open_mpi).value_or(""));
+  if (auto found = search_launcher(path, MpiKind::mpich)) return *found;
+  return search_launcher(path, MpiKind::open_mpi).value_or("");
 }
 
 std::string fitting_mpirun(const wire::Command& command) {

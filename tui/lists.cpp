@@ -129,6 +129,10 @@ std::string words_of(const Model& model, const wire::NodeInfo& node) {
                      jobs_label(model, node));
 }
 
+std::string words_of(const wire::ProcessUse& process) {
+  return fmt::format("{} {} {}", process.pid(), process.user(), process.name());
+}
+
 std::string words_of(const wire::Job& job) {
   std::string words =
       fmt::format("{} {} {} {}", job.id(), job.name(), state_of(job), command_line(job));
@@ -159,7 +163,7 @@ std::vector<ProcessPointer> listed_processes(const Model& model, const State& st
   const Pane& pane = state.pane(View::node);
   std::vector<ProcessPointer> processes;
   for (const wire::ProcessUse& it : activity->processes()) {
-    if (matches(fmt::format("{} {} {}", it.pid(), it.user(), it.name()), pane.filter))
+    if (matches(words_of(it), pane.filter))
       processes.push_back(&it);
   }
   return arranged(std::move(processes), process_orders(), model, pane);
@@ -196,7 +200,7 @@ std::vector<Item> items_of(View view, const Model& model, const State& state) {
     // By row, as in htop: following a process through the sort would turn the pages by itself.
     for (const ProcessPointer it : listed_processes(model, state))
       items.push_back({std::to_string(items.size()),
-                       fmt::format("{} {} {}", it->pid(), it->user(), it->name())});
+                       words_of(*it)});
   } else if (view == View::job) {
     for (const RankRow& row : listed_ranks(model, state))
       items.push_back(

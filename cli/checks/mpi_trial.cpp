@@ -10,6 +10,7 @@
 #include "lib/doctor/trial_report.h"
 #include "lib/doctor/trial_words.h"
 #include "lib/joblog/record.h"
+#include "lib/wire/node_facts.h"
 
 namespace beo::cli {
 namespace {
@@ -26,10 +27,7 @@ bool is_unfit(const Findings& findings, const std::string& node) {
 // Practice nodes talk through memory, beside which any real link would look slow.
 std::vector<std::string> nodes_to_try(const Patient& patient, const Findings& findings,
                                       bool measure) {
-  const auto is_remote = [](const wire::NodeInfo& it) {
-    return it.record().kind() == wire::REMOTE;
-  };
-  const bool skips_practice = measure && std::ranges::any_of(patient.nodes, is_remote);
+  const bool skips_practice = measure && std::ranges::any_of(patient.nodes, wire::is_remote);
   std::string architecture;
   std::vector<std::string> nodes;
   for (const wire::NodeInfo& node : patient.nodes) {

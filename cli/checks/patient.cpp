@@ -4,6 +4,7 @@
 #include <set>
 
 #include "cli/host_flags.h"
+#include "lib/wire/node_facts.h"
 
 namespace beo::cli {
 namespace {
@@ -83,10 +84,7 @@ void Patient::start_share_check() {
 
 void Patient::finish_share_check(Findings& findings) {
   findings.add(share_check_->await(Time::max())->findings());
-  const auto is_remote = [](const wire::NodeInfo& node) {
-    return node.record().kind() == wire::REMOTE;
-  };
-  if (!settings.share_paths().empty() || std::ranges::none_of(nodes, is_remote)) return;
+  if (!settings.share_paths().empty() || std::ranges::none_of(nodes, wire::is_remote)) return;
   findings.warn(
       "share.none", {nodes[0].record().name()},
       Error("no share is known, so none was checked: share.paths names no folder",

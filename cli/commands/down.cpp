@@ -6,6 +6,7 @@
 #include "lib/client/head.h"
 #include "lib/state/controller_folder.h"
 #include "lib/state/folder.h"
+#include "lib/wire/node_facts.h"
 
 namespace beo::cli {
 namespace {
@@ -34,7 +35,7 @@ int down(const Arguments& arguments) {
 
   std::vector<std::string> missed;
   for (const auto& node : last.nodes()) {
-    if (!node.linked() && node.record().kind() == wire::REMOTE)
+    if (!node.linked() && wire::is_remote(node))
       missed.push_back(node.record().name());
   }
   print(arguments.has("--json") ? stopped_json(missed) : "the cluster is stopped\n");

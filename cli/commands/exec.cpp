@@ -18,8 +18,7 @@ wire::Command shell_call(const Arguments& arguments, client::Head& head) {
   wire::Command command = login_despite_hangs(arguments.text("-D").value_or(""), head);
   Environment environment(command.environment());
   environment.remove_names_if(std::not_fn(is_for_every_login));
-  command.clear_environment();
-  for (auto& entry : environment.entries()) command.add_environment(std::move(entry));
+  set_environment(command, environment);
   return with_program(
       std::move(command),
       {"bash", arguments.has("--login") ? "-lc" : "-c", "--", join(arguments.operands, " ")}, {});
@@ -50,7 +49,8 @@ Command exec_command() {
   return {"exec",
           "COMMAND...",
           "Run a shell command on every node, and show equal output once.\n"
-          "It starts in the home directory, as with ssh. Ctrl-\\ or a lost connection leaves it running.",
+          "It starts in the home directory, as with ssh. "
+          "Ctrl-\\ or a lost connection leaves it running.",
           "beoctl exec --sudo apt-get -y install mpich",
           {{{"-w"}, "HOSTS", "only on these nodes"},
            {{"-x"}, "HOSTS", "not on these"},

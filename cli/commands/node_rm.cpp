@@ -11,18 +11,17 @@
 #include "lib/state/boot_units.h"
 #include "lib/state/head_pointer.h"
 #include "lib/state/revival_key.h"
+#include "lib/wire/node_facts.h"
 
 namespace beo::cli {
 namespace {
-
-bool is_remote(const wire::NodeInfo& node) { return node.record().kind() == wire::REMOTE; }
 
 // What `node add` put in the home directory is shared by all nodes, so it goes with the last.
 void tidy_home(client::Connection& controller) {
   wire::Request request;
   request.set_status(true);
   const wire::Status status = controller.call(request).status();
-  if (std::ranges::any_of(status.nodes(), is_remote)) return;
+  if (std::ranges::any_of(status.nodes(), wire::is_remote)) return;
   if (!variable("BEO_STATE_DIR")) remove_head_pointer();
   try {
     remove_unit(agent_unit_name(status.cluster()));
@@ -50,7 +49,7 @@ int remove(const Arguments& arguments) {
   request.mutable_remove()->set_force(arguments.has("--force"));
   client::Connection controller = head.connect();
   const wire::NodeList removed = controller.call(request).nodes();
-  if (std::ranges::any_of(removed.nodes(), is_remote)) tidy_home(controller);
+  if (std::ranges::any_of(removed.nodes(), wire::is_remote)) tidy_home(controller);
 
   std::vector<std::string> names;
   std::vector<HostError> missed;

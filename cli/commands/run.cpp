@@ -39,7 +39,6 @@ wire::JobSpec spec_from(const Arguments& arguments, client::Head& head) {
   apply_job_flags(spec, arguments);
   spec.set_skip_checks(arguments.has("--no-check"));
   spec.mutable_stdio()->set_interactive(arguments.has("--pty"));
-  spec.set_calling_step(variable(step_variable).value_or(""));
   wire::Describe wish;
   wish.set_config(true);
   wish.set_is_script(spec.is_script());
@@ -84,6 +83,8 @@ std::string describe_plan(const wire::Job& job, const wire::JobSpec& spec) {
 int dry_run(client::Head& head, const wire::JobSpec& spec, bool json) {
   wire::Request request;
   *request.mutable_plan() = spec;
+  // Inside a script, the plan is for its slots.
+  request.mutable_plan()->set_calling_step(variable(step_variable).value_or(""));
   const wire::Job job = head.connect().call(request).job();
   for (const auto& warning : job.placement().warnings()) say("warning: " + warning);
   if (json) {

@@ -7,6 +7,7 @@
 #include "lib/client/words.h"
 #include "lib/schedule/place.h"
 #include "lib/state/linger.h"
+#include "lib/wire/node_facts.h"
 
 namespace beo::cli {
 namespace {
@@ -18,7 +19,7 @@ void start_missing_agents(client::Head& head, const wire::Status& status) {
   std::vector<wire::NodeRecord> missing;
   for (const auto& node : status.nodes()) {
     if (node.linked()) continue;
-    if (node.record().kind() == wire::REMOTE) {
+    if (wire::is_remote(node)) {
       missing.emplace_back().set_name(node.record().name());
     } else {
       say(node.record().name() + " is down: " + node.note());

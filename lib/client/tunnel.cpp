@@ -107,10 +107,10 @@ Fd start_tunnel(const DistantHead& head, bool is_a_retry) {
     throw_errno("cannot create a socket");
   Fd ours(ends[0]);
   const Fd theirs(ends[1]);
-  const pid_t parent = fork();
-  if (parent < 0) throw_errno("cannot start a process");
-  if (parent > 0) {
-    wait_for(parent);
+  const pid_t child = fork();
+  if (child < 0) throw_errno("cannot start a process");
+  if (child > 0) {
+    wait_for(child);
     return ours;
   }
   setsid();

@@ -177,12 +177,9 @@ class Viewer {
     printer_.describe_ranks(job);
     if (!options_.tells_progress) return;
     if (job.wait_reason() != before.wait_reason() && !job.wait_reason().empty()) {
-      if (job.attempt() > 1)
-        printer_.say(fmt::format("job {}: {}", wire::job_label(job.id()), job.wait_reason()));
-      else
-        printer_.say(fmt::format("job {}{}: {}", wire::job_label(job.id()),
-                                 job.state() == wire::QUEUED ? " is queued" : "",
-                                 job.wait_reason()));
+      const bool is_queued = job.state() == wire::QUEUED && job.attempt() <= 1;
+      printer_.say(fmt::format("job {}{}: {}", wire::job_label(job.id()),
+                               is_queued ? " is queued" : "", job.wait_reason()));
     }
     if (options_.role == Role::launcher && !before.has_placement()) {
       for (const auto& warning : job.placement().warnings()) printer_.say("warning: " + warning);

@@ -28,7 +28,7 @@ Span remark_on(const Model& model, const wire::Job& job) {
   return troubled > 0 ? first : Span{command_line(job)};
 }
 
-int draw_job_table(Frame& frame, Rect area, const std::vector<const wire::Job*>& jobs,
+void draw_job_table(Frame& frame, Rect area, const std::vector<const wire::Job*>& jobs,
                    const Model& model, const Pane* pane) {
   int id_width = 3;
   int name_width = 4;
@@ -73,7 +73,7 @@ int draw_job_table(Frame& frame, Rect area, const std::vector<const wire::Job*>&
        }},
       {"COMMAND OR REASON", area.width >= 78 ? 28 : 20, 6, 400, false,
        [&](size_t i) { return remark_on(model, *jobs[i]); }}};
-  return draw_table(frame, area, std::move(table));
+  draw_table(frame, area, std::move(table));
 }
 
 }  // namespace
@@ -95,12 +95,12 @@ void draw_jobs(Frame& frame, Rect area, const Model& model, const State& state) 
   draw_job_table(frame, area, listed_jobs(model, pane), model, &pane);
 }
 
-int draw_active_jobs(Frame& frame, Rect area, const Model& model) {
+void draw_active_jobs(Frame& frame, Rect area, const Model& model) {
   std::vector<const wire::Job*> jobs = listed_jobs(model, {});
   // The finished ones only fill what room is left.
   const int room = frame.is_printout ? 0 : area.height - 1;
   jobs.resize(std::min<size_t>(jobs.size(), std::max(room, model.overview.active_size())));
-  return draw_job_table(frame, area, jobs, model, nullptr);
+  draw_job_table(frame, area, jobs, model, nullptr);
 }
 
 }  // namespace beo::tui

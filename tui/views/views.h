@@ -12,13 +12,13 @@ using Nodes = std::vector<const wire::NodeInfo*>;
 void draw_cluster(Frame& frame, Rect area, const Model& model, const State& state);
 void draw_node(Frame& frame, Rect area, const Model& model, const State& state);
 void draw_jobs(Frame& frame, Rect area, const Model& model, const State& state);
+void draw_active_jobs(Frame& frame, Rect area, const Model& model);
 void draw_job(Frame& frame, Rect area, const Model& model, const State& state);
 void draw_help(Frame& frame, Rect area, int scroll);
 void draw_dialog(Frame& frame, Rect area, const Dialog& dialog);
 
 // Those that return a number return the rows that they used.
 int draw_totals(Frame& frame, Rect area, const Model& model);
-int draw_active_jobs(Frame& frame, Rect area, const Model& model);
 
 // The cluster view's three layouts.
 enum class CardFit { none, cramped, full };
