@@ -9,6 +9,7 @@
 
 #include "lib/base/process.h"
 #include "lib/client/terminal.h"
+#include "lib/wire/task_id.h"
 #include "tui/feed.h"
 #include "tui/keys.h"
 #include "tui/screen.h"
@@ -104,7 +105,7 @@ class Dashboard {
   void attach(uint64_t job) {
     feed_.hang_up();
     Screen::leave();
-    const std::string id = std::to_string(job);
+    const std::string id = wire::job_label(job);
     const pid_t child = fork();
     if (child == 0) {
       reset_signals();

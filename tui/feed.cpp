@@ -198,7 +198,7 @@ void Feed::ask_for_log(uint64_t job, Time now) {
       (is_shown && ((log_is_final_ && records_ == shown_records_) || now < next_log_)))
     return;
   wire::Request request;
-  request.mutable_watch()->set_job(std::to_string(awaited_log_ = job));
+  request.mutable_watch()->set_job(wire::job_label(awaited_log_ = job));
   request.mutable_watch()->set_tail_lines(log_lines_asked);
   request.mutable_watch()->set_tail_bytes(log_bytes_asked);
   controller_->send(request);

@@ -3,6 +3,7 @@
 #include "cli/command.h"
 #include "cli/print.h"
 #include "lib/client/terminal.h"
+#include "lib/wire/job_facts.h"
 #include "tui/dashboard.h"
 
 namespace beo::cli {
@@ -24,7 +25,10 @@ tui::State first_state(const Arguments& arguments, client::Head& head, tui::Mode
     request.set_show(*job);
     state.view = tui::View::job;
     model.named_job = ask().job();
-    state.pane(tui::View::jobs).selected = std::to_string(model.named_job.id());
+    // The overview has a task that is still running only as part of its array.
+    const uint64_t id = model.named_job.id();
+    state.pane(tui::View::jobs).selected =
+        std::to_string(wire::has_ended(model.named_job) ? id : wire::whole_job(id));
   } else if (arguments.has("--jobs")) {
     state.view = tui::View::jobs;
   }

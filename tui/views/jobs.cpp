@@ -86,7 +86,7 @@ void draw_jobs(Frame& frame, Rect area, const Model& model, const State& state) 
       job != nullptr && area.height >= 12 && !frame.is_printout) {
     Rect foot = area.take_bottom(3);
     draw_rule(frame.canvas, foot.take_top(1),
-              {{std::to_string(job->id()) + " " + printable(job->name()), Ink::strong}});
+              {{wire::job_label(job->id()) + " " + printable(job->name()), Ink::strong}});
     frame.canvas.write(foot.take_top(1).inset(1, 0),
                        {{job->directory() + "$ ", Ink::faint}, {command_line(*job)}});
     if (const Span remark = remark_on(model, *job); remark.text != command_line(*job))
