@@ -163,8 +163,7 @@ std::vector<ProcessPointer> listed_processes(const Model& model, const State& st
   const Pane& pane = state.pane(View::node);
   std::vector<ProcessPointer> processes;
   for (const wire::ProcessUse& it : activity->processes()) {
-    if (matches(words_of(it), pane.filter))
-      processes.push_back(&it);
+    if (matches(words_of(it), pane.filter)) processes.push_back(&it);
   }
   return arranged(std::move(processes), process_orders(), model, pane);
 }
@@ -199,8 +198,7 @@ std::vector<Item> items_of(View view, const Model& model, const State& state) {
   } else if (view == View::node) {
     // By row, as in htop: following a process through the sort would turn the pages by itself.
     for (const ProcessPointer it : listed_processes(model, state))
-      items.push_back({std::to_string(items.size()),
-                       words_of(*it)});
+      items.push_back({std::to_string(items.size()), words_of(*it)});
   } else if (view == View::job) {
     for (const RankRow& row : listed_ranks(model, state))
       items.push_back(

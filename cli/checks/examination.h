@@ -1,6 +1,5 @@
 #pragma once
 
-
 #include "cli/checks/patient.h"
 
 namespace beo::cli {

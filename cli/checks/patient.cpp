@@ -85,11 +85,10 @@ void Patient::start_share_check() {
 void Patient::finish_share_check(Findings& findings) {
   findings.add(share_check_->await(Time::max())->findings());
   if (!settings.share_paths().empty() || std::ranges::none_of(nodes, wire::is_remote)) return;
-  findings.warn(
-      "share.none", {nodes[0].record().name()},
-      Error("no share is known, so none was checked: share.paths names no folder",
-            "name the folder that the machines share in ~/.config/beo/beo.toml: "
-            "[share] paths = [\"/home\"]"));
+  findings.warn("share.none", {nodes[0].record().name()},
+                Error("no share is known, so none was checked: share.paths names no folder",
+                      "name the folder that the machines share in ~/.config/beo/beo.toml: "
+                      "[share] paths = [\"/home\"]"));
 }
 
 }  // namespace beo::cli

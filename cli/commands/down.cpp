@@ -35,8 +35,7 @@ int down(const Arguments& arguments) {
 
   std::vector<std::string> missed;
   for (const auto& node : last.nodes()) {
-    if (!node.linked() && wire::is_remote(node))
-      missed.push_back(node.record().name());
+    if (!node.linked() && wire::is_remote(node)) missed.push_back(node.record().name());
   }
   print(arguments.has("--json") ? stopped_json(missed) : "the cluster is stopped\n");
   if (!missed.empty())

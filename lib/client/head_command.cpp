@@ -23,15 +23,15 @@ constexpr std::string_view in_login_shell =
 std::string call_of(const DistantHead& head, const std::vector<std::string>& words) {
   std::string call;
   for (const std::string& word : words) call += " " + shell_quote(word);
-  const std::string script = fmt::format(
-      R"sh(exec <&7 >&8 7<&- 8>&-; unset BEO_SCRIPT; export BEO_HEAD={}; cd; )sh"
-      R"sh({}for p in "$(command -v beoctl)" "$HOME/.local/bin/beoctl" {}; do )sh"
-      R"sh([ -x "$p" ] && printf "{}" >&2 && printf "{}" && exec "$p"{}; )sh"
-      R"sh(done; exit {})sh",
-      called_as_head,
-      head.was_named ? "" : "cd " + shell_quote(variable("PWD").value_or(".")) + "; ",
-      shell_quote(own_folder() + "/beoctl"), start_of_stderr, start_of_stdout, call,
-      exit_code::not_found);
+  const std::string script =
+      fmt::format(R"sh(exec <&7 >&8 7<&- 8>&-; unset BEO_SCRIPT; export BEO_HEAD={}; cd; )sh"
+                  R"sh({}for p in "$(command -v beoctl)" "$HOME/.local/bin/beoctl" {}; do )sh"
+                  R"sh([ -x "$p" ] && printf "{}" >&2 && printf "{}" && exec "$p"{}; )sh"
+                  R"sh(done; exit {})sh",
+                  called_as_head,
+                  head.was_named ? "" : "cd " + shell_quote(variable("PWD").value_or(".")) + "; ",
+                  shell_quote(own_folder() + "/beoctl"), start_of_stderr, start_of_stdout, call,
+                  exit_code::not_found);
   return fmt::format("/bin/sh -c {} sh {} {}", shell_quote(in_login_shell), shell_quote(script),
                      shell_quote(R"(exec /bin/sh -c "$BEO_SCRIPT")"));
 }

@@ -145,15 +145,17 @@ void draw_job(Frame& frame, Rect area, const Model& model, const State& state) {
   const wire::Job* const job = model.job(state.job());
   if (job == nullptr) {
     canvas.write(area,
-                 fmt::format(" Job {0} is no longer listed; see: beoctl show {0}", wire::job_label(state.job())),
+                 fmt::format(" Job {0} is no longer listed; see: beoctl show {0}",
+                             wire::job_label(state.job())),
                  Ink::faint);
     return;
   }
   if (area.height >= 30 && !frame.is_printout) area.take_top(1);
-  Line title{{fmt::format("{} {}", wire::job_label(job->id()), printable(job->name())), Ink::strong},
-             {" "},
-             state_label(*job),
-             {"  " + age_label(model.run_time_ms(*job))}};
+  Line title{
+      {fmt::format("{} {}", wire::job_label(job->id()), printable(job->name())), Ink::strong},
+      {" "},
+      state_label(*job),
+      {"  " + age_label(model.run_time_ms(*job))}};
   if (job->has_placement())
     title.push_back({"  " + count_of(job->placement().ranks(), "rank") + " on " + nodes_of(*job)});
   canvas.write(area.take_top(1).inset(1, 0), title);

@@ -29,7 +29,7 @@ Span remark_on(const Model& model, const wire::Job& job) {
 }
 
 void draw_job_table(Frame& frame, Rect area, const std::vector<const wire::Job*>& jobs,
-                   const Model& model, const Pane* pane) {
+                    const Model& model, const Pane* pane) {
   int id_width = 3;
   int name_width = 4;
   for (const wire::Job* job : jobs) {
