@@ -21,7 +21,4 @@ namespace beo::cli {
 // Whether one of Open MPI's own files chooses its network interfaces.
 [[nodiscard]] bool open_mpi_has_interfaces(const std::string& mpirun);
 
-// `mpirun` inside a script: becomes the fitting one.
-[[noreturn]] void become_mpirun(std::vector<std::string> words);
-
 }  // namespace beo::cli

@@ -28,13 +28,6 @@ std::wstring letters_of(std::string_view raw) {
 // One that the locale does not know is shown as a question mark.
 int columns_of(wchar_t letter) { return letter < 0x7f ? 1 : std::abs(wcwidth(letter)); }
 
-void append_utf8(std::string& text, wchar_t letter) {
-  const int more = letter < 0x80 ? 0 : letter < 0x800 ? 1 : letter < 0x10000 ? 2 : 3;
-  text += static_cast<char>((more == 0 ? 0 : 0xff80 >> more) | letter >> (6 * more));
-  for (int i = more - 1; i >= 0; --i)
-    text += static_cast<char>(0x80 | ((letter >> (6 * i)) & 0x3f));
-}
-
 }  // namespace
 
 Rect Rect::take_top(int rows) {

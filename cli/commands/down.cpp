@@ -6,6 +6,7 @@
 #include "lib/client/head.h"
 #include "lib/state/controller_folder.h"
 #include "lib/state/folder.h"
+#include "lib/state/folder_lock.h"
 #include "lib/wire/node_facts.h"
 
 namespace beo::cli {

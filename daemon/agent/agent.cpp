@@ -22,6 +22,7 @@
 #include "lib/state/agent_folder.h"
 #include "lib/state/boot_units.h"
 #include "lib/state/folder.h"
+#include "lib/state/folder_lock.h"
 #include "lib/state/kit.h"
 #include "lib/state/mounts.h"
 #include "lib/state/revival_key.h"

@@ -4,10 +4,10 @@
 #include <sys/socket.h>
 
 #include <algorithm>
-#include <array>
 
 #include "lib/base/files.h"
 #include "lib/base/process.h"
+#include "lib/base/unix_socket.h"
 #include "lib/state/mounts.h"
 #include "lib/wire/frame.h"
 #include "lib/wire/problem.h"
@@ -72,11 +72,7 @@ void Probes::start_waiting() {
 }
 
 void Probes::start(const wire::ToProbe& question, std::string mount) {
-  std::array<int, 2> ends{};
-  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0)
-    throw_errno("cannot start a probe");
-  Fd ours(ends[0]);
-  const Fd theirs(ends[1]);
+  auto [ours, theirs] = socket_pair("cannot start a probe");
   // A name server that is away must not use up the doctor's time.
   std::vector<std::string> environment{"RES_OPTIONS=timeout:1 attempts:1"};
   // For the agent that an upgrade starts.

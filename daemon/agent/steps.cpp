@@ -3,7 +3,6 @@
 #include <sys/socket.h>
 
 #include <algorithm>
-#include <array>
 #include <cerrno>
 #include <cstdio>
 
@@ -110,11 +109,7 @@ void Steps::dismiss_spares(size_t count) {
 // Listening before the step exists spares a wait for it.
 void Steps::start_spare() {
   const std::string folder = folder_ + "/" + std::string(spare_prefix) + random_hex();
-  std::array<int, 2> ends{};
-  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0)
-    throw_errno("cannot connect to a new step");
-  Fd ours(ends[0]);
-  const Fd theirs(ends[1]);
+  auto [ours, theirs] = socket_pair("cannot connect to a new step");
   try {
     make_folders(folder);
     const Fd listener = listen_unix(wire::step_socket(folder));

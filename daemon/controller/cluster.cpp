@@ -135,7 +135,8 @@ bool Cluster::save(const wire::Job& job, bool durable) {
     store.save_job(job, durable);
     saving_fails_ = false;
   } catch (const Error& error) {
-    if (!std::exchange(saving_fails_, true)) log("job {}: {}", job.id(), error.what());
+    if (!std::exchange(saving_fails_, true))
+      log("job {}: {}", wire::job_label(job.id()), error.what());
   }
   return !saving_fails_;
 }

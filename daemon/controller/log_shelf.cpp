@@ -45,7 +45,7 @@ void LogShelf::shelve(const wire::Job& job, uint64_t bytes) {
   try {
     if (bytes != job.log_bytes()) store_.set_log_bytes(job.id(), bytes);
   } catch (const Error& error) {  // it counts with its earlier size
-    log("job {}: {}", job.id(), error.what());
+    log("job {}: {}", wire::job_label(job.id()), error.what());
   }
 }
 
@@ -55,7 +55,7 @@ void LogShelf::discard(uint64_t job) {
   try {
     store_.remove_job(job);
   } catch (const Error& error) {
-    log("job {}: {}", job, error.what());
+    log("job {}: {}", wire::job_label(job), error.what());
   }
 }
 

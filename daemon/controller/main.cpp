@@ -11,6 +11,7 @@
 #include "lib/base/process.h"
 #include "lib/base/version.h"
 #include "lib/state/folder.h"
+#include "lib/state/folder_lock.h"
 #include "lib/state/kit.h"
 #include "lib/wire/problem.h"
 

@@ -164,7 +164,8 @@ std::optional<wire::Job> Store::job(uint64_t id) const {
 
 wire::JobSpec Store::spec(uint64_t id) const {
   auto rows = database_.query("SELECT spec FROM specs WHERE id = ?", {key(wire::whole_job(id))});
-  if (!rows.next()) throw Error(fmt::format("the command of job {} is not on record", id));
+  if (!rows.next())
+    throw Error(fmt::format("the command of job {} is not on record", wire::job_label(id)));
   return decode<wire::JobSpec>(rows.bytes(0));
 }
 

@@ -7,6 +7,7 @@
 #include <cerrno>
 
 #include "lib/base/error.h"
+#include "lib/base/unix_socket.h"
 
 namespace beo::step {
 namespace {
@@ -30,12 +31,9 @@ void empty(std::string& buffer, const Fd& to) {
 }  // namespace
 
 PmiRelay::PmiRelay(Fd proxy) : proxy_(std::move(proxy)) {
-  std::array<int, 2> ends{};
-  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) {
-    throw_errno("cannot create a socket on {host}");
-  }
-  rank_.reset(ends[0]);
-  rank_end_.reset(ends[1]);
+  auto [ours, theirs] = socket_pair("cannot create a socket on {host}");
+  rank_ = std::move(ours);
+  rank_end_ = std::move(theirs);
 }
 
 void PmiRelay::arm(Poller& poller) {

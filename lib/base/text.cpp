@@ -162,4 +162,11 @@ std::optional<std::string> nearest(std::string_view word,
   return best;
 }
 
+void append_utf8(std::string& text, char32_t point) {
+  const int extra = point < 0x80 ? 0 : point < 0x800 ? 1 : point < 0x10000 ? 2 : 3;
+  constexpr unsigned leads[] = {0, 0xc0, 0xe0, 0xf0};
+  text += static_cast<char>(leads[extra] | point >> (6 * extra));
+  for (int i = extra - 1; i >= 0; --i) text += static_cast<char>(0x80 | (point >> (6 * i) & 0x3f));
+}
+
 }  // namespace beo

@@ -25,6 +25,8 @@ namespace beo {
 // Valid UTF-8 without control characters or escape sequences: safe in a table.
 [[nodiscard]] std::string printable(std::string_view text);
 
+void append_utf8(std::string& text, char32_t point);
+
 // Quoted only as far as a POSIX shell needs it.
 [[nodiscard]] std::string shell_quote(std::string_view word);
 

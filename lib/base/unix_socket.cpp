@@ -49,6 +49,12 @@ Fd connect_unix(const std::string& path, int type) {
   return connection;
 }
 
+SocketPair socket_pair(const std::string& failure) {
+  std::array<int, 2> ends{};
+  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) throw_errno(failure);
+  return {Fd(ends[0]), Fd(ends[1])};
+}
+
 Fd accept_owner(int listener) {
   Fd connection(accept4(listener, nullptr, nullptr, SOCK_CLOEXEC));
   if (!connection || !peer_is_owner(connection.get())) return {};

@@ -17,6 +17,13 @@ namespace beo {
 // No descriptor, with errno, if nobody listens.
 [[nodiscard]] Fd connect_unix(const std::string& path, int type = SOCK_STREAM);
 
+struct SocketPair {
+  Fd ours;
+  Fd theirs;
+};
+// `failure` starts the error.
+[[nodiscard]] SocketPair socket_pair(const std::string& failure);
+
 // No descriptor if nobody is waiting, or if it was another user.
 [[nodiscard]] Fd accept_owner(int listener);
 

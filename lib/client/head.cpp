@@ -17,6 +17,7 @@
 #include "lib/mpi/rank_environment.h"
 #include "lib/state/controller_folder.h"
 #include "lib/state/folder.h"
+#include "lib/state/folder_lock.h"
 #include "lib/state/kit.h"
 #include "lib/state/linger.h"
 #include "lib/state/mounts.h"

@@ -3,11 +3,11 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include <array>
 #include <csignal>
 
 #include "lib/base/process.h"
 #include "lib/base/text.h"
+#include "lib/base/unix_socket.h"
 #include "lib/client/head_command.h"
 #include "lib/client/signals.h"
 #include "lib/client/terminal.h"
@@ -102,16 +102,12 @@ void serve_client(wire::FrameSocket client, const DistantHead& head, bool is_a_r
 }  // namespace
 
 Fd start_tunnel(const DistantHead& head, bool is_a_retry) {
-  std::array<int, 2> ends{};
-  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0)
-    throw_errno("cannot create a socket");
-  Fd ours(ends[0]);
-  const Fd theirs(ends[1]);
+  auto [ours, theirs] = socket_pair("cannot create a socket");
   const pid_t child = fork();
   if (child < 0) throw_errno("cannot start a process");
   if (child > 0) {
     wait_for(child);
-    return ours;
+    return std::move(ours);
   }
   setsid();
   if (fork() != 0) _exit(0);

@@ -15,8 +15,8 @@ struct ConfigKey {
   std::string_view wanted;                              // completes "must be ..."
   std::string_view example;                             // a right value, as TOML
   bool (*read)(const TomlNode& value, Config& config);  // false for a value that is not wanted
-  bool may_name_a_group =
-      false;  // true for every new key, or it would break a file with such a group
+  // True for every new key, or it would break a file that has such a group.
+  bool may_name_a_group = false;
 };
 
 [[nodiscard]] std::span<const ConfigKey> config_keys();

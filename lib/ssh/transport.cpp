@@ -19,6 +19,7 @@
 
 #include "lib/base/process.h"
 #include "lib/base/text.h"
+#include "lib/base/unix_socket.h"
 
 namespace beo {
 namespace {
@@ -136,12 +137,8 @@ std::string expand_proxy_command(std::string_view command, const std::string& al
 }
 
 Proxy::Proxy(const std::string& command) : stderr_(memfd_create("proxy", MFD_CLOEXEC)) {
-  std::array<int, 2> ends{};
-  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) {
-    throw_errno("cannot start the proxy command");
-  }
-  socket_.reset(ends[0]);
-  const Fd theirs(ends[1]);
+  auto [ours, theirs] = socket_pair("cannot start the proxy command");
+  socket_ = std::move(ours);
   Spawn request{.program = "/bin/sh",
                 .argv = {"sh", "-c", command},
                 .environment = {"SSH_ASKPASS_REQUIRE=never"},

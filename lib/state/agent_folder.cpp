@@ -15,6 +15,7 @@
 #include "lib/base/text.h"
 #include "lib/state/account.h"
 #include "lib/state/folder.h"
+#include "lib/state/folder_lock.h"
 #include "lib/state/kit.h"
 #include "lib/state/linger.h"
 #include "lib/wire/frame.h"

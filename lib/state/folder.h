@@ -6,14 +6,9 @@
 //   programs/<hash>/
 #pragma once
 
-#include <sys/types.h>
-
 #include <optional>
 #include <string>
 #include <vector>
-
-#include "lib/base/clock.h"
-#include "lib/base/fd.h"
 
 namespace beo {
 
@@ -37,33 +32,6 @@ namespace beo {
 
 // Removes a root that has neither a controller nor an agent, with its programs.
 void remove_root_if_unused(const std::string& root);
-
-// Marks a folder as served by this process. Children do not inherit it.
-class FolderLock {
- public:
-  FolderLock(Fd file, Fd folder) : file_(std::move(file)), folder_(std::move(folder)) {}
-  FolderLock(FolderLock&&) noexcept = default;
-  FolderLock& operator=(FolderLock&& other) noexcept;
-  ~FolderLock();
-
- private:
-  Fd file_;
-  Fd folder_;
-};
-
-// Creates the folder if need be. Nothing if it is held already. The lock is a POSIX record lock on
-// FOLDER/lock, so the holder must open that file only through the functions here.
-[[nodiscard]] std::optional<FolderLock> claim_folder(const std::string& folder);
-
-// Waits for its turn to change a folder's entries. For short spells, unlike claim_folder.
-[[nodiscard]] Fd take_turn(const std::string& folder);
-
-// Asks the kernel, and takes no lock. Zero for a holder in another pid namespace.
-[[nodiscard]] std::optional<pid_t> folder_holder(const std::string& folder);
-
-// Sends the holder SIGTERM, and SIGKILL if it outlasts `deadline`. True once it is gone, or if
-// there was none.
-bool stop_holder(const std::string& folder, Millis deadline);
 
 // Refreshes the times of everything in the root, lest a cleaner of /var/tmp take it for
 // abandoned. Files keep their time of modification. To be called every few hours.

@@ -1,6 +1,8 @@
 // A POSIX record lock is the only kind whose holder the kernel names, and which a forked child
 // stuck on a hung share does not keep alive. Its price is that a process loses the lock by closing
 // any descriptor of the file, so the files locked here are remembered and never opened again.
+#include "lib/state/folder_lock.h"
+
 #include <fcntl.h>
 #include <poll.h>
 #include <sys/file.h>
@@ -15,7 +17,6 @@
 
 #include "lib/base/error.h"
 #include "lib/base/files.h"
-#include "lib/state/folder.h"
 
 namespace beo {
 namespace {

@@ -19,6 +19,7 @@
 #include "lib/base/files.h"
 #include "lib/state/agent_folder.h"
 #include "lib/state/folder.h"
+#include "lib/state/folder_lock.h"
 
 namespace beo {
 namespace {

@@ -11,10 +11,6 @@ namespace {
 
 using Names = std::vector<std::string>;
 
-std::string attribute(const std::string& path) {
-  return std::string(trim(try_read_file(path).value_or("")));
-}
-
 bool is_stacked(const std::string& interface_folder) {
   return std::ranges::any_of(list_folder(interface_folder), [](const std::string& entry) {
     return entry.starts_with("lower_") || entry == "bridge" || entry == "bonding";
@@ -23,7 +19,7 @@ bool is_stacked(const std::string& interface_folder) {
 
 // A tunnel, which has no Ethernet header, and an ifb both repeat another link's traffic.
 bool is_virtual_link(const std::string& name, const std::string& folder) {
-  const std::string type = attribute(folder + "/type");
+  const std::string type = read_value(folder + "/type");
   return name != "lo" && !name.starts_with("ifb") && (type == "1" || type.empty());
 }
 
@@ -53,7 +49,7 @@ Names hwmon_inputs(const std::string& folder) {
     if (!entry.starts_with("temp") || !entry.ends_with(suffix)) continue;
     all.push_back(folder + "/" + entry);
     const std::string label =
-        attribute(folder + "/" + entry.substr(0, entry.size() - suffix.size()) + "_label");
+        read_value(folder + "/" + entry.substr(0, entry.size() - suffix.size()) + "_label");
     if (label.starts_with("Package") || label == "Tdie") preferred.push_back(all.back());
   }
   return preferred.empty() ? all : preferred;
@@ -90,13 +86,13 @@ Names cpu_sensors(const std::string& sys_root) {
   Names sensors;
   const std::string monitors = sys_root + "/class/hwmon/";
   for (const auto& monitor : list_folder(monitors)) {
-    if (!measures_cpu(attribute(monitors + monitor + "/name"))) continue;
+    if (!measures_cpu(read_value(monitors + monitor + "/name"))) continue;
     for (auto& input : hwmon_inputs(monitors + monitor)) sensors.push_back(std::move(input));
   }
   if (!sensors.empty()) return sensors;
   const std::string zones = sys_root + "/class/thermal/";
   for (const auto& zone : list_folder(zones)) {
-    if (zone.starts_with("thermal_zone") && measures_cpu(attribute(zones + zone + "/type"))) {
+    if (zone.starts_with("thermal_zone") && measures_cpu(read_value(zones + zone + "/type"))) {
       sensors.push_back(zones + zone + "/temp");
     }
   }
@@ -107,7 +103,7 @@ std::optional<float> hottest(const Names& sensors) {
   std::optional<float> highest;
   for (const auto& sensor : sensors) {
     // A sensor that is absent or asleep gives 0 or an extreme.
-    const int64_t millidegrees = parse_integer(attribute(sensor)).value_or(0);
+    const int64_t millidegrees = parse_integer(read_value(sensor)).value_or(0);
     if (millidegrees == 0 || millidegrees <= -40'000 || millidegrees >= 150'000) continue;
     const float degrees = static_cast<float>(millidegrees) / 1000;
     highest = std::max(degrees, highest.value_or(degrees));

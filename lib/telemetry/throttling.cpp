@@ -1,6 +1,5 @@
 #include "lib/telemetry/throttling.h"
 
-#include <algorithm>
 #include <cstdlib>
 
 #include "lib/base/files.h"
