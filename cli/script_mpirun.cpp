@@ -36,7 +36,7 @@ void become_mpirun(std::vector<std::string> words) {
     wire::PortRange ports;
     ports.set_low(parse_integer(ends[0]).value_or(0));
     ports.set_high(std::max<int64_t>(ports.low(), parse_integer(ends[1]).value_or(0)));
-    confine_launcher(environment, ports);
+    confine_launcher(environment, ports, getpid());
   }
   raise_to_hard_limit(RLIMIT_NOFILE);  // it takes four for each node
   const std::vector<std::string> entries = environment.entries();

@@ -37,8 +37,13 @@ Decision place_for_launcher(const wire::JobSpec& spec, std::span<const NodeView>
                             bool has_waited) {
   Decision decision = place(spec.demand(), nodes, has_waited);
   auto* const placement = std::get_if<wire::Placement>(&decision);
-  if (placement != nullptr && !spec.mpirun().empty() && !open_mpi::is_launcher(spec.mpirun()))
-    hydra::make_describable(*placement);
+  if (placement == nullptr || open_mpi::is_launcher(spec.mpirun())) return decision;
+  try {
+    if (!spec.mpirun().empty() || spec.is_script()) hydra::make_describable(*placement);
+  } catch (const Error& error) {
+    if (!spec.is_script()) throw;
+    placement->add_warnings(error.what());  // it may not call that mpirun at all
+  }
   return decision;
 }
 

@@ -56,7 +56,7 @@ ExecWorkload::ExecWorkload(Context& context)
     look_.emplace([&directory] { return why_unusable(directory); });
     look_deadline_ = Clock::now() + time_for_a_server;
   } else {
-    const bool works = access(directory.c_str(), X_OK) == 0 && file_exists(directory + "/.");
+    const bool works = file_exists(directory) && file_exists(directory + "/.");
     heed_look(works ? "" : errno_text(errno));
   }
 }

@@ -46,7 +46,7 @@ void HeadWorkload::start_mpirun() {
   const std::string hosts =
       context_.write("machinefile", launcher::hosts_text(spec.job().mpirun(), spec.launches()));
   Environment job(spec.job().command().environment());
-  confine_launcher(job, spec.mpi_ports());
+  confine_launcher(job, spec.mpi_ports(), port_seed(context_.id));
   Environment environment = hydra::base_environment(job);
   environment.set(hydra::launcher_socket_variable, door_->path());
   wire::Command setting;

@@ -5,6 +5,7 @@
 #include <sys/signalfd.h>
 #include <unistd.h>
 
+#include <sys/resource.h>
 #include <csignal>
 #include <cstdio>
 
@@ -21,9 +22,10 @@ namespace {
 
 constexpr std::chrono::seconds time_until_rest{5};
 
-// PATH and LD_PRELOAD cannot hold a colon or a blank, so such a folder gets another name.
+// PATH and LD_PRELOAD cannot hold a colon or a blank, and Open MPI puts paths into shell text. So
+// such a folder gets another name.
 std::string listable_name(const std::string& folder, const Fd& opened) {
-  if (folder.find_first_of(" :$") == std::string::npos) return folder;
+  if (folder.find_first_of(" \t\n:,$\"`\\") == std::string::npos) return folder;
   return fmt::format("/proc/{}/fd/{}", getpid(), opened.get());
 }
 
@@ -39,7 +41,8 @@ Post::Post(std::string spare_folder, Fd opened_folder, Fd listening, Fd connecti
       spare_folder_(std::move(spare_folder)),
       folder_(std::move(opened_folder)),
       kit_(hold_programs(programs)),
-      title_(title) {
+      title_(title),
+      priority_(getpriority(PRIO_PROCESS, 0)) {
   programs = listable_name(programs, kit_);
 }
 
@@ -91,8 +94,14 @@ std::optional<wire::ToStep> Post::await_job() {
   return std::nullopt;
 }
 
+// Ranks inherit its priority, and its memory counts towards their peak.
+bool Post::is_as_new() const {
+  constexpr size_t most_heap_bytes = 2 << 20;
+  return getpriority(PRIO_PROCESS, 0) == priority_ && heap_bytes() < most_heap_bytes;
+}
+
 bool Post::become_spare() {
-  if (!keeper || !agent.is_open()) return false;
+  if (!keeper || !agent.is_open() || !is_as_new()) return false;
   for (const std::string& name : list_folder(folder)) {
     if (const std::string path = folder + "/" + name; path != wire::step_socket(folder))
       remove_tree(path);

@@ -42,12 +42,14 @@ class Post {
   wire::FrameSocket agent;
 
  private:
+  [[nodiscard]] bool is_as_new() const;
   void take_folder_of(const wire::StepId& id);
 
   std::string spare_folder_;
   Fd folder_;
   Fd kit_;
   Title title_;
+  int priority_;
 };
 
 }  // namespace beo::step

@@ -1,5 +1,6 @@
 #include "daemon/step/proxies.h"
 
+#include <sys/resource.h>
 #include <sys/wait.h>
 
 #include "lib/base/files.h"
@@ -18,13 +19,19 @@ constexpr std::chrono::seconds time_to_connect{20};
 Proxies::Proxies(Context& context, const NodeFacts& facts, std::function<void(Stub)> on_stub)
     : context_(context), facts_(facts), door_(context.folder + "/stubs", std::move(on_stub)) {}
 
-Child Proxies::proxy_for_stubs() const {
+Child Proxies::proxy_for_stubs() {
   // It hands this on to what MPI_Comm_spawn starts, and sends none of it over the network.
   Environment environment = node_environment(context_.id, context_.spec, facts_);
   environment.set("PATH",
                   context_.programs + ":" + environment.get("PATH").value_or("/usr/bin:/bin"));
   environment.set(hydra::rank_socket_variable, door_.path());
-  return {.environment = environment.entries()};
+  // The limit on the stack is also that on the environment.
+  setting_.set_directory("/");
+  setting_.set_umask(077);
+  for (const wire::Limit& limit : context_.spec.job().command().limits()) {
+    if (limit.resource() == RLIMIT_STACK) *setting_.add_limits() = limit;
+  }
+  return {.environment = environment.entries(), .caller = &setting_};
 }
 
 Child Proxies::proxy_for_programs() {
@@ -89,6 +96,11 @@ Error Proxies::explain(const Errand& proxy, int status) const {
   const auto says = [&](const char* words) {
     return proxy.text().find(words) != std::string::npos;
   };
+  if (says("Argument list too long")) {
+    return Error("the environment is too large for {host}",
+                 "unset large variables, or raise the hard limit on the stack there",
+                 exit_code::refused);
+  }
   if (WIFEXITED(status) && WEXITSTATUS(status) >= exit_code::not_executable &&
       WEXITSTATUS(status) <= exit_code::not_found && (says("cannot run") || says("orted: "))) {
     return Error(

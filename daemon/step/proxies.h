@@ -33,12 +33,13 @@ class Proxies {
   [[nodiscard]] Error cannot_reach_mpirun() const;
 
  private:
-  [[nodiscard]] Child proxy_for_stubs() const;
+  [[nodiscard]] Child proxy_for_stubs();
   [[nodiscard]] Child proxy_for_programs();
   [[nodiscard]] Error explain(const Errand& proxy, int status) const;
 
   Context& context_;
   const NodeFacts& facts_;
+  wire::Command setting_;  // of the proxy for stubs
   StubDoor door_;
   std::map<uint32_t, Errand> running_;
   std::optional<uint32_t> first_;

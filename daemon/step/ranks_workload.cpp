@@ -193,7 +193,8 @@ void RanksWorkload::prepare(Time now) {
   } else if (wired) {
     stage_ = Stage::ready;
     const bool has_rank_0 = !ranks_.empty() && ranks_[0].number() == 0;
-    context_.report_ready(has_rank_0 ? pick_port(context_.spec.mpi_ports(), getpid()) : 0);
+    context_.report_ready(has_rank_0 ? pick_port(context_.spec.mpi_ports(), port_seed(context_.id))
+                                     : 0);
   }
 }
 

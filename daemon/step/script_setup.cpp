@@ -19,7 +19,8 @@ Environment prepare_script(const Context& context, const std::string& launcher_s
   environment.set("HYDRA_LAUNCHER", "rsh");
   environment.set("HYDRA_LAUNCHER_EXEC", context.programs + "/beo-stub");
   environment.set("HYDRA_LAUNCHER_AUTOFORK", "0");
-  confine_launcher(environment, context.spec.mpi_ports());
+  confine_launcher(environment, context.spec.mpi_ports(),
+                   port_seed(context.id) + 3);  // beside MASTER_PORT
   open_mpi::add_settings(environment, context.programs,
                          context.write("hostfile", open_mpi::hostfile(placement)), placement);
 

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "lib/base/file_hash.h"
 #include "lib/base/files.h"
 
 namespace beo::step {
@@ -15,6 +16,12 @@ constexpr uint64_t window_bytes = 1 << 20;
 constexpr size_t window_batches = 64;
 constexpr size_t newest_in_memory = 4;  // so that a full disk cannot take the end
 constexpr uint64_t disk_reserve = 64 << 20;
+
+std::string checksum_of(std::string_view bytes) {
+  FileHash hash;
+  hash.add(bytes);
+  return hash.finish();
+}
 
 }  // namespace
 
@@ -73,6 +80,7 @@ bool Spool::spill(Batch& batch) {
     unlink(path_of(batch).c_str());
     return false;
   }
+  batch.checksum = checksum_of(batch.packed);
   std::string().swap(batch.packed);
   batch.on_disk = true;
   memory_bytes_ -= batch.size;
@@ -102,8 +110,7 @@ std::optional<Spool::Packed> Spool::next_to_send() {
   ever_sent_ = std::max(ever_sent_, batch.sequence);
 
   read_back_ = batch.on_disk ? try_read_file(path_of(batch)).value_or("") : "";
-  const bool intact =
-      !batch.on_disk || (read_back_.size() == batch.size && wire::parse<wire::Output>(read_back_));
+  const bool intact = !batch.on_disk || checksum_of(read_back_) == batch.checksum;
   wire::Output start;
   start.set_sequence(batch.sequence);
   start.set_lost_before(batch.lost_before + (intact ? 0 : batch.printed));

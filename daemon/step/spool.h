@@ -46,6 +46,7 @@ class Spool {
     uint64_t size = 0;
     std::string packed;  // a wire::Output; empty if on disk
     bool on_disk = false;
+    std::string checksum;  // of what is on disk
   };
 
   [[nodiscard]] std::string path_of(const Batch& batch) const;

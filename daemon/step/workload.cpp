@@ -13,7 +13,7 @@ std::string Context::write(const std::string& name, std::string_view text) const
   make_folders(parent_of(path));
   if (!write_all(open_file(path, O_WRONLY | O_CREAT | O_TRUNC, 0700).get(), text))
     throw_errno("cannot write " + path + " on {host}");
-  return path;
+  return listable_folder + "/" + name;
 }
 
 void Context::report_ready(uint32_t master_port) {

@@ -23,7 +23,7 @@ struct Context {
   wire::StepSpec spec;
   bool has_let_go = false;  // the work is done, and what it left running is meant to stay
 
-  // Into the step's folder; returns its path.
+  // Into the step's folder; returns a path to it that any program can take.
   [[nodiscard]] std::string write(const std::string& name, std::string_view text) const;
 
   void report_ready(uint32_t master_port = 0);

@@ -40,6 +40,8 @@ void keep_heap_warm() {
   mallopt(M_TRIM_THRESHOLD, 8 << 20);
 }
 
+size_t heap_bytes() { return mallinfo2().arena + mallinfo2().hblkhd; }
+
 void shed_memory() {
   malloc_trim(0);
   dl_iterate_phdr(unmap_constant_segments, nullptr);

@@ -35,7 +35,7 @@ void check_name(std::string_view name) {
   const size_t at = name.rfind('@');
   const std::string_view host = at == npos ? name : name.substr(at + 1);
   if (host.empty()) throw bad_host(name, "the name is missing");
-  if (name.size() > longest_name) throw bad_host(name, "it is too long");
+  if (name.size() > longest_name) throw bad_host(name, "it is too long, at over 255 bytes");
   if (name[0] == '-' || host[0] == '-') throw bad_host(name, "no host may start with a dash");
   if (at != npos && !is_user_name(name.substr(0, at))) {
     throw bad_host(name, "what stands before the @ is not a user name");
@@ -97,7 +97,8 @@ std::vector<std::string> expand_item(std::string_view item) {
     const auto endings = open == npos ? std::vector<std::string>{""}
                                       : alternatives(rest.substr(open + 1, close - open - 1), item);
     if (names.size() * endings.size() > max_hosts) throw too_many(item);
-    if (names[0].size() + literal.size() > longest_name) throw bad_host(item, "it is too long");
+    if (names[0].size() + literal.size() > longest_name)
+      throw bad_host(item, "it is too long, at over 255 bytes");
     std::vector<std::string> longer;
     for (const auto& name : names) {
       for (const auto& ending : endings) longer.push_back(name + std::string(literal) + ending);

@@ -21,6 +21,7 @@ constexpr std::string_view header = "BEOLOG1\n";
 constexpr std::string_view suffix = ".out";
 constexpr uint64_t piece_bytes = 256 << 10;
 constexpr uint64_t largest_segment = 8 << 20;
+constexpr uint32_t most_sources = 1 << 20;  // any more is damage
 
 // Opening a log reads its last segment, so that is never large.
 uint64_t segment_bytes(uint64_t limit) {
@@ -37,7 +38,13 @@ JobLog::JobLog(std::string folder) : folder_(std::move(folder)) {
     segments_[*start] = std::max<uint64_t>(file.st_size, header.size()) - header.size();
   }
   while (!segments_.empty() && !recover_last_segment()) segments_.erase(std::prev(segments_.end()));
-  for (const auto& [start, size] : segments_) disk_bytes_ += size;
+  // A segment that was torn ends where writing went on in the next.
+  uint64_t next_start = end_;
+  for (auto segment = segments_.rbegin(); segment != segments_.rend(); ++segment) {
+    auto& [start, size] = *segment;
+    size = std::min(size, std::exchange(next_start, start) - start);
+    disk_bytes_ += size;
+  }
 }
 
 std::string JobLog::path_of(uint64_t start) const {
@@ -54,7 +61,8 @@ bool JobLog::recover_last_segment() {
     return false;
   }
   std::string_view rest = std::string_view(content).substr(header.size());
-  while (const auto record = take_record(rest)) {
+  for (std::string_view after = rest; const auto record = take_record(after); rest = after) {
+    if (record->source() > most_sources) break;
     if (!record->earlier_sequences().empty()) {
       attempt_ = record->attempt();
       sequences_.assign(record->earlier_sequences().begin(), record->earlier_sequences().end());

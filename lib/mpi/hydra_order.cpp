@@ -25,7 +25,8 @@ bool is_describable(const wire::Placement& placement) {
 
 void make_describable(wire::Placement& placement) {
   if (is_describable(placement)) return;
-  auto& nodes = *placement.mutable_nodes();
+  wire::Placement sorted = placement;
+  auto& nodes = *sorted.mutable_nodes();
   const bool goes_round = std::ranges::any_of(nodes, [](const wire::NodePlace& it) {
     return std::cmp_not_equal(it.ranks_size(), it.machinefile_count());
   });
@@ -35,7 +36,7 @@ void make_describable(wire::Placement& placement) {
                      return std::pair(a->machinefile_count() == first, a->machinefile_count()) >
                             std::pair(b->machinefile_count() == first, b->machinefile_count());
                    });
-  if (goes_round || !is_describable(placement)) {
+  if (goes_round || !is_describable(sorted)) {
     throw Error("MPICH's mpirun would crash on so many nodes whose counts of ranks differ",
                 goes_round ? "sort the machinefile by its counts"
                            : "give more nodes the same count, for instance with -ppn");
@@ -44,6 +45,7 @@ void make_describable(wire::Placement& placement) {
   for (wire::NodePlace& place : nodes) {
     for (wire::RankPlace& rank : *place.mutable_ranks()) rank.set_rank(next++);
   }
+  placement = std::move(sorted);
   placement.add_warnings(
       "MPICH's mpirun would crash on this order of nodes, so those with equal counts were put "
       "together; `beoctl show` tells where each rank ran");

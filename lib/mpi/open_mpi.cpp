@@ -137,6 +137,12 @@ std::optional<hydra::ProxyCall> parse_launch(std::span<const std::string> words,
   constexpr std::string_view port_option = "-mca oob_tcp_dynamic_ipv4_ports ";
   if (const size_t at = text.find(port_option); at != text.npos)
     text.erase(at, text.find(' ', at + port_option.size()) - at);
+  // An orted launches nothing, but gives up if the head's launcher is not on its node.
+  constexpr std::string_view agent_option = "-mca plm_rsh_agent ";
+  if (size_t at = text.find(agent_option); at != text.npos) {
+    at += agent_option.size();
+    text.replace(at, text.find(' ', at) - at, "/bin/false");
+  }
   std::string node = words[0];
   if (node.starts_with(alias_start)) {
     const int64_t number = parse_integer(node.substr(alias_start.size())).value_or(0);

@@ -2,9 +2,9 @@
 
 #include <fmt/core.h>
 #include <netinet/in.h>
-#include <unistd.h>
 
 #include "lib/base/fd.h"
+#include "lib/wire/task_id.h"
 
 namespace beo {
 namespace {
@@ -21,12 +21,11 @@ bool is_free_port(uint32_t port) {
 
 }  // namespace
 
-void confine_launcher(Environment& environment, const wire::PortRange& ports) {
+void confine_launcher(Environment& environment, const wire::PortRange& ports, uint32_t seed) {
   if (ports.low() == 0) return;
   environment.set_default("MPIEXEC_PORT_RANGE", with_colon(ports));
   // It would listen on every port that it is given.
-  environment.set("OMPI_MCA_oob_tcp_dynamic_ipv4_ports",
-                  std::to_string(pick_port(ports, getpid())));
+  environment.set("OMPI_MCA_oob_tcp_dynamic_ipv4_ports", std::to_string(pick_port(ports, seed)));
 }
 
 void confine_rank(Environment& environment, const wire::PortRange& ports) {
@@ -63,6 +62,14 @@ uint32_t pick_port(const wire::PortRange& ports, uint32_t seed) {
        ++tries)
     continue;
   return port;
+}
+
+// The gaps leave room to pass over ports that are taken.
+uint32_t port_seed(const wire::StepId& id) {
+  const uint64_t task = wire::is_task(id.job()) ? wire::task_index(id.job()) : 0;
+  const uint64_t serial =
+      (wire::whole_job(id.job()) * 7919) + (uint64_t{id.attempt()} * 131) + task;
+  return (serial * 7) + (id.role() == wire::MPIRUN ? 3 : 0);
 }
 
 std::string to_text(const wire::PortRange& ports) {

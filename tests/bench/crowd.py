@@ -25,10 +25,10 @@ def measure_restart(bed: Bed, count: int) -> float:
 
 
 def measure_queue(bed: Bed, count: int, runs: int) -> dict[str, str]:
-    """One slot stays free on each node, so that every waiting job is worth a look."""
+    """One slot stays free on each node, and neighbours differ, so each job is placed anew."""
     bed.sh(f"beoctl run -d --no-mpi -N {count} -ppn 15 sleep")
     submit = "beoctl run -d --no-mpi -np 2 -c 2 true"
-    bed.sh(f"for _ in {{1..300}}; do {submit}; done")
+    bed.sh("for i in {1..300}; do beoctl run -d --no-mpi -np $((2 + i % 2)) -c 2 true; done")
     return {
         "`run -d` behind 300 waiting jobs": duration(bed.time(submit, runs)),
         "Controller meanwhile, of a core": percent(Controller(bed).share_of_a_core(5)),

@@ -55,6 +55,11 @@ def compare_launches(bed: Bed, runs: int) -> None:
         if any(output.count(" of 11 ") != 11 for output in done.outputs):
             raise Failure(f"the ranks did not form one job, with {name}")
     compare(
+        bed, "The same with `BEO_YIELD=0`, so that all spin alike", runs,
+        "env BEO_YIELD=0 beoctl run -np 11 -w node[1-3] ./ring",
+        f"srun -n 11 -w node[1-3] --export=ALL,LD_PRELOAD={CURE} ./ring",
+    )
+    compare(
         bed, "`exec true` on 16 nodes; pdsh", runs,
         "beoctl exec -w node[1-16] true",
         "",

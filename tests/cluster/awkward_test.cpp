@@ -25,8 +25,8 @@ TEST_F(Editors, TheirHabitsChangeNothingInAMachinefileOrTheConfiguration) {
     write("beo.toml",
           as_saved("[groups]\n# mine\ntwo = [\n \"local2\",\n]\nall = \"@two\"\n", habits));
     EXPECT_THAT(sh("beoctl run --dry-run -f hosts true | grep '^local.:' | cut -d: -f1,2; "
-                   "BEO_CONFIG=beo.toml beoctl machinefile -w @all"),
-                Prints("local3:1\nlocal1:2\nlocal2:4\n"))
+                   "BEO_CONFIG=beo.toml beoctl run -np 1 -w @all printenv BEO_NODE"),
+                Prints("local3:1\nlocal1:2\nlocal2\n"))
         << habits;
   }
 }

@@ -62,7 +62,7 @@ TEST_F(Limits, ArgumentsAndEnvironmentMayBeAsLargeAsLinuxAllows) {
 }
 
 TEST_F(Limits, Files) {
-  EXPECT_THAT(capped("BEO_CONFIG=/dev/zero beoctl nodes"), Fails(1, HasSubstr("128K")));
+  EXPECT_THAT(capped("BEO_CONFIG=/dev/zero beoctl nodes"), Fails(1, HasSubstr("131072 bytes")));
   write("deep.toml", "a = " + std::string(100'000, '['));
   EXPECT_THAT(capped("BEO_CONFIG=deep.toml beoctl nodes"),
               Fails(1, HasSubstr("nested too deeply")));
@@ -73,7 +73,7 @@ TEST_F(Limits, Files) {
       capped("{ echo '[groups]'; for i in {1..3000}; do echo \"g$i = 'n$i-[1-65536]'\"; done; } "
              ">groups.toml; BEO_CONFIG=groups.toml beoctl nodes"),
       Fails(1, HasSubstr("groups.toml:")));
-  EXPECT_THAT(capped("beoctl run -f /dev/zero true"), Fails(125, HasSubstr("16M")));
+  EXPECT_THAT(capped("beoctl run -f /dev/zero true"), Fails(125, HasSubstr("16777216 bytes")));
   EXPECT_THAT(capped("seq -f n%g 70000 >hosts; beoctl run -f hosts true"),
               Fails(125, HasSubstr("65536")));
 }

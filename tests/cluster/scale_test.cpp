@@ -42,6 +42,19 @@ TEST_F(Scale, ATopologySurvivesChangesToItsNodeAndARestart) {
   EXPECT_THAT(sh("beoctl topo local1"), Prints(HasSubstr("Core")));
 }
 
+using ManyNodes = Practice;
+
+TEST_F(ManyNodes, OfAlternatingSizeDoNotCrashHydra) {
+  ASSERT_THAT(sh("beoctl up --local 128 --slots 2 && for i in {1..128}; do echo local$i:$((1 + i % "
+                 "2)); done >hosts",
+                 120s),
+              Succeeds());
+  write("batch", "#!/bin/sh\nmpirun.mpich true\n");
+  for (const char* job : {"true", "--script ./batch"})
+    EXPECT_THAT(sh(std::string("beoctl run -f hosts ") + job),
+                Fails(0, HasSubstr("were put together")));
+}
+
 using FewDescriptors = Practice;
 
 TEST_F(FewDescriptors, AJobThatMpirunCouldNotStartIsRefusedWithTheReason) {

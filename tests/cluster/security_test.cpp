@@ -144,7 +144,7 @@ TEST_F(Peers, ANodeCannotSpeakForAnotherOrSubmitAJob) {
 
 TEST_F(Peers, AnAgentObeysNoControllerThatLacksItsKey) {
   const auto status = json("beoctl status --json");
-  const std::string folder = folder_of_agent("local1");
+
   // It tells whoever completes a handshake to exit and delete its files.
   write("false_controller", R"(#!/usr/bin/python3
 import socket, ssl, sys
@@ -157,6 +157,7 @@ listener.listen()
 while True:
     try:
         with context.wrap_socket(listener.accept()[0], server_side=True) as link:
+            print("called", flush=True)
             link.sendall(bytes([4, 0, 0, 0, 0x1A, 2, 8, 1]))
             if link.recv(1):
                 print("the agent spoke", flush=True)
@@ -170,13 +171,12 @@ while True:
   {
     const Process server =
         start("until ./false_controller " + status["port"].dump() + "; do sleep 0.1; done");
-    EXPECT_TRUE(eventually([&] {
-      return read_file(folder + "/agent.log").find("does not have the key") != std::string::npos;
-    }));
-    EXPECT_EQ(server.out(), "");
+    // Some of the four agents have then called again.
+    EXPECT_TRUE(eventually([&] { return lines(server.out()).size() > 12; }));
+    EXPECT_THAT(lines(server.out()), Each("called"));
   }
   EXPECT_THAT(sh("beoctl run -np 1 -w local1 echo hi"), Prints("hi\n"));
-  EXPECT_THAT(sh("grep -c started " + folder + "/agent.log"), Prints("1\n"));
+  EXPECT_THAT(sh("cat \"$BEO_STATE_DIR\"/agents/*/agent.log | grep -c started"), Prints("4\n"));
 }
 
 using Outsiders = Hosts;

@@ -55,5 +55,22 @@ TEST_F(Spare, AfterABurstEachNodeKeepsOne) {
   EXPECT_TRUE(eventually([&] { return spares() >= 3 && spares() <= 4; })) << spares();
 }
 
+TEST_F(Spare, OneThatWasRenicedServesNoOtherJob) {
+  const Result usual = sh("beoctl run --no-mpi -w local1 nice");
+  ASSERT_THAT(sh("beoctl run --no-mpi -w local1 sh -c 'renice -n 19 -p $PPID'"), Succeeds());
+  ASSERT_TRUE(eventually([&] { return job_processes().empty(); }));
+  EXPECT_THAT(sh("beoctl run --no-mpi -w local1 nice"), Prints(usual.out));
+}
+
+TEST_F(Spare, TasksThatShareOneDoNotShareAPort) {
+  EXPECT_THAT(sh("beoctl run --array 1-40 -w local1 printenv MASTER_PORT | sort -u | wc -l"),
+              Prints("40\n"));
+}
+
+TEST_F(Spare, ExecSaysWhatIsWrongWithItsDirectory) {
+  EXPECT_THAT(sh("beoctl exec -w local1 -D /etc/passwd true"),
+              Fails(125, HasSubstr("Not a directory")));
+}
+
 }  // namespace
 }  // namespace beo::testing

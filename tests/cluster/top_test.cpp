@@ -169,5 +169,11 @@ TEST_F(LocalTop, FitsItselfToTheTerminalOrDoesWithoutOne) {
   EXPECT_THAT(sh("beoctl top --once --node local7"), Fails(1, HasSubstr("not a node")));
 }
 
+TEST_F(LocalTop, OpensATaskOfAnArray) {
+  ASSERT_THAT(sh("beoctl run --array 1-2 sh -c 'echo hello $BEO_ARRAY_INDEX'"), Succeeds());
+  EXPECT_THAT(sh("beoctl top --once --job 1.2"),
+              Prints(AllOf(HasSubstr("1.2 sh"), HasSubstr("hello 2"))));
+}
+
 }  // namespace
 }  // namespace beo::testing

@@ -66,6 +66,21 @@ TEST(JobLog, CutAtAnyByteItOpensUpToItsLastWholeRecordAndGoesOn) {
   }
 }
 
+TEST(JobLog, ZerosFromAPowerCutHideNothingThatFollows) {
+  const beo::testing::Scratch folder;
+  const auto add = [&](const std::string& text) {
+    wire::LogRecord record;
+    record.add_chunks()->set_data(text);
+    ASSERT_TRUE(JobLog(folder.path()).append(record, 1 << 20));
+  };
+  add("before");
+  const std::string name = "0000000000000000.out";
+  folder.write(name, read_file(folder.path() / name) + std::string(4096, '\0'));
+  add("after");
+  const JobLog log(folder.path());
+  EXPECT_THAT(log.read(log.read(0).next_offset).records, ::testing::HasSubstr("after"));
+}
+
 TEST(JobLog, KeepsStartAndEndAndRemembersEverySource) {
   const Scratch scratch;
   JobLog log(scratch.path());
