@@ -14,6 +14,8 @@ if(BEO_FUZZ)
 endif()
 
 # Linked statically, the two runtimes share one report file, and any library may be preloaded.
+# Every test copies the programs to its nodes, so they go without relocations. For line numbers in
+# a report, leave out -S.
 set(is_cxx_program $<AND:$<LINK_LANGUAGE:CXX>,$<STREQUAL:$<TARGET_PROPERTY:TYPE>,EXECUTABLE>>)
 add_library(sanitizer_options OBJECT tests/sanitizer_options.cpp)
-add_link_options("$<${is_cxx_program}:-static-libasan;-static-libubsan>")
+add_link_options("$<${is_cxx_program}:-static-libasan;-static-libubsan;-no-pie;-Wl,-S>")

@@ -134,9 +134,12 @@ void Dispatcher::on_sample(const std::string& node, const wire::Sample& sample) 
   for (auto& [id, run] : runs_) run->note_gpu_use(node, sample);
 }
 
+// Events bring a pass of their own. Without one, a long queue on many nodes gets fewer.
 void Dispatcher::tick(Time now) {
+  constexpr size_t dear_pass = 20'000;
   for (auto& [id, run] : runs_) run->tick(now);
-  retire_finished(now);
+  const bool is_dear = queue_.size() * roster_.all().size() > dear_pass;
+  if (retire_ended(now) || !is_dear || now >= last_pass_ + std::chrono::seconds(1)) schedule(now);
 }
 
 bool Dispatcher::has_inner_jobs(const Run& run) const {
@@ -188,16 +191,24 @@ bool Dispatcher::retire(Run& run, Time now) {
   return true;
 }
 
-void Dispatcher::retire_finished(Time now) {
+// True if any run has gone.
+bool Dispatcher::retire_ended(Time now) {
   end_jobs_of_ending_scripts();
+  const size_t before = runs_.size();
   for (auto run = runs_.begin(); run != runs_.end();) {
     run = retire(*run->second, now) ? runs_.erase(run) : std::next(run);
   }
+  return runs_.size() != before;
+}
+
+void Dispatcher::retire_finished(Time now) {
+  retire_ended(now);
   schedule(now);
 }
 
 void Dispatcher::cancel(uint64_t id, const std::string& reason, bool at_once, Time now) {
   mark_cancelled(id, reason, at_once);
+  last_pass_ = {};
   tick(now);
 }
 

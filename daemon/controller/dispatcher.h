@@ -143,6 +143,7 @@ class Dispatcher {
   void end_jobs_of_ending_scripts();
   [[nodiscard]] bool has_inner_jobs(const Run& run) const;
   bool retire(Run& run, Time now);
+  bool retire_ended(Time now);
   void retire_finished(Time now);
 
   const Roster& roster_;
@@ -150,6 +151,7 @@ class Dispatcher {
   Outbox& outbox_;
   bool paused_ = true;
   bool is_behind_ = false;
+  Time last_pass_;
   Queue queue_;
   Claims claims_;
   std::map<uint64_t, std::unique_ptr<Run>> runs_;

@@ -127,6 +127,7 @@ bool Dispatcher::ends_after(uint64_t job, uint64_t other) const {
 }
 
 void Dispatcher::schedule(Time now) {
+  last_pass_ = now;
   claims_ = {};
   std::map<uint64_t, Pool> pools;  // the cluster's, and those of scripts
   for (auto next = queue_.begin(); next != queue_.end();) {

@@ -90,6 +90,30 @@ TEST_F(Boot, TheClusterReturnsWithNobodyLoggedInAndARestartKillsNoJob) {
               Prints(""));
 }
 
+TEST_F(Boot, TheInstalledUnitsServeOnlyWhereTheyBelong) {
+  ASSERT_THAT(as_breca("node1", "beoctl node add node2 && beoctl down"), Succeeds());
+  ASSERT_THAT(sh("cp ../.ssh/id_ed25519.pub ../.ssh/authorized_keys && install -Dt "
+                 "../.config/systemd/user -m 644 '../my beo'/lib/systemd/user/*"),
+              Succeeds());
+  for (const char* node : {"node1", "node2"}) {
+    ASSERT_THAT(as_root(node,
+                        "mount -t tmpfs tmpfs /usr/local/bin && loginctl enable-linger breca && "
+                        "ln -s '/mirror/breca/my beo/bin/beoctl' /usr/local/bin/"),
+                Succeeds());
+    ASSERT_THAT(as_breca(node, "systemctl --user enable --now beo-controller"), Succeeds());
+  }
+  ASSERT_THAT(as_breca("node2", "systemctl --user start beo-agent"), Succeeds());
+  const auto is_in_state = [&](const std::string& node, const std::string& unit,
+                               const std::string& state) {
+    return eventually(
+        [&] { return as_breca(node, "systemctl --user is-active " + unit).out == state + "\n"; });
+  };
+  EXPECT_TRUE(is_in_state("node2", "beo-controller", "inactive"));
+  EXPECT_THAT(as_breca("node1", "beoctl run --no-mpi -w node2 hostname"), Prints("node2\n"));
+  EXPECT_TRUE(is_in_state("node1", "beo-controller", "active"));
+  EXPECT_TRUE(is_in_state("node2", "beo-agent", "active"));
+}
+
 TEST_F(NoSystemd, BootSaysWhatToDoInstead) {
   EXPECT_THAT(sh("beoctl up --boot"), Fails(1, HasSubstr("@reboot /opt/beo/bin/beoctl up")));
   EXPECT_THAT(sh("ls ../.config/systemd"), Exits(2));

@@ -7,7 +7,8 @@ namespace {
 class FullDisk : public Testbed {
  protected:
   void start_on_a_small_disk(const std::string& host) {
-    ASSERT_THAT(root_on(host, "mount -t tmpfs -o size=100M tmpfs /var/tmp"), Succeeds());
+    const std::string size = is_sanitized ? "300M" : "100M";
+    ASSERT_THAT(root_on(host, "mount -t tmpfs -o size=" + size + " tmpfs /var/tmp"), Succeeds());
     ASSERT_THAT(sh("beoctl node add node1 node2 && beoctl node drain head"), Succeeds());
   }
   void fill(const std::string& host) {

@@ -49,8 +49,8 @@ TEST_F(Top, ShowsAJobOnJustItsNodesAndANodeGoingDown) {
               Succeeds());
   // All hosts have the same CPUs, so on the others the job's load is that of a stranger.
   EXPECT_TRUE(
-      top.shows("head +drained +0/\\d+ [^|\n]*\n node1 +up +1/4 \\|.*1 spin.*\n node2 +up +0/4 "
-                "#[^|\n]*\n node3 +up +1/4 \\|.*1 spin"));
+      top.shows("head +drained +0/\\d+ [^|\n]*%.*\n node1 +up +1/4 \\|.*1 spin.*\n node2 +up +0/4 "
+                "#[^|\n]*%.*\n node3 +up +1/4 \\|.*1 spin"));
 
   power_off("node2");
   EXPECT_TRUE(top.shows("node2 +down \\ds"));

@@ -227,6 +227,8 @@ void Testbed::give_gpus(const std::string& node, int count) {
 }
 
 Result Testbed::nfs(std::vector<std::string> arguments) {
+  if (is_sanitized)
+    return {testbed_not_permitted, "", "AddressSanitizer does not run in User-Mode Linux"};
   Launch launch = testbed(std::move(arguments));
   launch.argv[0] += "-nfs";
   return finish(launch, 120s);
