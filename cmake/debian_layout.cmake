@@ -2,7 +2,8 @@
 set(root ${CPACK_TEMPORARY_DIRECTORY})
 set(share ${root}/usr/share)
 
-file(INSTALL ${share}/beoctl/beo.toml DESTINATION ${root}/etc/beo MESSAGE_NEVER)
+file(MAKE_DIRECTORY ${root}/etc/beo)
+file(COPY_FILE ${share}/beoctl/beo.toml ${root}/etc/beo/beo.toml)
 file(RENAME ${share}/zsh/site-functions ${share}/zsh/vendor-completions)
 file(GLOB_RECURSE pages ${share}/man/*)
 execute_process(COMMAND gzip -9n ${pages} COMMAND_ERROR_IS_FATAL ANY)

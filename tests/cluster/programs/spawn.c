@@ -15,9 +15,11 @@ int main(int argc, char** argv) {
     MPI_Comm_spawn(argv[0], argv + 1, 2, MPI_INFO_NULL, 0, MPI_COMM_WORLD, &other,
                    MPI_ERRCODES_IGNORE);
     MPI_Bcast(&number, 1, MPI_INT, rank == 0 ? MPI_ROOT : MPI_PROC_NULL, other);
+    MPI_Barrier(other); /* or a child may end while a parent is still connecting to it */
   } else {
     number = 0;
     MPI_Bcast(&number, 1, MPI_INT, 0, other);
+    MPI_Barrier(other);
     printf("child %d got %d and %s\n", rank, number, getenv("PATH"));
     fflush(stdout);
     if (argc > 2) return 9;
