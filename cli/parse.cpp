@@ -39,7 +39,15 @@ Error unknown_flag(const Command& command, const std::string& word) {
   std::vector<std::string> names;
   for (const Flag& flag : command.flags)
     names.insert(names.end(), flag.names.begin(), flag.names.end());
-  const auto guess = word.size() > 2 ? nearest(word, names) : std::nullopt;
+  auto guess = word.size() > 2 ? nearest(word, names) : std::nullopt;
+  static const std::map<std::string, std::string> of_other_tools = {
+      {"--tag-output", "-l"},      {"--ntasks", "-np"},
+      {"--nodes", "-N"},           {"--ntasks-per-node", "-ppn"},
+      {"--cpus-per-task", "-c"},   {"--nodelist", "-w"},
+      {"--exclude", "-x"},         {"--job-name", "-J"},
+      {"--dependency", "--after"}, {"--gpus-per-task", "--gpus-per-rank"}};
+  if (of_other_tools.contains(word) && find_flag(command, of_other_tools.at(word)) != nullptr)
+    guess = of_other_tools.at(word);
   return wrong_call(command, fmt::format("{} has no flag {}{}", command.name, printable(word),
                                          guess ? "; did you mean " + *guess + "?" : ""));
 }

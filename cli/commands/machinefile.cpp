@@ -112,7 +112,7 @@ Command machinefile_command() {
   return {"machinefile",
           "",
           "Write a machinefile of the nodes that are up, for plain mpirun.",
-          "beoctl machinefile -o hosts && mpirun -f hosts ./ring",
+          "beoctl machinefile -o hosts && mpirun.mpich -f hosts hostname",
           {{{"-np", "-n"}, "N", "for this many ranks, on free slots where possible"},
            {{"-w"}, "HOSTS", "only these nodes"},
            {{"--format"}, "mpich|openmpi", "the dialect (default: mpich)"},

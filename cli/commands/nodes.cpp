@@ -77,13 +77,20 @@ std::vector<std::string> row_of(const wire::NodeInfo& node, bool is_mixed, bool 
       note};
 }
 
-int nodes(const Arguments& arguments) {
-  client::Head head;
+wire::NodeList fetch_nodes(const std::vector<std::string>& lists, client::Head& head) try {
   wire::Request request;
   wire::Names& names = *request.mutable_list_nodes();
-  for (auto& host : hosts_in(arguments.operands, head)) names.add_names(std::move(host));
-  const wire::NodeList list =
-      head.connect(client::Head::Settings::unless_it_hangs).call(request).nodes();
+  for (auto& host : hosts_in(lists, head)) names.add_names(std::move(host));
+  return head.connect(client::Head::Settings::unless_it_hangs).call(request).nodes();
+} catch (const Error& error) {
+  const std::set<std::string> verbs = {"add", "rm", "drain", "resume", "upgrade"};
+  if (lists.empty() || !verbs.contains(lists[0])) throw;
+  throw Error(error.what(), "did you mean 'node " + lists[0] + "'?", error.code());
+}
+
+int nodes(const Arguments& arguments) {
+  client::Head head;
+  const wire::NodeList list = fetch_nodes(arguments.operands, head);
   Table table({"NAME", "STATE", "ADDRESS", ">CORES", ">THREADS", ">SLOTS", ">LOAD", ">CPU",
                ">MEMORY", ">TEMP", "GPUS", "SHARE", "JOBS", "ARCH", "VERSION", "NOTE"});
   std::set<std::string> architectures{""};

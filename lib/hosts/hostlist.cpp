@@ -141,12 +141,18 @@ std::vector<std::string_view> host_list_items(std::string_view list) {
 
 std::vector<std::string> expand_hosts(std::string_view list, const Groups& groups) {
   std::vector<std::string> hosts;
+  constexpr size_t most_mentions = 1'000'000;
+  size_t mentions = 0;
   std::unordered_set<std::string> seen;
   for (const auto item : host_list_items(list)) {
     for (auto& name : item[0] == '@' ? members_of(item.substr(1), groups) : expand_item(item)) {
       if (seen.insert(name).second) hosts.push_back(std::move(name));
+      ++mentions;
     }
     if (hosts.size() > max_hosts) throw too_many(list);
+    if (mentions > most_mentions)
+      throw usage_error(
+          fmt::format("with its repeats, the host list has over {} names", most_mentions));
   }
   if (hosts.empty()) throw usage_error("the host list is empty", list_example);
   return hosts;

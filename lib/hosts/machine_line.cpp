@@ -102,7 +102,8 @@ class LineParser {
   }
 
   void refuse_other_formats() const {
-    if (words_[0] == "rank" && words_.size() > 1 && words_[1].find('=') != std::string_view::npos) {
+    if (words_[0] == "rank" && words_.size() > 1 &&
+        parse_integer(words_[1].substr(0, words_[1].find('=')))) {
       throw usage_error("this looks like an Open MPI rankfile", "write lines like  node1:4");
     }
     if (words_[0][0] == '^' || words_[0][0] == '+') {

@@ -40,11 +40,11 @@ JobLog::JobLog(std::string folder) : folder_(std::move(folder)) {
   while (!segments_.empty() && !recover_last_segment()) segments_.erase(std::prev(segments_.end()));
   // A segment that was torn ends where writing went on in the next.
   uint64_t next_start = end_;
-  for (auto segment = segments_.rbegin(); segment != segments_.rend(); ++segment) {
-    auto& [start, size] = *segment;
+  std::for_each(segments_.rbegin(), segments_.rend(), [&](auto& segment) {
+    auto& [start, size] = segment;
     size = std::min(size, std::exchange(next_start, start) - start);
     disk_bytes_ += size;
-  }
+  });
 }
 
 std::string JobLog::path_of(uint64_t start) const {

@@ -23,9 +23,10 @@ struct Deferred<Result(Parameters...)> {
   }
 };
 
-// NOLINTNEXTLINE(bugprone-macro-parentheses): it is a name
+// NOLINTBEGIN(bugprone-macro-parentheses): it is a name
 #define BEO_DEFER(name) \
   inline constexpr Deferred<decltype(::name)> name { #name }
+// NOLINTEND(bugprone-macro-parentheses)
 BEO_DEFER(ssh_channel_free);
 BEO_DEFER(ssh_channel_new);
 BEO_DEFER(ssh_channel_open_session);

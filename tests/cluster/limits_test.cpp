@@ -1,4 +1,5 @@
-// Each limit in docs/security.md. Past it comes a refusal, within caps on memory and CPU time.
+// The limits on input in docs/security.md. Past each comes a refusal, within caps on memory and CPU
+// time.
 #include "tests/cluster/harness/clusters.h"
 
 namespace beo::testing {
@@ -29,6 +30,8 @@ TEST_F(Limits, HostLists) {
     EXPECT_THAT(capped(std::string("beoctl run -w ") + list + " true"),
                 Fails(125, HasSubstr("65536")));
   }
+  EXPECT_THAT(capped("beoctl nodes $(yes 'n[1-65536]' | head -10000 | paste -sd,)"),
+              Fails(2, HasSubstr("1000000")));
   EXPECT_THAT(capped("beoctl nodes 'n[1-65536]'"), Fails(1, HasSubstr("n1 is not a node")));
   EXPECT_THAT(capped("beoctl nodes " + std::string(256, 'n')), Fails(2, HasSubstr("255")));
   EXPECT_THAT(capped("beoctl nodes '" + std::string(250, 'n') + "[1-65536]'"),
@@ -40,8 +43,10 @@ TEST_F(Limits, RanksAndTasks) {
     EXPECT_THAT(capped(std::string("beoctl run ") + flag + " 2000000000 true"),
                 Fails(125, HasSubstr("from 1 to 65536")));
   EXPECT_THAT(capped("beoctl run -np 65536 true"), Fails(125, HasSubstr("1024")));
-  EXPECT_THAT(capped("beoctl run -N 3 -ppn 65536 true"), Exits(125));
-  EXPECT_THAT(capped("beoctl run -w local1:999999 true"), Exits(125));
+  EXPECT_THAT(capped("beoctl run -N 3 -ppn 65536 true"), Fails(125, HasSubstr("at most 65536")));
+  EXPECT_THAT(capped("beoctl run -w local1:1000001 true"), Fails(125, HasSubstr("1000000")));
+  EXPECT_THAT(capped("beoctl up --local 257"), Fails(2, HasSubstr("256")));
+  EXPECT_THAT(capped("beoctl up --local 1 --slots 4097"), Fails(2, HasSubstr("4096")));
   EXPECT_THAT(capped("beoctl run --mpmd -np 65536 true : -np 65536 true"),
               Fails(125, HasSubstr("65536")));
   for (const char* tasks : {"1-2000000000", "0-1000000", "1-999999,1-999999,2000000-2999999"})
@@ -73,6 +78,9 @@ TEST_F(Limits, Files) {
       capped("{ echo '[groups]'; for i in {1..3000}; do echo \"g$i = 'n$i-[1-65536]'\"; done; } "
              ">groups.toml; BEO_CONFIG=groups.toml beoctl nodes"),
       Fails(1, HasSubstr("groups.toml:")));
+  EXPECT_THAT(capped("{ echo '[groups]'; for i in {1..101}; do echo \"g$i = '@g$((i + 1))'\"; "
+                     "done; } >chain.toml; BEO_CONFIG=chain.toml beoctl nodes"),
+              Fails(1, HasSubstr("nested too deeply")));
   EXPECT_THAT(capped("beoctl run -f /dev/zero true"), Fails(125, HasSubstr("16777216 bytes")));
   EXPECT_THAT(capped("seq -f n%g 70000 >hosts; beoctl run -f hosts true"),
               Fails(125, HasSubstr("65536")));

@@ -35,6 +35,8 @@ TEST_F(Slips, GetASuggestion) {
                                      {"node ad", "'node add'"},
                                      {"drain", "'node drain'"},
                                      {"squeue", "'jobs'"},
+                                     {"nodes add local1", "'node add'"},
+                                     {"run --tag-output true", "-l?"},
                                      {"mirorr check", "'mirror'"},
                                      {"--verison", "'--version'"},
                                      {"run --aray 1 true", "--array"},

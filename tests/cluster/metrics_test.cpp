@@ -78,6 +78,11 @@ TEST_F(Metrics, AreServedOnlyWhereTheConfigurationSaysAndPrometheusReadsThem) {
   EXPECT_THAT(fetch("GET /../beo.db HTTP/1.0").out, HasSubstr(" 404 "));
   EXPECT_THAT(fetch("POST /metrics HTTP/1.0").out, HasSubstr(" 404 "));
   EXPECT_THAT(fetch("GET /metrics HTTP/1.0").out, HasSubstr("beo_node_up{node=\"node1\"} 1"));
+  EXPECT_THAT(
+      sh_on("node2",
+            "for i in {1..17}; do exec {fd}<>/dev/tcp/head/9477; done; timeout 8 cat <&$fd"),
+      Prints(""))
+      << "the 17th from one address is closed";
   set("");
   EXPECT_THAT(sh("beoctl up >&2; " + ports), Prints("0.0.0.0:7477\n"));
 }

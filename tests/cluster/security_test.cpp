@@ -228,8 +228,14 @@ while time.monotonic() < end and not os.path.exists("stop"):
   Process run = start("beoctl run -np 4 -w 'node[1-2]' ./count");
   ASSERT_TRUE(run.await_output("rank 3 line 1"));
   const auto controller = json("beoctl status --json")["pid"];
+  Process silent = start_on("node2", "cat </dev/tcp/head/7477");
   Process flood = start_on("node3", "./flood");
   ASSERT_TRUE(flood.await_output("flooding"));
+  EXPECT_TRUE(eventually([&] {
+    const size_t held =
+        lines(sh("ss -Htn state established '( sport = 7477 )' dst node3").out).size();
+    return held > 500 && held <= 513;  // one is the agent's
+  }));
   ASSERT_EQ(kill_on("node1", "beod agent"), 1);
   EXPECT_TRUE(eventually([&] {
     return sh("grep -c 'node1 is up' /var/tmp/beo-*/controller/controller.log").out == "2\n";
@@ -241,6 +247,7 @@ while time.monotonic() < end and not os.path.exists("stop"):
   EXPECT_THAT(result, Succeeds());
   EXPECT_TRUE(counts_in_full(result.out, 4));
   EXPECT_THAT(flood.wait(), Succeeds());
+  EXPECT_THAT(silent.wait(), Prints(""));
   EXPECT_EQ(json("beoctl status --json")["pid"], controller);
 }
 

@@ -124,7 +124,7 @@ std::vector<Target> text_targets() {
        {"node[1-4,7],gpu1", "r[01-03]n[8-11].lan,@g", "me@a[9-10] b,10.0.0.[1-3]", "fe80::1%eth0"}},
       {"machinefile",
        check_machinefile,
-       {"a:2\nb:4 # two\n\nc\n", "a slots=2 max_slots=4\nme@b port=22 count=3\n",
+       {"a:2\nb:4 # two\n\nc\n", "rank:2", "a slots=2 max_slots=4\nme@b port=22 count=3\n",
         "a:2 binding=user:0,1+2,4-5 user=me\n10.0.0.1:3\nn[1-2]:2\n[::1]:2\n",
         std::string("\xff\xfe"
                     "a\0:\0"
@@ -151,7 +151,7 @@ std::vector<Target> text_targets() {
         "1 0 8:1 / / rw - ext4 /dev/sda rw\n2 1 0:5 /x /mirror\\040b ro,noexec shared:1 - nfs4 "
         "h:/m rw\n",
         "/mirror 10.0.0.0/24(rw) \\\n b(ro)\n\"/a b\" *(ro)\n",
-        "\tlibm.so.6 => /lib/libm.so.6 (0x7f)\n\tlibx.so => not found\n"
+        "\tlibm.so.6 => /lib/libm.so.6 (0x7f)\n\tlibx.so => not found\n",
         "./a: /lib/libc.so.6: version `GLIBC_2.99' not found (required by ./a)\n"}}};
 }
 
