@@ -153,7 +153,9 @@ void TreeDiff::confirm(const wire::TreePart& head_before,
   int index = 0;
   for (auto& [path, found] : differences_) {
     const wire::TreeEntry& at_head = head_before.entries(index);
-    const bool is_still = !head_after.entries(index).folder_is_changing() &&
+    // One that comes and goes may look the same each time.
+    const bool is_still = found.at_head.changed_ns() == head_after.entries(index).changed_ns() &&
+                          !head_after.entries(index).folder_is_changing() &&
                           difference(found.at_head, at_head).empty() &&
                           difference(at_head, head_after.entries(index)).empty();
     if (!is_still) changing_.push_back(path);

@@ -52,6 +52,7 @@ wire::TreeEntry TreeWalk::describe(const std::string& path) {
     return entry;
   }
   entry.set_mode(info.st_mode);
+  entry.set_changed_ns((int64_t{info.st_ctim.tv_sec} * 1'000'000'000) + info.st_ctim.tv_nsec);
   if (S_ISREG(info.st_mode)) entry.set_size(info.st_size);
   if (S_ISLNK(info.st_mode)) {
     std::error_code failure;
