@@ -144,12 +144,10 @@ std::vector<Target> text_targets() {
        check_proc_file,
        {"cpu  1 2 3 4 5 6 7 8 9 10\ncpu0 1 2 3 4 5 6 7 8 9 10\nintr 5\n",
         "0.50 1.25 2.00 1/200 99\n",
-        "MemTotal: 900 kB\nMemFree: 100 kB\nMemAvailable: 500 kB\nSwapTotal: 9 kB\nSwapFree: 4 "
-        "kB\n",
+        "MemTotal: 900 kB\nMemAvailable: 500 kB\nSwapTotal: 9 kB\nSwapFree: 4 kB\n",
         "Inter-| Receive\n face |bytes\n  eth0: 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16\n",
         " 8 0 sda 1 2 3 4 5 6 7 8 9 10 11\n", process,
-        "1 0 8:1 / / rw - ext4 /dev/sda rw\n2 1 0:5 /x /mirror\\040b ro,noexec shared:1 - nfs4 "
-        "h:/m rw\n",
+        "1 0 8:1 / / rw - ext4 a rw\n2 1 0:5 /x /mirror\\040b ro shared:1 - nfs4 h:/m rw\n",
         "/mirror 10.0.0.0/24(rw) \\\n b(ro)\n\"/a b\" *(ro)\n",
         "\tlibm.so.6 => /lib/libm.so.6 (0x7f)\n\tlibx.so => not found\n",
         "./a: /lib/libc.so.6: version `GLIBC_2.99' not found (required by ./a)\n"}}};
