@@ -24,7 +24,7 @@ bool is_about_a_job(const Request& request) {
 Error other_version() {
   return Error(
       fmt::format("the running controller, version {}, does not understand this beoctl", version()),
-      "stop it with the beoctl that started it, or end the process `beod controller`; jobs run on");
+      "beoctl node upgrade; or end the process `beod controller`, which no job minds");
 }
 
 // A script that has just mounted the share, or started an agent, must not be told that the share or
