@@ -43,10 +43,17 @@ int nodes_needed(const wire::Demand& demand) {
   return static_cast<int>((demand.ranks() + demand.ranks_per_node() - 1) / demand.ranks_per_node());
 }
 
+NodeViews without_small(NodeViews nodes, const wire::Demand& demand) {
+  std::erase_if(nodes, [&](const NodeView* node) {
+    return node->slots < cores_per_rank(demand) && node->linked;
+  });
+  return nodes;
+}
+
 NodeViews large_enough(NodeViews nodes, const wire::Demand& demand) {
   const int largest = (*std::ranges::max_element(nodes, {}, &NodeView::slots))->slots;
   const int cores = cores_per_rank(demand);
-  std::erase_if(nodes, [&](const NodeView* node) { return node->slots < cores && node->linked; });
+  nodes = without_small(std::move(nodes), demand);
   if (nodes.empty()) {
     throw Error(
         fmt::format("no node has {} slots for one rank; the largest has {}", cores, largest),
@@ -242,12 +249,13 @@ Decision place(const wire::Demand& demand, std::span<const NodeView> nodes, bool
     return lack_of_resources(demand, least_shape(demand).ranks, some);
   };
   NodeViews alike = equipped(allowed, demand);
-  if (!could_hold(alike, demand)) {
-    // A driver may be away for a moment, which is no reason to end a job that waits.
-    if (has_waited) return Wait{first_line(lack_among(allowed).what())};
-    throw lack_among(allowed);
-  }
-  const NodeViews foreign = keep_one_architecture(alike, !demand.include().empty());
+  const bool are_enough = could_hold(alike, demand);
+  const NodeViews foreign =
+      are_enough ? keep_one_architecture(alike, !demand.include().empty()) : NodeViews();
+  // A driver may be away for a moment, which is no reason to end a job that waits.
+  if (has_waited && needs_resources(demand) && !could_hold(without_small(alike, demand), demand))
+    return Wait{first_line(lack_among(allowed).what())};
+  if (!are_enough) throw lack_among(allowed);
   const NodeViews candidates = large_enough(std::move(alike), demand);
   if (!could_hold(candidates, demand)) throw lack_among(candidates);
   NodeViews usable = candidates;

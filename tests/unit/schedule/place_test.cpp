@@ -149,6 +149,20 @@ TEST_F(Placing, GivesARankFastCoresOfOneNumaNodeNearItsGpu) {
   EXPECT_THAT(rank.cpus(), ElementsAre(5, 13));
 }
 
+TEST_F(Placing, KeepsAJobWaitingWhileADriverIsAwayAndOnlyUnsuitableNodesHaveGpus) {
+  add("a", 4).gpus = {{"a0", GpuView::free}};
+  add("driverless", 4);
+  add("small", 1).gpus = {{"s0", GpuView::free}};
+  const auto waits = [&](const Ask& ask) {
+    EXPECT_THROW((void)place(demand(ask), nodes_), Error) << "a new job is refused";
+    return std::holds_alternative<Wait>(place(demand(ask), nodes_, true));
+  };
+  EXPECT_TRUE(waits({.nodes = 2, .cores = 2, .gpus = 1}));
+  nodes_[0].architecture = nodes_[1].architecture = "x86_64";
+  nodes_[2].architecture = "aarch64";
+  EXPECT_TRUE(waits({.ranks = 2, .gpus = 1}));
+}
+
 TEST_F(Placing, SharesCoresButNeverGpus) {
   add("a", 2).gpus.assign(4, {"g", GpuView::free});
   add("b", 8);
