@@ -113,9 +113,12 @@ TEST_F(LocalDoctor, NamesThePhaseAndTheNodeOfAFailureInMpi) {
 #include <string.h>
 int PMPI_Init(int*, char***), PMPI_Finalize(void), PMPI_Comm_size(int, int*);
 static int here(const char* fault) { return !strcmp(getenv("FAULT"), fault) && !strcmp(getenv("BEO_NODE"), "local2"); }
-int MPI_Init(int* c, char*** v) { if (here("init")) abort(); return PMPI_Init(c, v); }
+int MPI_Init(int* c, char*** v) {
+  if (here("init")) abort();
+  if (!strcmp(getenv("FAULT"), "alone")) unsetenv("PMI_FD");
+  return PMPI_Init(c, v);
+}
 int MPI_Finalize(void) { if (here("finalize")) abort(); return PMPI_Finalize(); }
-__attribute__((constructor)) static void alone(void) { if (!strcmp(getenv("FAULT"), "alone")) unsetenv("PMI_FD"); }
 C
       cc -shared -fPIC -Wl,-z,lazy fault.c -o fault.so)"),
               Succeeds());

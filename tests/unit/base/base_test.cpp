@@ -229,5 +229,16 @@ TEST(Process, AnEmptyVariableCountsAsUnset) {
   EXPECT_EQ(variable("BEO_TEST_VARIABLE"), std::nullopt);
 }
 
+TEST(SearchPath, PassesOverWhatCannotBeRun) {
+  const testing::Scratch scratch;
+  const std::string top = scratch.path();
+  scratch.write("folder/ssh/config", "");
+  scratch.write("text/ssh", "");
+  const std::string program = scratch.write("bin/ssh", "", 0700);
+  const std::string decoys = top + "/folder:" + top + "/text";
+  EXPECT_EQ(search_path("ssh", decoys), std::nullopt);
+  EXPECT_EQ(search_path("ssh", decoys + ":" + top + "/bin"), program);
+}
+
 }  // namespace
 }  // namespace beo
