@@ -3,6 +3,7 @@
 #include <sys/socket.h>
 
 #include "lib/base/error.h"
+#include "lib/net/tcp.h"
 #include "lib/wire/frame.h"
 
 namespace beo::controller {

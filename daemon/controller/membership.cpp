@@ -11,6 +11,7 @@
 #include "lib/base/random.h"
 #include "lib/base/text.h"
 #include "lib/enrol/revive.h"
+#include "lib/net/tcp.h"
 #include "lib/state/account.h"
 #include "lib/state/agent_folder.h"
 

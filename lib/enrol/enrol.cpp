@@ -13,6 +13,7 @@
 #include "lib/ssh/session.h"
 #include "lib/state/enrol_report.h"
 #include "lib/state/kit.h"
+#include "lib/state/reach.h"
 #include "lib/wire/frame.h"
 
 namespace beo {

@@ -141,12 +141,6 @@ size_t choose_kit(const Platform& node, const std::vector<Platform>& kits) {
   throw Error(*misfit(node, nearest != kits.end() ? *nearest : kits.front()));
 }
 
-void prefer_address(wire::Enrolment& enrolment, const std::string& address) {
-  auto& addresses = *enrolment.mutable_controller_addresses();
-  const auto found = std::find(addresses.begin(), addresses.end(), address);
-  if (found != addresses.end()) std::rotate(addresses.begin(), found, found + 1);
-}
-
 wire::EnrolReport read_report(const SshResult& result) {
   const size_t marker = result.out.find(enrol_report_marker);
   if (marker == std::string::npos) throw failure_to_run(result);

@@ -36,9 +36,6 @@ struct Survey {
 // The first of the kits that fits. Throws why none does.
 [[nodiscard]] size_t choose_kit(const Platform& node, const std::vector<Platform>& kits);
 
-// Moves `address` to the front of the controller's addresses, if it is one of them.
-void prefer_address(wire::Enrolment& enrolment, const std::string& address);
-
 // The answer of `beod enrol`. Throws, with the cause, if it never ran.
 [[nodiscard]] wire::EnrolReport read_report(const SshResult& result);
 

@@ -9,6 +9,7 @@
 #include <cstring>
 
 #include "lib/base/error.h"
+#include "lib/net/tcp.h"
 #include "lib/net/tls_transport.h"
 
 namespace beo::net {
@@ -20,10 +21,6 @@ constexpr Millis connect_deadline{2500};
 constexpr Millis handshake_deadline{10'000};
 // An agent writes every second, so this is how soon it notices a cut cable.
 constexpr int unacknowledged_ms = 5000;
-
-void set_option(int socket, int level, int name, int value) {
-  setsockopt(socket, level, name, &value, sizeof value);
-}
 
 struct Handshake : std::enable_shared_from_this<Handshake> {
   Handshake(Loop& event_loop, Fd opened, LinkHandler handler);
@@ -137,33 +134,7 @@ Handshake::Handshake(Loop& event_loop, Fd opened, LinkHandler handler)
   socket.assign(tcp::v4(), opened.release(), reported_by_the_next_call);
 }
 
-Fd tcp_socket() { return Fd(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0)); }
-
-tcp::endpoint endpoint(const std::string& address, int port) {
-  return {asio::ip::make_address_v4(address), static_cast<uint16_t>(port)};
-}
-
-Fd bound_socket(const std::string& address, int port) {
-  Fd bound = tcp_socket();
-  set_option(bound.get(), SOL_SOCKET, SO_REUSEADDR, 1);
-  const auto local = endpoint(address, port);
-  return bind(bound.get(), local.data(), local.size()) == 0 ? std::move(bound) : Fd();
-}
-
 }  // namespace
-
-Fd listen_tcp(const std::string& address, int port) {
-  Fd listener = bound_socket(address, port);
-  return listener && listen(listener.get(), SOMAXCONN) == 0 ? std::move(listener) : Fd();
-}
-
-bool is_port_free(int port) { return static_cast<bool>(bound_socket("0.0.0.0", port)); }
-
-std::string peer_address(int socket) {
-  tcp::endpoint peer;
-  socklen_t size = peer.capacity();
-  return getpeername(socket, peer.data(), &size) == 0 ? peer.address().to_string() : "";
-}
 
 void accept_tls(Loop& loop, Fd socket, KeyLookup keys, LinkHandler done) {
   const auto handshake = std::make_shared<Handshake>(loop, std::move(socket), std::move(done));
@@ -179,7 +150,8 @@ void connect_tls(Loop& loop, const std::string& address, int port, const std::st
   handshake->link.identity = identity;
   handshake->link.key = key;
   handshake->fail_after(connect_deadline);
-  handshake->socket.async_connect(endpoint(address, port), [handshake](std::error_code failure) {
+  const tcp::endpoint peer(asio::ip::make_address_v4(address), port);
+  handshake->socket.async_connect(peer, [handshake](std::error_code failure) {
     if (failure) return handshake->finish(failure.message());
     if (handshake->done) handshake->begin(SSL_set_connect_state);
   });

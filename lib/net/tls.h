@@ -26,15 +26,6 @@ struct TlsLink {
 using LinkHandler = std::function<void(TlsLink)>;
 using KeyLookup = std::function<std::optional<std::string>(const std::string& identity)>;
 
-// No descriptor, with errno, on failure.
-[[nodiscard]] Fd listen_tcp(const std::string& address, int port);
-
-// On all addresses. It finds out without listening.
-[[nodiscard]] bool is_port_free(int port);
-
-// Empty if the peer has already gone.
-[[nodiscard]] std::string peer_address(int socket);
-
 // Each calls `done` once, later, and within a few seconds.
 void accept_tls(Loop& loop, Fd socket, KeyLookup keys, LinkHandler done);
 void connect_tls(Loop& loop, const std::string& address, int port, const std::string& identity,

@@ -2,7 +2,6 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
-#include <algorithm>
 #include <cerrno>
 #include <csignal>
 
@@ -32,11 +31,10 @@ wire::EnrolRequest read_request() {
 }
 
 void put_working_address_first(wire::Enrolment& enrolment) {
-  auto& addresses = *enrolment.mutable_controller_addresses();
+  const auto& addresses = enrolment.controller_addresses();
   const std::string working =
       reach_controller({addresses.begin(), addresses.end()}, enrolment.controller_port());
-  const auto found = std::find(addresses.begin(), addresses.end(), working);
-  std::rotate(addresses.begin(), found, found + 1);
+  prefer_address(enrolment, working);
 }
 
 // A machine has one agent of a cluster: two would each offer all of its cores.

@@ -107,4 +107,10 @@ Error unreachable_controller(const std::string& address, uint32_t port, int numb
   }
 }
 
+void prefer_address(wire::Enrolment& enrolment, const std::string& address) {
+  auto& addresses = *enrolment.mutable_controller_addresses();
+  const auto found = std::find(addresses.begin(), addresses.end(), address);
+  if (found != addresses.end()) std::rotate(addresses.begin(), found, found + 1);
+}
+
 }  // namespace beo

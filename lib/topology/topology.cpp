@@ -145,17 +145,6 @@ wire::Topology discover_topology() {
   return describe(topology.get());
 }
 
-wire::Topology topology_from_xml(std::string_view xml) {
-  const Hwloc topology = new_topology();
-  const std::string text(xml);
-  const int size = static_cast<int>(text.size()) + 1;  // hwloc counts the terminator
-  if (hwloc_topology_set_xmlbuffer(topology.get(), text.c_str(), size) != 0 ||
-      hwloc_topology_load(topology.get()) != 0) {
-    throw Error("this is not a topology in hwloc's XML", "make one with: lstopo --of xml");
-  }
-  return describe(topology.get());
-}
-
 wire::Topology topology_from_synthetic(std::string_view description) {
   const Hwloc topology = new_topology();
   if (hwloc_topology_set_synthetic(topology.get(), std::string(description).c_str()) != 0 ||

@@ -11,9 +11,6 @@ namespace beo {
 // mask. Under HWLOC_SYNTHETIC or HWLOC_XMLFILE it is the whole of the machine described there.
 [[nodiscard]] wire::Topology discover_topology();
 
-// From hwloc's XML export.
-[[nodiscard]] wire::Topology topology_from_xml(std::string_view xml);
-
 // From a description such as "pack:2 l3:1 core:8 pu:2".
 [[nodiscard]] wire::Topology topology_from_synthetic(std::string_view description);
 

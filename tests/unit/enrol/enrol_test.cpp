@@ -12,6 +12,7 @@
 #include "lib/enrol/verdicts.h"
 #include "lib/ssh/keys.h"
 #include "lib/state/enrol_report.h"
+#include "lib/state/reach.h"
 #include "lib/wire/frame.h"
 #include "tests/unit/scratch.h"
 

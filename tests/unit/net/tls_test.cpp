@@ -1,5 +1,6 @@
 #include "lib/net/tls.h"
 #include "lib/net/acceptor.h"
+#include "lib/net/tcp.h"
 
 #include <gtest/gtest.h>
 #include <netinet/in.h>

@@ -17,6 +17,14 @@ constexpr const char* two_sockets =
     "pack:2 [numa(memory=8589934592)] l3:1(size=16777216) l2:2(size=1048576) core:1 "
     "pu:2(indexes=0,4,1,5,2,6,3,7)";
 
+wire::Topology topology_from_xml(const std::string& xml) {
+  const testing::Scratch scratch;
+  setenv("HWLOC_XMLFILE", scratch.write("machine.xml", xml).c_str(), 1);
+  auto topology = discover_topology();
+  unsetenv("HWLOC_XMLFILE");
+  return topology;
+}
+
 // Confines the test to one CPU for as long as it lives.
 class OnOneCpu {
  public:
@@ -78,8 +86,6 @@ TEST(Topology, SurvivesItsOwnXml) {
 }
 
 TEST(Topology, RefusesWhatDescribesNoMachine) {
-  EXPECT_THROW((void)topology_from_xml(""), Error);
-  EXPECT_THROW((void)topology_from_xml("<html></html>"), Error);
   EXPECT_THROW((void)topology_from_synthetic("cores:many"), Error);
 }
 
@@ -101,11 +107,7 @@ TEST(DiscoverTopology, ImitatesAMachineWhateverTheMask) {
   const auto big = discover_topology();
   unsetenv("HWLOC_SYNTHETIC");
   EXPECT_EQ(big.cores_size(), 128);
-
-  const testing::Scratch scratch;
-  setenv("HWLOC_XMLFILE", scratch.write("big.xml", big.xml()).c_str(), 1);
-  EXPECT_EQ(discover_topology().threads(), 256);
-  unsetenv("HWLOC_XMLFILE");
+  EXPECT_EQ(topology_from_xml(big.xml()).threads(), 256);
 }
 
 TEST(RenderTopology, PutsAnOnlyChildOnItsParentsLine) {
