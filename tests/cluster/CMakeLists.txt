@@ -19,7 +19,7 @@ target_compile_definitions(cluster_test PRIVATE
   BEO_SOURCE_PROGRAMS="${CMAKE_CURRENT_SOURCE_DIR}/programs"
   BEO_BUILT_PROGRAMS="${CMAKE_CURRENT_BINARY_DIR}/programs"
   BEO_STAND_INS="${CMAKE_CURRENT_BINARY_DIR}/harness/stand_ins")
-# These fill both CPUs or boot a kernel, and would time out beside three others.
+# These keep many CPUs busy or boot a kernel, and may time out beside three others.
 set(heavy "Nfs.*:Boot.*:Soak.*:ManyNodes.*:*FinishesEveryTime:*Hpcc*")
 gtest_discover_tests(cluster_test TEST_FILTER "-${heavy}" DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60
   PROPERTIES LABELS cluster TIMEOUT 300)

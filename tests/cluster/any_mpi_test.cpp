@@ -197,8 +197,7 @@ hostname; cat $BEO_MACHINEFILE
 mpirun ./ring | wc -l
 mpiexec.hydra -n 2 ./ring | wc -l
 beoctl run ./ring | cut -d' ' -f6 | sort | uniq -c | xargs
-! beoctl run -w node3 true
-! mpirun -hosts node3 true
+if beoctl run -w node3 true || mpirun -hosts node3 true; then exit 1; fi
 beoctl run -d -np 1 sleep 300 >&2
 echo waits; until [ -e stop ]; do sleep 0.05; done; exit 6
 )");

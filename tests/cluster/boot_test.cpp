@@ -17,7 +17,7 @@ class Boot : public Testbed {
     if (IsSkipped() || HasFatalFailure()) return;
     for (const char* node : {"node1", "node2"}) {
       const Result converted = nfs({"convert", node, "systemd"});
-      if (converted.code == 77) GTEST_SKIP() << "skipped: " << converted.err;
+      if (converted.code == testbed_not_permitted) GTEST_SKIP() << "skipped: " << converted.err;
       ASSERT_THAT(converted, Succeeds());
     }
     ASSERT_THAT(sh("cp -rL /opt/beo '../my beo'"), Succeeds());

@@ -3,6 +3,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <csignal>
+
 #include "lib/base/files.h"
 #include "tests/cluster/harness/clusters.h"
 
@@ -287,7 +289,12 @@ class SmallMemory {
     put(version1 ? "memory.swappiness" : "memory.swap.max", "0");
   }
   SmallMemory(const SmallMemory&) = delete;
-  ~SmallMemory() { rmdir(folder_.c_str()); }
+  // After a failure the rank may still live, and only an empty cgroup can be removed.
+  ~SmallMemory() {
+    for (const std::string& pid : lines(try_read_file(folder_ + "/cgroup.procs").value_or("")))
+      kill(std::stoi(pid), SIGKILL);
+    EXPECT_TRUE(eventually([&] { return !file_exists(folder_) || rmdir(folder_.c_str()) == 0; }));
+  }
 
   [[nodiscard]] bool works() const { return works_; }
   bool put(const std::string& file, const std::string& text) const {

@@ -11,18 +11,20 @@ using Binding = Practice;
 constexpr const char* where = " sh -c 'echo $BEO_RANK $BEO_NODE' | sort -n | tr '\\n' ,";
 
 TEST_F(Launching, RingFinishesEveryTime) {
-  EXPECT_THAT(
-      sh("for i in $(seq 100); do beoctl run -np 11 -t 60s ./ring; done | grep -c 'sum 55'", 280s),
-      Prints("1100\n"));
+  EXPECT_THAT(sh("set -e; for i in $(seq 100); do beoctl run -np 11 -t 60s ./ring; done >out; grep "
+                 "-c 'sum 55' out",
+                 280s),
+              Prints("1100\n"));
 }
 
 TEST_F(Launching, AScriptThatLoadsMpiAtRunTimeFinishesEveryTime) {
   write("../.profile", "PATH=$HOME/torch/bin:$PATH\n");
   ASSERT_THAT(sh("mkdir -p ../torch/bin && mv th ../torch/bin"), Succeeds());
-  EXPECT_THAT(sh(". ../.profile; for i in $(seq 20); do beoctl run -np 11 -t 60s th ring.lua; done "
-                 "| grep -c 'sum 55'",
-                 280s),
-              Prints("220\n"));
+  EXPECT_THAT(
+      sh(". ../.profile; set -e; for i in $(seq 20); do beoctl run -np 11 -t 60s th ring.lua; "
+         "done >out; grep -c 'sum 55' out",
+         280s),
+      Prints("220\n"));
 }
 
 TEST_F(Launching, UsesTheRealMpirunAndNoSsh) {
@@ -80,9 +82,7 @@ TEST_F(Launching, NoRankStartsUnlessEveryNodeCan) {
 
 TEST_F(Launching, AFirewallBeforeMpirunIsNamed) {
   ASSERT_THAT(
-      root_on("head",
-              "nft 'add table inet f; add chain inet f in { type filter hook input priority 0; }; "
-              "add rule inet f in ip saddr 10.77.0.12 tcp dport != 7477 reject with tcp reset'"),
+      root_on("head", firewall("ip saddr 10.77.0.12 tcp dport != 7477 reject with tcp reset")),
       Succeeds());
   EXPECT_THAT(
       sh("beoctl run true"),
@@ -136,7 +136,7 @@ TEST_F(LocalLaunch, TheExampleLearns) {
 TEST_F(LocalLaunch, AFailureAfterFinalizeLetsTheOthersSaveTheirResults) {
   ASSERT_THAT(sh("beoctl run -d -np 2 -ppn 1 ./fail late 1"), Succeeds());
   ASSERT_TRUE(eventually([&] { return json("beoctl show --json")["ranks"][1]["exit_code"] == 5; }));
-  // A failure that ends a job, from start to end, takes longer than this one would have.
+  // Lets more time pass than it takes to end a job for a failure.
   ASSERT_THAT(sh("beoctl run -np 2 ./fail early 1"), Exits(3));
   EXPECT_THAT(sh("touch stop; beoctl wait 1"),
               Fails(5, HasSubstr("rank 1 on local2 exited with code 5")));
@@ -177,6 +177,7 @@ TEST_F(LocalLaunch, VariablesOfOneHostStayThere) {
   const Result result =
       sh("export HOSTNAME DISPLAY=:0 SSH_TTY=x XDG_RUNTIME_DIR=/x CUDA_VISIBLE_DEVICES=1; beoctl "
          "run -np 1 env");
+  ASSERT_THAT(result, Prints(HasSubstr("BEO_RANK=0")));
   for (const char* name : {"HOSTNAME=", "DISPLAY=", "SSH_", "XDG_RUNTIME_DIR=", "CUDA_"}) {
     EXPECT_THAT(lines(result.out), Each(Not(::testing::StartsWith(name))));
   }

@@ -12,12 +12,16 @@ class Limits : public Local {
     return sh((is_sanitized ? "ulimit -t 20; " : "ulimit -t 3 -v 300000; ") + command);
   }
 
-  void TearDown() override {
+  void expect_an_unharmed_controller() {
     const std::string pid = json("beoctl status --json")["pid"].dump();
     const Result peak = sh("awk '/VmHWM/ { print $2 }' /proc/" + pid + "/status");
     if (!is_sanitized) EXPECT_LT(std::stoi(peak.out), 200'000) << "the controller's KB";
     EXPECT_THAT(sh("grep -c 'started on port' \"$BEO_STATE_DIR\"/controller/controller.log"),
                 Prints("1\n"));
+  }
+
+  void TearDown() override {
+    EXPECT_NO_THROW(expect_an_unharmed_controller());
     Local::TearDown();
   }
 };

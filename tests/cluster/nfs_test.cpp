@@ -12,7 +12,7 @@ class Nfs : public Testbed {
     Testbed::SetUp();
     if (IsSkipped() || HasFatalFailure()) return;
     const Result converted = nfs({"convert", "node1"});
-    if (converted.code == 77) GTEST_SKIP() << "skipped: " << converted.err;
+    if (converted.code == testbed_not_permitted) GTEST_SKIP() << "skipped: " << converted.err;
     ASSERT_THAT(converted, Succeeds());
     ASSERT_THAT(sh("beoctl node add node1"), Succeeds());
   }

@@ -66,11 +66,7 @@ TEST_F(Adding, NamesAMissingLibraryAFirewallAndAnotherArchitecture) {
       mount -t overlay -o "lowerdir=$folder,upperdir=/tmp/upper,workdir=/tmp/work" overlay "$folder" &&
       rm "$folder"/libhwloc.so*)sh"),
       Succeeds());
-  ASSERT_THAT(
-      root_on("head",
-              "nft 'add table inet f; add chain inet f in { type filter hook input priority 0; }; "
-              "add rule inet f in ip saddr 10.77.0.12 tcp dport 7477 drop'"),
-      Succeeds());
+  ASSERT_THAT(root_on("head", firewall("ip saddr 10.77.0.12 tcp dport 7477 drop")), Succeeds());
   EXPECT_THAT(sh("beoctl node add 'node[1-2]'"),
               Fails(1, AllOf(HasSubstr("node1 not added: the library libhwloc.so.15 is missing"),
                              HasSubstr("node2 not added: cannot reach the controller"),
@@ -229,6 +225,23 @@ TEST_F(OneMachine, ListensOnLoopbackAloneAndNamesItsLogs) {
               Prints("127.0.0.1:" + status["port"].dump() + "\n"));
   EXPECT_THAT(sh("grep -c 'local2 is up' " + status["log"].dump()), Prints("1\n"));
   EXPECT_THAT(sh("test -s " + status["nodes"][1]["log"].dump()), Succeeds());
+}
+
+TEST_F(OneMachine, AgentsFollowAControllerWhosePortWasTaken) {
+  configure_own_port();
+  const auto status = json("beoctl up --local 2 --json");
+  const std::string port = status["port"].dump();
+  ASSERT_THAT(sh("rm ../.config/beo/beo.toml; kill -9 " + status["pid"].dump()), Succeeds());
+  write("squat", R"(#!/usr/bin/python3
+import signal, socket, sys
+listener = socket.create_server(("127.0.0.1", int(sys.argv[1])))
+print("taken", flush=True)
+signal.pause()
+)");
+  Process squatter = start("until ./squat " + port + "; do sleep 0.1; done");
+  ASSERT_TRUE(squatter.await_output("taken\n"));
+  EXPECT_THAT(sh("beoctl up >&2 && beoctl run -np 1 -w local2 echo hi"), Prints("hi\n"));
+  EXPECT_NE(json("beoctl status --json")["port"], status["port"]);
 }
 
 TEST_F(OneMachine, CommandsTypedAtOnceStartOneController) {

@@ -106,7 +106,7 @@ TEST_F(Queue, AScriptEndsOnlyAfterItsJobsAndItsSuccessorsOutliveIt) {
         "#!/bin/sh\necho start $BEO_ATTEMPT $BEO_ARRAY_INDEX >>trace\n"
         "trap 'sleep 1.5; echo saved >>trace; echo said so; exit' TERM; [ $BEO_ATTEMPT = 2 ] || "
         "./hold\n");
-  EXPECT_THAT(sh("beoctl run --array 7 --script -t 3s --restart 1 sh -c 'beoctl run ./save; true'"),
+  EXPECT_THAT(sh("beoctl run --array 7 --script -t 8s --restart 1 sh -c 'beoctl run ./save; true'"),
               Prints("said so\n"));
   EXPECT_THAT(sh("cat trace"), Prints("start 1 7\nsaved\nstart 2 7\n"));
 

@@ -37,7 +37,9 @@ TEST_F(Scale, TheCallersChoiceOfHwlocPluginsIsKept) {
 TEST_F(Scale, ATopologySurvivesChangesToItsNodeAndARestart) {
   const Result before = sh("beoctl topo local1 --xml");
   ASSERT_THAT(before, Prints(HasSubstr("<topology")));
-  ASSERT_THAT(sh("beoctl node drain local1 && beoctl down && beoctl up"), Succeeds());
+  ASSERT_THAT(sh("beoctl node drain local1"), Succeeds());
+  EXPECT_THAT(sh("beoctl topo local1 --xml"), Prints(before.out));
+  ASSERT_THAT(sh("beoctl down && beoctl up"), Succeeds());
   EXPECT_THAT(sh("beoctl topo local1 --xml"), Prints(HasSubstr("type=\"Core\"")));
   EXPECT_THAT(sh("beoctl topo local1"), Prints(HasSubstr("Core")));
 }

@@ -142,8 +142,11 @@ TEST_F(Peers, ANodeCannotSpeakForAnotherOrSubmitAJob) {
   EXPECT_THAT(json("beoctl jobs -a --json"), SizeIs(1));
 }
 
-TEST_F(Peers, AnAgentObeysNoControllerThatLacksItsKey) {
-  const auto status = json("beoctl status --json");
+using FalseHead = Practice;
+
+TEST_F(FalseHead, AnAgentObeysNoControllerThatLacksItsKey) {
+  configure_own_port();
+  const auto status = json("beoctl up --local 3 --json");
 
   // It tells whoever completes a handshake to exit and delete its files.
   write("false_controller", R"(#!/usr/bin/python3

@@ -4,6 +4,7 @@
 #include <csignal>
 
 #include "tests/cluster/harness/clusters.h"
+#include "tests/cluster/harness/tmux.h"
 
 namespace beo::testing {
 namespace {
@@ -21,7 +22,8 @@ bool is_raw(const Process& process) {
 
 void expect_it_goes_on(Cluster& cluster) {
   Process again = cluster.start_on_terminal("beoctl attach");
-  ASSERT_TRUE(again.await_output("rank 2 line 150\r"));
+  // Well past the 200 lines that are replayed.
+  ASSERT_TRUE(eventually([&] { return lines(again.out()).size() > 450; })) << again.out();
   cluster.write("stop", "");
   const Result result = again.wait();
   EXPECT_EQ(result.code, 9);
@@ -41,11 +43,7 @@ TEST_F(Session, SurvivesAKilledSshClient) {
 TEST_F(Session, SurvivesASilentlyCutSshLink) {
   Process ssh = start_on("node3", over_ssh);
   ASSERT_TRUE(ssh.await_output("rank 2 line 5"));
-  ASSERT_THAT(
-      root_on("head",
-              "nft 'add table inet f; add chain inet f in { type filter hook input priority 0; }; "
-              "add rule inet f in tcp dport 22 drop'"),
-      Succeeds());
+  ASSERT_THAT(root_on("head", firewall("tcp dport 22 drop")), Succeeds());
   expect_it_goes_on(*this);
 }
 
@@ -188,16 +186,9 @@ TEST_F(FullScreen, AReplGetsKeysAndSizeAndSurvivesADetach) {
 }
 
 TEST_F(FullScreen, HtopIsRedrawnOnATerminalThatMissedItsStart) {
-  const auto screen_shows = [&](const std::string& text) {
-    std::string screen;
-    if (eventually([&] {
-          return (screen = sh("tmux -S tmux capture-pane -p").out).find(text) != std::string::npos;
-        }))
-      return ::testing::AssertionSuccess();
-    return ::testing::AssertionFailure() << screen;
-  };
+  Tmux terminal(*this, 100, 30);
   const auto on_alternate_screen = [&] {
-    return sh("tmux -S tmux display -p '#{alternate_on}#{keypad_flag}'").out;
+    return terminal.tmux("display -p '#{alternate_on}#{keypad_flag}'").out;
   };
   // Enough output first that the attach cannot replay the start. htop misses a resize
   // while it starts, so it waits until the attach has set the size.
@@ -206,23 +197,19 @@ TEST_F(FullScreen, HtopIsRedrawnOnATerminalThatMissedItsStart) {
         "until [ \"$(stty size)\" = '30 100' ]; do :; done; exec htop -p $$\n");
   ASSERT_THAT(sh("TERM=xterm beoctl run -d --pty --no-mpi ./noisy"), Succeeds());
   ASSERT_TRUE(log_shows(*this, 1, "100000"));
-  const Process server = start("exec tmux -S tmux -f /dev/null -D");
-  ASSERT_TRUE(
-      eventually([&] { return sh("tmux -S tmux -N new -d -x 100 -y 30 bash --norc").code == 0; }));
-  ASSERT_THAT(sh("tmux -S tmux send 'beoctl attach' Enter"), Succeeds());
-  ASSERT_TRUE(screen_shows("100000"));
+  terminal.type("'beoctl attach' Enter");
+  ASSERT_TRUE(terminal.shows("100000"));
   EXPECT_EQ(on_alternate_screen(), "11\n");
-  ASSERT_THAT(sh("tmux -S tmux send Enter"), Succeeds());
-  ASSERT_TRUE(screen_shows("F10Quit"));
+  terminal.type("Enter");
+  ASSERT_TRUE(terminal.shows("F10Quit"));
 
-  ASSERT_THAT(sh("tmux -S tmux send 'C-\\'"), Succeeds());
-  ASSERT_TRUE(screen_shows("detached"));
+  terminal.type("'C-\\'");
+  ASSERT_TRUE(terminal.shows("detached"));
   EXPECT_EQ(on_alternate_screen(), "00\n");
-  ASSERT_THAT(sh("tmux -S tmux send 'beoctl attach; echo code$?' Enter"), Succeeds());
-  ASSERT_TRUE(screen_shows("F10Quit"));
-  ASSERT_THAT(sh("tmux -S tmux send q"), Succeeds());
-  EXPECT_TRUE(screen_shows("code0"));
-  EXPECT_THAT(sh("tmux -S tmux kill-server"), Succeeds());
+  terminal.type("'beoctl attach; echo code$?' Enter");
+  ASSERT_TRUE(terminal.shows("F10Quit"));
+  terminal.type("q");
+  EXPECT_TRUE(terminal.shows("code0"));
 }
 
 }  // namespace

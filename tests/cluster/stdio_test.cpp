@@ -142,9 +142,9 @@ TEST_F(Stdio, DownDoesNotCutOffAQueuedJobsFile) {
 TEST_F(Logs, QuietJobsDoNotShrinkAnothersLog) {
   write("../.config/beo/beo.toml", "[logs]\njob_limit = \"10M\"\ntotal_limit = \"20M\"\n");
   ASSERT_THAT(sh("for i in $(seq 7); do beoctl run -d -np 1 sleep 1000; done"), Succeeds());
-  EXPECT_THAT(sh("beoctl run -d -np 1 -t 1s sh -c 'seq 1000000; sleep 1000' >&2; beoctl wait 8; "
-                 "beoctl logs 8 | wc -l"),
-              Prints("1000000\n"));
+  ASSERT_THAT(sh("beoctl run -d -np 1 sh -c 'seq 1000000; sleep 1000'"), Prints("8\n"));
+  ASSERT_TRUE(log_shows(*this, 8, "\n1000000\n"));
+  EXPECT_THAT(sh("beoctl kill 8 >&2; beoctl wait 8; beoctl logs 8 | wc -l"), Prints("1000000\n"));
   EXPECT_THAT(sh("beoctl kill sleep"), Fails(1, HasSubstr("several jobs are named sleep")));
 }
 

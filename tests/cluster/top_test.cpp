@@ -1,40 +1,9 @@
-#include <regex>
-
 #include "lib/base/files.h"
 #include "tests/cluster/harness/clusters.h"
+#include "tests/cluster/harness/tmux.h"
 
 namespace beo::testing {
 namespace {
-
-// A shell in tmux, whose screen can be read.
-class Tmux {
- public:
-  Tmux(Cluster& cluster, int width, int height)
-      : cluster_(cluster), server_(cluster.start("exec tmux -u -S tmux -f /dev/null -D")) {
-    const std::string size = " -x " + std::to_string(width) + " -y " + std::to_string(height);
-    EXPECT_TRUE(eventually([&] { return tmux("-N new -d" + size + " bash --norc").code == 0; }));
-  }
-  Tmux(const Tmux&) = delete;
-  ~Tmux() { tmux("kill-server"); }
-
-  Result tmux(const std::string& command) { return cluster_.sh("tmux -u -S tmux " + command); }
-  void type(const std::string& keys) { EXPECT_THAT(tmux("send " + keys), Succeeds()); }
-
-  ::testing::AssertionResult shows(const std::string& pattern, const std::string& flags = "") {
-    const std::regex wanted(pattern);
-    if (eventually([&] {
-          return std::regex_search(screen = tmux("capture-pane -p " + flags).out, wanted);
-        }))
-      return ::testing::AssertionSuccess();
-    return ::testing::AssertionFailure() << "no /" << pattern << "/ in\n" << screen;
-  }
-
-  std::string screen;  // as last seen
-
- private:
-  Cluster& cluster_;
-  Process server_;
-};
 
 using Top = Hosts;
 using LocalTop = Local;
@@ -97,7 +66,12 @@ TEST_F(LocalTop, OpensAJobAttachesSignalsAndKills) {
   ASSERT_TRUE(top.shows("Send SIGUSR1 to job 1"));
   top.type("y");
   EXPECT_TRUE(top.shows("0 caught"));
-  top.type("k Enter n");
+  top.type("k Enter");
+  ASSERT_TRUE(top.shows("Cancel job 1"));
+  // The second signal is handled after whatever "n" did.
+  top.type("n F9 Down Down Down Down Enter y");
+  EXPECT_TRUE(
+      eventually([&] { return sh("beoctl logs 1 --rank 0 | grep -c caught").out == "2\n"; }));
   EXPECT_EQ(json("beoctl show --json")["state"], "running");
   top.type("k Enter y");
   EXPECT_TRUE(top.shows("1 ab cancelled"));

@@ -83,10 +83,10 @@ AssertionResult node_becomes(Cluster& cluster, const std::string& node, const st
   });
 }
 
-AssertionResult job_becomes(Cluster& cluster, int job, const std::string& state) {
-  return becomes(state, [&] {
-    return cluster.json("beoctl show --json " + std::to_string(job))["state"].get<std::string>();
-  });
+AssertionResult share_becomes(Cluster& cluster, const std::string& node, const std::string& state) {
+  // With its quotes, so that no part of a longer word matches.
+  return becomes('"' + state + '"',
+                 [&] { return cluster.json("beoctl nodes --json " + node)[0]["share"].dump(); });
 }
 
 AssertionResult log_shows(Cluster& cluster, int job, const std::string& text) {
@@ -99,6 +99,12 @@ int slots_used(Cluster& cluster) {
   for (const auto& node : cluster.json("beoctl nodes --json"))
     used += node["slots_used"].get<int>();
   return used;
+}
+
+std::string firewall(const std::string& rule) {
+  return "nft 'add table inet f; add chain inet f in { type filter hook input priority 0; }; "
+         "add rule inet f in " +
+         rule + "'";
 }
 
 AssertionResult counts_in_full(const std::string& output, int ranks, bool from_the_start) {

@@ -42,11 +42,14 @@ class Hosts : public Testbed {
 
 [[nodiscard]] ::testing::AssertionResult node_becomes(Cluster& cluster, const std::string& node,
                                                       const std::string& state);
-[[nodiscard]] ::testing::AssertionResult job_becomes(Cluster& cluster, int job,
-                                                     const std::string& state);
+[[nodiscard]] ::testing::AssertionResult share_becomes(Cluster& cluster, const std::string& node,
+                                                       const std::string& state);
 [[nodiscard]] ::testing::AssertionResult log_shows(Cluster& cluster, int job,
                                                    const std::string& text);
 [[nodiscard]] int slots_used(Cluster& cluster);
+
+// A command for root that makes a host's firewall apply `rule` to what comes in.
+[[nodiscard]] std::string firewall(const std::string& rule);
 
 // Whether this is the output of programs/count.c, to its end, with every line once and in order.
 // Unless `from_the_start`, each rank's first lines may be absent.

@@ -12,7 +12,10 @@ std::vector<Finding> findings_of(Cluster& cluster, const std::string& command,
                                  const std::string& variables) {
   const Result result = cluster.sh(variables + " beoctl " + command + " --json");
   const auto report = nlohmann::json::parse(result.out, nullptr, false);
-  if (report.is_discarded()) return {{"no JSON", result.err}};
+  if (report.is_discarded()) {
+    ADD_FAILURE() << "no JSON: " << result;
+    return {};
+  }
   std::vector<Finding> findings;
   bool has_error = false;
   for (const auto& it : report["findings"]) {
@@ -32,22 +35,6 @@ std::vector<Finding> findings_of(Cluster& cluster, const std::string& command,
 ::testing::Matcher<const Finding&> Found(const std::string& what, const std::string& words) {
   return AllOf(::testing::Field(&Finding::what, what),
                ::testing::Field(&Finding::text, HasSubstr(words)));
-}
-
-::testing::AssertionResult share_becomes(Cluster& cluster, const std::string& node,
-                                         const std::string& state) {
-  std::string seen;
-  if (eventually([&] {
-        return (seen = cluster.json("beoctl nodes --json " + node)[0]["share"]) == state;
-      }))
-    return ::testing::AssertionSuccess();
-  return ::testing::AssertionFailure() << "the share of " << node << " is " << seen;
-}
-
-std::string firewall(const std::string& rule) {
-  return "nft 'add table inet f; add chain inet f in { type filter hook input priority 0; }; "
-         "add rule inet f in " +
-         rule + "'";
 }
 
 }  // namespace beo::testing

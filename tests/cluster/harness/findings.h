@@ -20,10 +20,4 @@ std::ostream& operator<<(std::ostream& stream, const Finding& finding);
 [[nodiscard]] ::testing::Matcher<const Finding&> Found(const std::string& what,
                                                        const std::string& words = "");
 
-[[nodiscard]] ::testing::AssertionResult share_becomes(Cluster& cluster, const std::string& node,
-                                                       const std::string& state);
-
-// A command for root that makes a host's firewall apply `rule` to what comes in.
-[[nodiscard]] std::string firewall(const std::string& rule);
-
 }  // namespace beo::testing

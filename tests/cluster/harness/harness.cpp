@@ -19,7 +19,6 @@ namespace beo::testing {
 namespace {
 
 constexpr const char* terminal_type = "TERM=xterm-256color";
-constexpr int testbed_not_permitted = 77;
 
 Result finish(const Launch& launch, Millis deadline = command_deadline) {
   Process process(launch);
@@ -89,6 +88,11 @@ void Cluster::write(const std::string& path, std::string_view content) {
   writer.write(content);
   writer.close_stdin();
   EXPECT_THAT(writer.wait(), Succeeds());
+}
+
+void Practice::configure_own_port() {
+  write("../.config/beo/beo.toml",
+        "[network]\nport = " + std::to_string(10000 + getpid() % 10000) + "\n");
 }
 
 void Practice::SetUp() {

@@ -19,6 +19,9 @@ inline constexpr bool is_sanitized = true;
 inline constexpr bool is_sanitized = false;
 #endif
 
+// The exit code of the testbed's scripts on a machine that cannot run them.
+inline constexpr int testbed_not_permitted = 77;
+
 struct ProcessEntry {
   pid_t pid = 0;
   pid_t ppid = 0;
@@ -59,6 +62,9 @@ class Practice : public Cluster {
   [[nodiscard]] std::vector<ProcessEntry> processes() const;
 
  protected:
+  // For a test that frees the controller's port: the usual ones go to the next test that starts.
+  void configure_own_port();
+
   void SetUp() override;
   void TearDown() override;
   [[nodiscard]] Launch on_head(const std::string& command) const override;

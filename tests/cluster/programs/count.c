@@ -12,7 +12,7 @@ static volatile sig_atomic_t signalled, terminated;
 
 static void on_signal(int number) { *(number == SIGTERM ? &terminated : &signalled) = number; }
 
-/* MPICH's own waiting spins, and the tests share two cores. */
+/* MPICH's own waiting spins, and the tests may have few cores. */
 static int any_rank(int flag) {
   int result, done = 0;
   MPI_Request request;
