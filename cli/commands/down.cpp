@@ -24,14 +24,16 @@ void await_daemons(const std::string& root, const std::string& cluster) {
 
 int down(const Arguments& arguments) {
   client::Head head;
-  if (!head.root() || head.was_stopped()) {
+  // A controller that was killed is started for this, since only it can reach the agents.
+  auto controller =
+      head.root() ? head.connect_unless_stopped(client::Head::Settings::ignored) : std::nullopt;
+  if (!controller) {
     print(arguments.has("--json") ? stopped_json({}) : "the cluster is not running\n");
     return 0;
   }
-  // A controller that was killed is started for this, since only it can reach the agents.
   wire::Request request;
   request.mutable_down()->set_force(arguments.has("--force"));
-  const wire::Status last = head.connect(client::Head::Settings::ignored).call(request).status();
+  const wire::Status last = controller->call(request).status();
   await_daemons(*head.root(), last.cluster());
 
   std::vector<std::string> missed;

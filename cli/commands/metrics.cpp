@@ -10,10 +10,11 @@ namespace {
 int metrics(const Arguments& arguments) {
   // This is often run by a timer, which must not undo `beoctl down`.
   client::Head head;
-  if (head.was_stopped()) throw Error("the cluster is stopped", "beoctl up");
+  auto controller = head.connect_unless_stopped(client::Head::Settings::unless_it_hangs);
+  if (!controller) throw Error("the cluster is stopped", "beoctl up");
   wire::Request request;
   request.set_metrics(true);
-  const wire::Reply reply = head.connect(client::Head::Settings::unless_it_hangs).call(request);
+  const wire::Reply reply = controller->call(request);
   print(arguments.has("--json") ? to_json(reply.metrics()) : wire::metrics_text(reply.metrics()));
   return 0;
 }

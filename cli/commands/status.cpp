@@ -55,15 +55,15 @@ std::string describe(const wire::Status& status) {
 
 int status(const Arguments& arguments) {
   client::Head head;
-  if (head.was_stopped()) {
+  auto controller = head.connect_unless_stopped(client::Head::Settings::unless_it_hangs);
+  if (!controller) {
     print(arguments.has("--json") ? stopped_json({})
                                   : "the cluster is stopped; start it with: beoctl up\n");
     return exit_code::failure;
   }
   wire::Request request;
   request.set_status(true);
-  const wire::Status status =
-      head.connect(client::Head::Settings::unless_it_hangs).call(request).status();
+  const wire::Status status = controller->call(request).status();
   print(arguments.has("--json") ? to_json(status) : describe(status));
   return 0;
 }

@@ -1,4 +1,4 @@
-// `beod controller ROOT NODE_PROGRAMS`. Any client starts it when it is needed.
+// `beod controller ROOT NODE_PROGRAMS [unless-stopped]`. Any client starts it when it is needed.
 #include <unistd.h>
 
 #include <csignal>
@@ -18,10 +18,10 @@
 namespace beo::controller {
 namespace {
 
-void serve(const ControllerFolder& folder, const std::string& node_programs) {
+void serve(const ControllerFolder& folder, const std::string& node_programs, bool unless_stopped) {
   prepare_daemon();
   const auto lock = claim_folder(folder.path());
-  if (!lock) return;
+  if (!lock || (unless_stopped && file_exists(folder.stopped()))) return;
   [[maybe_unused]] const Fd own_kit = hold_programs(own_folder());
   [[maybe_unused]] const Fd node_kit = hold_programs(node_programs);
   open_log(folder.log());
@@ -51,12 +51,13 @@ void leave_word(const ControllerFolder& folder, const Error& error) {
 }  // namespace beo::controller
 
 int main(int argc, char** argv) try {
-  if (argc != 4 || std::string_view(argv[1]) != "controller") {
+  const bool unless_stopped = argc == 5 && argv[4] == beo::unless_stopped_argument;
+  if ((argc != 4 && !unless_stopped) || std::string_view(argv[1]) != "controller") {
     throw beo::usage_error("this program is started by beoctl, not by hand");
   }
   const beo::ControllerFolder folder{argv[2]};
   try {
-    beo::controller::serve(folder, argv[3]);
+    beo::controller::serve(folder, argv[3], unless_stopped);
     return 0;
   } catch (const beo::Error& error) {
     beo::controller::leave_word(folder, error);

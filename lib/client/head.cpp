@@ -106,10 +106,13 @@ Fd outwait_absence(const ControllerFolder& folder) {
 }
 
 // Several clients may start a controller at once, or one may be just leaving; the lock decides.
+// No socket only if the cluster is stopped, and the controller is one that respects that.
 Fd await_controller(const ControllerFolder& folder, const Spawn& controller) {
+  const bool respects_a_stop = controller.argv.back() == unless_stopped_argument;
   const Time deadline = Clock::now() + time_to_start;
   for (Time next_start; Clock::now() < deadline; std::this_thread::sleep_for(Millis(2))) {
     if (Fd socket = dial_controller(folder)) return socket;
+    if (respects_a_stop && file_exists(folder.stopped())) return {};
     if (const auto failure = try_read_file(folder.failure())) {
       throw wire::to_error(wire::parse<wire::Problem>(*failure).value_or(wire::Problem()));
     }
@@ -205,6 +208,17 @@ bool Head::config_hangs() {
 }
 
 Connection Head::connect(Settings settings) {
+  const bool is_a_notify_command = variable("BEO_JOB_STATE").has_value();
+  auto connection = reach(settings, is_a_notify_command);
+  if (!connection) throw Error("the cluster was stopped, and --notify does not start it");
+  return std::move(*connection);
+}
+
+std::optional<Connection> Head::connect_unless_stopped(Settings settings) {
+  return was_stopped() ? std::nullopt : reach(settings, true);
+}
+
+std::optional<Connection> Head::reach(Settings settings, bool unless_stopped) {
   if (distant() != nullptr) return approach(take_tunnel(), static_cast<wire::Approach>(settings));
   if (settings == Settings::unless_it_hangs)
     settings = config_hangs() ? Settings::ignored : Settings::if_in_a_file;
@@ -214,9 +228,13 @@ Connection Head::connect(Settings settings) {
   Fd socket = root() ? dial_controller({*root()}) : Fd();
   if (!socket && root() && variable("BEO_MACHINEFILE") && is_in_a_job(*root()))
     socket = outwait_absence({*root()});
-  if (socket) return {std::move(socket), std::move(sent)};
-  const Spawn controller = prepare_controller(settings);
-  return {await_controller({*root_}, controller), std::move(sent)};
+  if (!socket) {
+    Spawn controller = prepare_controller(settings);
+    if (unless_stopped) controller.argv.emplace_back(unless_stopped_argument);
+    socket = await_controller({*root_}, controller);
+  }
+  if (!socket) return std::nullopt;
+  return Connection(std::move(socket), std::move(sent));
 }
 
 std::optional<Connection> Head::connect_if_running() {
@@ -230,10 +248,8 @@ std::optional<Connection> Head::reconnect(const std::optional<wire::LinkNews>& l
     if (last_news && last_news->is_stopped()) return std::nullopt;
     return approach({start_tunnel(*distant(), true), std::nullopt}, wire::UNLESS_STOPPED);
   }
-  // Connecting would start it, and undo what the user asked for.
-  if (!root() || was_stopped() || !file_exists(ControllerFolder{*root()}.database()))
-    return std::nullopt;
-  return connect(Settings::ignored);
+  if (!root() || !file_exists(ControllerFolder{*root()}.database())) return std::nullopt;
+  return connect_unless_stopped(Settings::ignored);
 }
 
 wire::Reply Head::insist(Connection& connection, const wire::Request& request) {
@@ -295,8 +311,6 @@ Spawn Head::prepare_controller(Settings settings) {
     throw Error("the controller is not running, and a job cannot start it",
                 "outside any job, run: beoctl up");
   }
-  if (variable("BEO_JOB_STATE") && was_stopped())
-    throw Error("the cluster was stopped, and --notify does not start it");
   const ControllerFolder folder{*root_};
   make_folders(folder.path());
   const auto stored = try_read_file(folder.settings());

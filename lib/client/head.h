@@ -25,6 +25,10 @@ class Head {
 
   [[nodiscard]] Connection connect(Settings settings = Settings::if_in_a_file);
 
+  // Starts a controller that crashed, but never undoes `beoctl down`, even one that comes
+  // meanwhile.
+  [[nodiscard]] std::optional<Connection> connect_unless_stopped(Settings settings);
+
   // Only to a controller that runs on this machine.
   [[nodiscard]] std::optional<Connection> connect_if_running();
 
@@ -65,6 +69,7 @@ class Head {
   [[noreturn]] void become_controller();
 
  private:
+  [[nodiscard]] std::optional<Connection> reach(Settings settings, bool unless_stopped);
   [[nodiscard]] Spawn prepare_controller(Settings settings);
   [[nodiscard]] Connection take_tunnel();
   void stop_controller();

@@ -1,8 +1,13 @@
 #pragma once
 
 #include <string>
+#include <string_view>
 
 namespace beo {
+
+// A controller with this last argument exits if the cluster is stopped. Only it can be sure of
+// that, since the marker changes only under its lock.
+inline constexpr std::string_view unless_stopped_argument = "unless-stopped";
 
 // The files through which clients and the controller find each other.
 struct ControllerFolder {

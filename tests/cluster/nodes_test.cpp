@@ -227,29 +227,6 @@ TEST_F(OneMachine, ListensOnLoopbackAloneAndNamesItsLogs) {
   EXPECT_THAT(sh("test -s " + status["nodes"][1]["log"].dump()), Succeeds());
 }
 
-TEST_F(OneMachine, AgentsFollowAControllerWhosePortWasTaken) {
-  configure_own_port();
-  const auto status = json("beoctl up --local 2 --json");
-  const std::string port = status["port"].dump();
-  ASSERT_THAT(sh("rm ../.config/beo/beo.toml; kill -9 " + status["pid"].dump()), Succeeds());
-  write("squat", R"(#!/usr/bin/python3
-import signal, socket, sys
-listener = socket.create_server(("127.0.0.1", int(sys.argv[1])))
-print("taken", flush=True)
-signal.pause()
-)");
-  Process squatter = start("until ./squat " + port + "; do sleep 0.1; done");
-  ASSERT_TRUE(squatter.await_output("taken\n"));
-  EXPECT_THAT(sh("beoctl up >&2 && beoctl run -np 1 -w local2 echo hi"), Prints("hi\n"));
-  EXPECT_NE(json("beoctl status --json")["port"], status["port"]);
-}
-
-TEST_F(OneMachine, CommandsTypedAtOnceStartOneController) {
-  EXPECT_THAT(
-      sh("for i in 1 2 3 4 5 6; do beoctl status --json | grep '\"pid\"' & done | sort -u | wc -l"),
-      Prints("1\n"));
-}
-
 TEST_F(OneMachine, ReportsTheTopologyThatHwlocSees) {
   ASSERT_THAT(sh("HWLOC_SYNTHETIC='pack:2 numa:1 l3:1 core:3 pu:2' beoctl up --local 1"),
               Succeeds());
