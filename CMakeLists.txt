@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(beoctl VERSION 0.1.0 LANGUAGES C CXX)
+project(beoctl VERSION 0.2.0 LANGUAGES C CXX)
 
 option(BEO_TESTS "Build the tests, if GoogleTest is installed" ON)
 option(BEO_WERROR "Treat warnings in the source as errors" OFF)
@@ -22,7 +22,7 @@ add_subdirectory(tui)
 add_subdirectory(cli)
 
 install(FILES conf/beo.toml DESTINATION share/beoctl)
-install(FILES README.md DESTINATION share/doc/beoctl)
+install(FILES README.md CHANGELOG.md DESTINATION share/doc/beoctl)
 install(DIRECTORY docs DESTINATION share/doc/beoctl)
 include(cmake/package.cmake)
 

@@ -10,7 +10,6 @@
 #include "lib/base/files.h"
 #include "lib/base/process.h"
 #include "lib/base/text.h"
-#include "lib/mpi/open_mpi.h"
 #include "lib/mpi/rank_environment.h"
 #include "lib/state/account.h"
 #include "lib/state/mounts.h"
@@ -96,10 +95,11 @@ wire::Login own_login(const wire::Describe& wish, client::Head& head) {
   const wire::Command command =
       with_program(login.command(), {wish.argv().begin(), wish.argv().end()},
                    {wish.variables().begin(), wish.variables().end()});
-  const std::string path = Environment(command.environment()).get("PATH").value_or("");
-  login.set_mpirun(wish.mpi() == "auto" ? fitting_mpirun(command) : named_mpirun(wish.mpi(), path));
-  if (open_mpi::is_launcher(login.mpirun()))
-    login.set_open_mpi_has_interfaces(open_mpi_has_interfaces(login.mpirun()));
+  const MpiChoice choice = choose_mpi(wish.mpi(), command, wish.needs_mpirun());
+  login.set_mpi(choice.path);
+  login.set_runs_mpirun(choice.runs_mpirun);
+  login.set_uses_pmix(choice.uses_pmix);
+  login.set_open_mpi_has_interfaces(choice.open_mpi_has_interfaces);
   return login;
 }
 

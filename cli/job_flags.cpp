@@ -65,9 +65,9 @@ std::vector<Flag> job_flags() {
           {{"--notify"}, "COMMAND", "run this on the head when the job has ended"},
           {{"--script"}, "", "run one copy, which calls mpirun or beoctl run on the slots"},
           {{"--mpmd"}, "", "several programs: -np 1 ./server : -np 4 ./worker"},
-          {{"--no-mpi"}, "", "start the program without mpirun (default: one rank)"},
-          {{"--mpi"}, "mpich|openmpi|PATH", "use this MPI (default: the program's)"},
-          {{"--mpi-arg"}, "OPTION", "pass this to mpirun"}};
+          {{"--no-mpi"}, "", "offer the program no MPI (default: one rank)"},
+          {{"--mpi"}, "mpich|openmpi|PATH", "name the MPI; with the path of an mpirun, run that"},
+          {{"--mpi-arg"}, "OPTION", "run the real mpirun, with this option"}};
 }
 
 void apply_job_flags(wire::JobSpec& spec, const Arguments& arguments) {

@@ -11,6 +11,7 @@
 #include "lib/base/error.h"
 #include "lib/base/process.h"
 #include "lib/base/text.h"
+#include "lib/mpi/hydra.h"
 #include "lib/mpi/open_mpi.h"
 #include "lib/mpi/ports.h"
 
@@ -30,6 +31,7 @@ void become_mpirun(std::vector<std::string> words) {
   words.insert(words.begin(), open_mpi::is_launcher(mpirun)
                                   ? open_mpi::call_by_name(environment, mpirun)
                                   : mpirun);
+  if (!open_mpi::is_launcher(mpirun)) hydra::add_machinefile_option(words, *machinefile);
   // Each of several at a time needs a port of its own.
   const std::string range = variable("MPIEXEC_PORT_RANGE").value_or("");
   if (const auto ends = split(range, ':'); ends.size() == 2) {

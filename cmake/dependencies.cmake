@@ -10,6 +10,7 @@ pkg_check_modules(hwloc REQUIRED IMPORTED_TARGET hwloc)
 pkg_check_modules(microhttpd REQUIRED IMPORTED_TARGET libmicrohttpd)
 pkg_check_modules(ncursesw REQUIRED IMPORTED_TARGET ncursesw)
 pkg_check_modules(libssh REQUIRED libssh) # loaded when needed: see lib/ssh/libssh.h
+pkg_check_modules(pmix REQUIRED pmix) # the same: see daemon/pmix/library.h
 
 # Used as headers alone, so that a node needs none of them.
 find_path(ASIO_INCLUDE_DIR asio.hpp REQUIRED)

@@ -112,7 +112,7 @@ class Examination {
     }
     for (size_t i = 0; i < listeners.size(); ++i) {
       Machine& machine = machines_[listeners[i]];
-      // Nodes call mpirun, but only ranks call nodes.
+      // Nodes call a script's mpirun, but only ranks call nodes.
       if (machine.record->kind() == wire::HEAD && machine.record->drained()) continue;
       wire::ToProbe question;
       for (const size_t peer : doctor::peers_of(i, listeners.size())) {

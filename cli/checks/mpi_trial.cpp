@@ -42,16 +42,16 @@ std::vector<std::string> nodes_to_try(const Patient& patient, const Findings& fi
   return nodes;
 }
 
-wire::JobSpec trial_spec(wire::Command command, const std::string& mpirun,
+wire::JobSpec trial_spec(wire::Command command, const std::string& library,
                          const std::vector<std::string>& nodes, bool measure) {
   wire::JobSpec spec;
   spec.set_name("doctor");
   spec.set_is_trial(true);
-  spec.set_mpirun(mpirun);
+  spec.set_mpi(library);
   spec.set_kill_on_detach(true);
   spec.mutable_stdio()->set_no_input(true);
   command.add_argv("beo-trial");
-  command.add_argv(mpirun);
+  command.add_argv(library);
   command.add_argv(measure ? doctor::trial_word::measure : doctor::trial_word::exchange);
   *spec.mutable_command() = std::move(command);
   wire::Demand& demand = *spec.mutable_demand();
@@ -127,13 +127,13 @@ TrialResult follow(client::Connection& controller, wire::Job job, Millis silence
 
 }  // namespace
 
-TrialResult try_mpi(Patient& patient, wire::Command caller, const std::string& mpirun, bool measure,
-                    Findings& findings) {
+TrialResult try_mpi(Patient& patient, wire::Command caller, const std::string& library,
+                    bool measure, Findings& findings) {
   const std::vector<std::string> nodes = nodes_to_try(patient, findings, measure);
   if (nodes.empty() || is_unfit(findings, patient.nodes[0].record().name())) return {};
   client::Connection controller = patient.connect();
   wire::Request request;
-  *request.mutable_submit() = trial_spec(std::move(caller), mpirun, nodes, measure);
+  *request.mutable_submit() = trial_spec(std::move(caller), library, nodes, measure);
   try {
     const bool expects_a_hang = findings.has_errors("ports") || findings.has_errors("network.");
     TrialResult result = follow(controller, controller.call(request).job(),

@@ -15,7 +15,7 @@ struct TrialResult {
 
 // Runs beo-trial as a job, with a rank on each node that `findings` does not show to lack MPI. It
 // takes no slots, and leaves no record.
-[[nodiscard]] TrialResult try_mpi(Patient& patient, wire::Command caller, const std::string& mpirun,
-                                  bool measure, Findings& findings);
+[[nodiscard]] TrialResult try_mpi(Patient& patient, wire::Command caller,
+                                  const std::string& library, bool measure, Findings& findings);
 
 }  // namespace beo::cli

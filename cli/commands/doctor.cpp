@@ -47,11 +47,10 @@ int run_doctor(const Arguments& arguments) {
   if (patient.home_hangs) path = without_shares(path, patient.settings);
   const wire::Command caller = with_program(own_command("/"), {}, {"PATH=" + path});
 
-  const std::string mpirun =
-      arguments.has("--mpi") ? named_mpirun(*arguments.text("--mpi"), path) : usual_mpirun(path);
+  const std::string library = library_to_check(arguments.text("--mpi").value_or(""), path);
   wire::Brief brief;
   *brief.mutable_caller() = caller;
-  brief.set_mpirun(mpirun);
+  brief.set_mpi_library(library);
   if (const auto python = arguments.text("--python"))
     brief.set_python(
         python->find('/') == python->npos
@@ -68,7 +67,7 @@ int run_doctor(const Arguments& arguments) {
                         "give each rank its own with: beoctl run --gpus-per-rank 1"));
   }
   const bool measure = arguments.has("--network");
-  const TrialResult trial = try_mpi(patient, caller, mpirun, measure, findings);
+  const TrialResult trial = try_mpi(patient, caller, library, measure, findings);
   doctor::judge_speeds(trial.links, findings);
   if (arguments.has("--json")) {
     print(measure ? to_json(findings.folded(), trial.links) : to_json(findings.folded()));

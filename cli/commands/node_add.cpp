@@ -46,8 +46,7 @@ std::vector<wire::NodeRecord> wanted_nodes(const Arguments& arguments, client::H
   for (const std::string& target : hosts_in(arguments.operands, head)) {
     const size_t at = target.rfind('@');
     const std::string host = target.substr(at + 1);
-    if (is_ipv6(host))
-      throw usage_error(host + " is an IPv6 address, and MPICH's launcher speaks only IPv4");
+    if (is_ipv6(host)) throw usage_error(host + " is an IPv6 address, and beoctl speaks only IPv4");
     add(host, at == std::string::npos ? "" : target.substr(0, at), 0, 0);
   }
   if (nodes.empty())

@@ -13,6 +13,7 @@
 #include "lib/client/words.h"
 #include "lib/mpi/launcher.h"
 #include "lib/mpi/rank_environment.h"
+#include "lib/wire/job_facts.h"
 
 namespace beo::cli {
 namespace {
@@ -26,10 +27,31 @@ std::string job_name(const Arguments& arguments) {
   return *name;
 }
 
-bool needs_mpirun(const wire::JobSpec& spec, const Arguments& arguments) {
+bool offers_mpi(const wire::JobSpec& spec, const Arguments& arguments) {
   const bool is_single_task = spec.has_array() && spec.demand().ranks() == 1;
   return !arguments.has("--no-mpi") && !spec.is_script() &&
          (!is_single_task || arguments.has("--mpi") || arguments.has("--mpi-arg"));
+}
+
+// As mpirun does. In a script it is left to each mpirun that the script calls.
+void heed_mpiexec_timeout(wire::JobSpec& spec) {
+  const std::string text =
+      Environment(spec.command().environment()).get("MPIEXEC_TIMEOUT").value_or("");
+  if (trim(text).empty()) return;
+  const auto seconds = parse_integer(trim(text));
+  if (!seconds || *seconds > INT32_MAX) {
+    throw usage_error("MPIEXEC_TIMEOUT must be a number of seconds, not " + printable(text),
+                      "unset it, or give the time limit with -t");
+  }
+  spec.set_time_limit_ms(std::max<int64_t>(0, *seconds) * 1000);
+}
+
+void run_under_mpirun(wire::JobSpec& spec) {
+  const std::string fix = "leave out --mpi-arg and the path of mpirun";
+  if (spec.stdio().interactive()) throw usage_error("mpirun cannot give a rank a terminal", fix);
+  if (spec.sections().empty() && std::ranges::count(spec.command().argv(), ":") > 0)
+    throw usage_error("mpirun cannot pass a bare : on to a program", "add --mpmd, or " + fix);
+  spec.set_is_script(true);
 }
 
 wire::JobSpec spec_from(const Arguments& arguments, client::Head& head) {
@@ -45,10 +67,14 @@ wire::JobSpec spec_from(const Arguments& arguments, client::Head& head) {
   wish.set_directory(arguments.text("-D").value_or("."));
   wish.mutable_argv()->Assign(arguments.operands.begin(), arguments.operands.end());
   for (auto& entry : given_variables(arguments.all("-e"))) wish.add_variables(std::move(entry));
-  if (needs_mpirun(spec, arguments)) wish.set_mpi(arguments.text("--mpi").value_or("auto"));
+  if (offers_mpi(spec, arguments)) wish.set_mpi(arguments.text("--mpi").value_or("auto"));
+  wish.set_needs_mpirun(arguments.has("--mpi-arg"));
   const wire::Login login = callers_login(wish, head);
   *spec.mutable_command() = with_program(login.command(), arguments.operands, arguments.all("-e"));
-  spec.set_mpirun(login.mpirun());
+  if (!arguments.has("-t") && !spec.is_script()) heed_mpiexec_timeout(spec);
+  spec.set_mpi(login.mpi());
+  spec.set_uses_pmix(login.uses_pmix());
+  if (login.runs_mpirun()) run_under_mpirun(spec);
   spec.set_open_mpi_has_interfaces(
       login.open_mpi_has_interfaces() ||
       std::ranges::count(spec.mpi_arguments(), "btl_tcp_if_exclude") > 0 ||
@@ -71,10 +97,11 @@ std::string describe_plan(const wire::Job& job, const wire::JobSpec& spec) {
                place.gpus().empty() ? "" : std::to_string(place.gpus_size())});
   }
   std::string text = table.render() + "\nmachinefile:\n" + job.machinefile() + "\n";
-  if (!spec.mpirun().empty()) {
-    text += "launcher:  " +
-            join(launcher::command(spec, "...", "machinefile", job.placement().ranks()), " ") +
+  if (wire::runs_mpirun(spec)) {
+    text += "launcher:  " + printable(join(launcher::command(spec, job.placement().ranks()), " ")) +
             "\n";
+  } else if (spec.mpi().starts_with('/')) {
+    text += "library:   " + printable(spec.mpi()) + "\n";
   }
   return text + "directory: " + printable(job.directory()) +
          "\ncommand:   " + printable(command_line(job)) + "\n";

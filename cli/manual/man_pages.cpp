@@ -85,7 +85,8 @@ std::string main_page(const std::vector<Command>& commands) {
       ".SH SYNOPSIS\n\\fBbeoctl\\fR [\\fB\\-\\-head\\fR [USER@]HOST] COMMAND [FLAGS] ...\n"
       ".SH DESCRIPTION\n" +
       roff(
-          "beoctl counts the cores, writes the machinefile, runs mpirun, and keeps the job running "
+          "beoctl counts the cores, writes the machinefile, starts the ranks, and keeps the job "
+          "running "
           "when the connection drops. Any command starts the daemons that it needs.") +
       "\n.PP\n" +
       roff("HOSTS is a list such as node[1-4,7],gpu1,@group. JOB is an id, a name or `last`.") +

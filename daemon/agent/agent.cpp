@@ -123,6 +123,7 @@ class Agent {
     wire::FromAgent message;
     wire::Hello& hello = *message.mutable_hello();
     hello.set_protocol(wire::protocol_version);
+    hello.set_step_protocol(wire::step_protocol_version);
     hello.set_version(std::string(version()));
     hello.set_build(name_of(own_folder()));
     hello.set_architecture(own_architecture().name());

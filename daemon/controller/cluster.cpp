@@ -202,7 +202,7 @@ void Cluster::on_message(const std::string& name, wire::FromAgent& message,
   if (message.has_mounts_changed()) shares.node_linked(name, node->heard);
   if (message.has_probe()) on_answer(name, message.probe());
   if (!message.has_step()) return;
-  if (message.step().id().role() == wire::MPIRUN && node != &roster.head()) return;
+  if (message.step().id().role() == wire::CHECKS && node != &roster.head()) return;
   if (message.step().has_output() || message.step().has_input_taken()) {
     sessions.on_news(name, *message.mutable_step());
   } else {
@@ -265,6 +265,7 @@ void Cluster::on_hello(const std::string& name, const wire::Hello& hello,
   hang_up(name);  // this link may replace another
   node.cpu_features.assign(hello.cpu_features().begin(), hello.cpu_features().end());
   node.linked = true;
+  node.needs_upgrade = hello.step_protocol() != wire::step_protocol_version;
   node.heard = now;
   node.head_address = head_address;
   on_sample(node, hello.sample());

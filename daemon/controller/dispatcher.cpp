@@ -89,6 +89,9 @@ void Dispatcher::end_stale_step(const std::string& node, const wire::StepId& id)
     if (place.node() == node && id.role() == wire::RANKS && id.attempt() == job.attempt())
       left.place = place;
   }
+  // Whatever a job has on the head is not ended before the job is; see `retire`.
+  if (id.role() == wire::CHECKS && runs_.contains(id.job()) && id.attempt() == job.attempt())
+    return;
   wire::ToStep order;
   *order.mutable_id() = id;
   // An upgrade is not broken off because its node was out of reach for a while.
@@ -178,6 +181,11 @@ bool Dispatcher::retire(Run& run, Time now) {
   if (runs_.contains(run.spec().script()))
     runs_.at(run.spec().script())->note_out_of_reach(run.job());
   run.release();
+  wire::ToStep order;
+  order.set_release(true);
+  *order.mutable_id() = run.id_of({});
+  if (leftovers_[roster_.head().name()].contains(wire::step_name(order.id())))
+    outbox_.send(roster_.head().name(), order);
   for (const Run::Part& part : run.parts()) {
     if (part.stuck.empty()) continue;
     leftovers_[part.node][wire::step_name(run.id_of(part))] = {

@@ -37,12 +37,13 @@ Decision place_for_launcher(const wire::JobSpec& spec, std::span<const NodeView>
                             bool has_waited) {
   Decision decision = place(spec.demand(), nodes, has_waited);
   auto* const placement = std::get_if<wire::Placement>(&decision);
-  if (placement == nullptr || open_mpi::is_launcher(spec.mpirun())) return decision;
+  if (placement == nullptr || !spec.is_script() || open_mpi::is_launcher(spec.mpi()))
+    return decision;
   try {
-    if (!spec.mpirun().empty() || spec.is_script()) hydra::make_describable(*placement);
+    hydra::make_describable(*placement);
   } catch (const Error& error) {
-    if (!spec.is_script()) throw;
-    placement->add_warnings(error.what());  // it may not call that mpirun at all
+    if (wire::runs_mpirun(spec)) throw;
+    placement->add_warnings(error.what());  // a script may not call that mpirun at all
   }
   return decision;
 }
@@ -266,7 +267,8 @@ bool Dispatcher::try_to_start(Queued& queued, Pool& pool, Time now) {
 bool Dispatcher::start(Queued& queued, const wire::Placement& placement, Pool& pool, Time now) {
   wire::Job job = queued.array ? queued.array->next_task(queued.job) : queued.job;
   wire::JobSpec spec = queued.array ? queued.array->spec_for(placement) : queued.spec;
-  if ((has_head_step(job, spec) || spec.is_script()) && !roster_.head().linked)
+  if ((has_head_step(job, spec) || spec.is_script()) &&
+      (!roster_.head().linked || roster_.head().needs_upgrade))
     return keep_waiting(queued, "the head's agent, which takes part in each launch, is down");
   job.set_state(wire::RUNNING);
   job.clear_wait_reason();

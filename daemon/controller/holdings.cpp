@@ -61,8 +61,10 @@ std::vector<NodeView> node_views(const Roster& roster, const wire::Settings& set
                   {},
                   &node->record.topology(),
                   node->core_busy};
+    view.needs_upgrade = node->needs_upgrade;
     view.expected_back =
-        !node->linked && !view.drained && now - node->heard < Millis(settings.lost_after_ms());
+        !view.drained &&
+        (node->linked ? node->needs_upgrade : now - node->heard < Millis(settings.lost_after_ms()));
     view.remote = node->is_remote();
     view.architecture = node->record.architecture();
     for (const auto& [path, verdict] : node->shares) {

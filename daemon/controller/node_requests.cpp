@@ -103,6 +103,7 @@ wire::Reply status(const Cluster& cluster) {
   status.set_version(std::string(version()));
   status.set_pid(getpid());
   status.set_build(name_of(own_folder()));
+  status.set_step_protocol(wire::step_protocol_version);
   status.set_node_build(cluster.membership.node_build());
   status.set_cluster(cluster.membership.cluster());
   status.set_state_folder(cluster.folder.root);

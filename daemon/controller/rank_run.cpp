@@ -19,7 +19,10 @@ constexpr std::chrono::seconds time_to_launch{60};
 }  // namespace
 
 RankRun::RankRun(wire::Job job, wire::JobSpec spec, const Surroundings& around, Time now)
-    : Run(std::move(job), std::move(spec), around), launch_deadline_(now + time_to_launch) {
+    : Run(std::move(job), std::move(spec), around),
+      hub_(job_.placement().nodes_size(), std::bind_front(&RankRun::send_pmi, this)),
+      launch_deadline_(now + time_to_launch) {
+  evidence_.is_of_mpirun = wire::runs_mpirun(spec_);
   job_.clear_exits();  // the steps will tell them again
   if (job_.has_outcome()) stop_ = wire::stop_on_request();
 }
@@ -31,28 +34,24 @@ void RankRun::start() {
 // Gives a step every order that it may have missed.
 void RankRun::brief(const Part& part) {
   wire::ToStep order;
-  if (evidence_.has_spawned && part.place == nullptr) {
-    order.set_has_spawned(true);
-    send(part, order);
-  }
   if (stop_) {
-    if (part.place == nullptr && !stop_->success() && !ranks_are_over_) return;
-    *order.mutable_stop() =
-        part.place == nullptr && !stop_->success() ? wire::stop_at_once() : *stop_;
-    return send(part, order);
-  }
-  if (job_.launched()) {
+    *order.mutable_stop() = *stop_;
+    send(part, order);
+  } else if (job_.launched()) {
     send_go(part);
   } else {
     *order.mutable_start() = spec_for(part);
     send(part, order);
   }
+  if (part.place == nullptr) return;
+  for (const auto& [number, world] : worlds_.spawned()) send_world(index_of(part), world);
+  hub_.brief(index_of(part));
   for (const auto& [number, end] : ended_proxies_) {
-    if (starts_proxies(part)) send_proxy_end(end);
+    if (runs_the_script(part)) send_proxy_end(end);
   }
   send_expectation(part);
   for (const auto& [number, proxy] : proxies_) {
-    if (part.place != nullptr && proxy.node() == part.node) send_proxy(part, proxy);
+    if (proxy.node() == part.node) send_proxy(part, proxy);
   }
 }
 
@@ -63,8 +62,8 @@ void RankRun::send_go(const Part& part) {
   send(part, order);
 }
 
-bool RankRun::starts_proxies(const Part& part) const {
-  return spec_.is_script() ? part.place == &job_.placement().nodes(0) : part.place == nullptr;
+bool RankRun::runs_the_script(const Part& part) const {
+  return spec_.is_script() && part.place == &job_.placement().nodes(0);
 }
 
 void RankRun::send_proxy_end(const wire::ProxyEnd& end) {
@@ -103,7 +102,7 @@ void RankRun::send_proxy(const Part& part, const wire::Proxy& proxy) {
 
 void RankRun::node_linked(const std::string& node, std::span<const wire::StepId> steps,
                           bool rebooted, Time now) {
-  for (const wire::Role role : {wire::MPIRUN, wire::RANKS}) {
+  for (const wire::Role role : {wire::CHECKS, wire::RANKS}) {
     Part* const part = find(node, role);
     if (part == nullptr || part->is_settled()) continue;
     launch_deadline_ = now + time_to_launch;
@@ -128,6 +127,7 @@ void RankRun::on_news(const std::string& node, const wire::FromStep& news, Time 
   if (news.has_event()) {
     on_event(part, news.event(), now - Millis(news.now_ms() - news.event().time_ms()));
   }
+  if (news.has_pmi() && part.place != nullptr && job_.launched()) on_pmi(part, news.pmi());
   advance();
 }
 
@@ -137,7 +137,6 @@ void RankRun::on_event(Part& part, const wire::StepEvent& event, Time time) {
       if (!part.answered)
         evidence_.refusals.push_back({part.node, wire::to_error(event.refusal())});
       job_.set_was_refused(true);
-      if (!first_refusal_) first_refusal_ = time;
       // Without the head's step the others never answer.
       doomed_ = doomed_ || part.place == nullptr;
       [[fallthrough]];
@@ -147,10 +146,12 @@ void RankRun::on_event(Part& part, const wire::StepEvent& event, Time time) {
       break;
     case wire::StepEvent::kProxyEnd:
       send_proxy_end(ended_proxies_[event.proxy_end().number()] = event.proxy_end());
+      if (evidence_.is_of_mpirun && !event.proxy_end().failure().empty())
+        evidence_.breakdowns.push_back({{part.node, Error(event.proxy_end().failure())}, time});
       break;
     case wire::StepEvent::kWantsProxy:
       if (const Part* const target = find(event.wants_proxy().node(), wire::RANKS);
-          target != nullptr && starts_proxies(part)) {
+          target != nullptr && runs_the_script(part)) {
         send_proxy(*target, proxies_[event.wants_proxy().number()] = event.wants_proxy());
       }
       break;
@@ -161,12 +162,6 @@ void RankRun::on_event(Part& part, const wire::StepEvent& event, Time time) {
       break;
     case wire::StepEvent::kStarted:
       on_started(part, event.started());
-      break;
-    case wire::StepEvent::kHasSpawned:
-      if (!std::exchange(evidence_.has_spawned, true)) brief(parts_[0]);
-      break;
-    case wire::StepEvent::kMpiStarted:
-      note_mpi_started();
       break;
     case wire::StepEvent::kExit:
       on_exit(part, event.exit(), time);
@@ -192,23 +187,80 @@ void RankRun::on_exit(const Part& part, const wire::RankExit& exit, Time time) {
   const bool its_own = part.place != nullptr && std::ranges::count(part.place->ranks(), exit.rank(),
                                                                    &wire::RankPlace::rank) > 0;
   if (!its_own || !exited_.insert(exit.rank()).second) return;
-  evidence_.exits.push_back({exit, time});
-  job_.add_exits()->CopyFrom(exit);
+  wire::RankExit& kept = evidence_.exits.emplace_back(TimedExit{exit, time}).exit;
+  kept.set_was_awaited(worlds_.awaits(job_, exit));
+  job_.add_exits()->CopyFrom(kept);
   job_.mutable_exits()->rbegin()->clear_last_lines();
-  doomed_ = doomed_ || ends_the_job(exit, evidence_.mpi_started);
-  if (exit.phase() != wire::BEFORE_INIT) note_mpi_started();
+  doomed_ = doomed_ || ends_the_job(kept);
 }
 
-// From now on, a rank that left without MPI_Init is one that the others wait for in vain.
-void RankRun::note_mpi_started() {
-  if (std::exchange(evidence_.mpi_started, true)) return;
-  for (const auto& timed : evidence_.exits) doomed_ = doomed_ || ends_the_job(timed.exit, true);
+void RankRun::on_pmi(const Part& part, const wire::PmiMessage& message) {
+  try {
+    hub_.take(index_of(part), message);
+  } catch (const Error& error) {
+    if (!stop_) decide(failed_to_run(error));
+  }
+  if (message.has_progress()) on_progress(message.progress());
+  if (message.request().has_spawn()) on_spawn(index_of(part), message.request());
+}
+
+// From now on, a rank that has left without that program is one that the others wait for in vain.
+void RankRun::on_progress(const wire::Progress& progress) {
+  if (!worlds_.note(job_, progress)) return;
+  for (TimedExit& timed : evidence_.exits) {
+    timed.exit.set_was_awaited(worlds_.awaits(job_, timed.exit));
+    doomed_ = doomed_ || ends_the_job(timed.exit);
+  }
+}
+
+// Every node hears of the new world before the parent does, since its ranks may connect to it.
+void RankRun::on_spawn(uint32_t asker, const wire::PmiRequest& request) {
+  wire::PmiMessage message;
+  wire::PmiAnswer& answer = *message.mutable_answer();
+  answer.set_id(request.id());
+  try {
+    const uint32_t known = Worlds::made_by(job_, asker, request.id());
+    answer.set_world(known != 0 ? known : add_world(asker, request));
+    if (worlds_.describe(job_, answer.world(), request.spawn())) {
+      for (int node = 0; node < job_.placement().nodes_size(); ++node)
+        send_world(node, worlds_.spawned().at(answer.world()));
+    }
+  } catch (const Error& error) {
+    answer.set_failure(error.what());
+    *answer.mutable_parent() = request.spawn().parent();
+  }
+  if (!request.is_answered()) send_pmi(asker, message);
+}
+
+uint32_t RankRun::add_world(uint32_t asker, const wire::PmiRequest& request) {
+  if (stop_) throw Error("the job is ending");
+  const wire::Job grown = Worlds::with_spawn(job_, asker, request, exited_);
+  if (!outbox_.save(grown, true)) throw Error("the job's record cannot be written on the head");
+  // Node by node, since the parts point into the placement.
+  wire::Placement& placement = *job_.mutable_placement();
+  for (int node = 0; node < placement.nodes_size(); ++node)
+    *placement.mutable_nodes(node) = grown.placement().nodes(node);
+  placement.set_ranks(grown.placement().ranks());
+  *job_.mutable_spawns() = grown.spawns();
+  outbox_.announce(job_);
+  return job_.spawns_size();
+}
+
+void RankRun::send_world(uint32_t node, const wire::World& world) {
+  wire::PmiMessage message;
+  *message.mutable_world() = world;
+  send_pmi(node, message);
+}
+
+void RankRun::send_pmi(uint32_t node, const wire::PmiMessage& message) {
+  wire::ToStep order;
+  *order.mutable_pmi() = message;
+  send(part_of(node), std::move(order));
 }
 
 void RankRun::lose(Part& part, const Error& why) {
   part.lost = true;
-  const bool no_longer_needed = part.place == nullptr && exited_.size() == job_.placement().ranks();
-  if (!no_longer_needed) decide(refused({{part.node, why}}));
+  decide(refused({{part.node, why}}));
 }
 
 // Once the result is decided, nobody waits long for a node that is down. It cleans up on its
@@ -232,10 +284,6 @@ void RankRun::tick(Time now) {
     }
   }
   if (!silent.empty()) decide(refused(silent));
-  // Open MPI starts no stub until every node has its proxy, so the others might never answer.
-  if (first_refusal_ && open_mpi::is_launcher(spec_.mpirun()) &&
-      now >= *first_refusal_ + Millis(1000))
-    decide(refused(evidence_.refusals));
   if (!slow.empty() && !job_.launched() && now >= launch_deadline_) decide(refused(slow));
   tell_of_absence(down);
   renew_leases(now);
@@ -256,11 +304,6 @@ void RankRun::cancel(const std::string& reason, bool at_once) {
 
 void RankRun::advance() {
   if (!stop_) steer();
-  // mpirun goes last: a rank that is saving its work needs it to get through MPI_Finalize.
-  const auto is_busy = [](const Part& part) { return part.place != nullptr && !part.is_settled(); };
-  if (!stop_ || ranks_are_over_ || std::ranges::any_of(parts_, is_busy)) return;
-  ranks_are_over_ = true;
-  if (parts_[0].place == nullptr) brief(parts_[0]);
 }
 
 void RankRun::steer() {
@@ -280,7 +323,7 @@ void RankRun::steer() {
         Error("its record cannot be written on the head", "free some disk space there")));
     return stop(wire::stop_at_once());
   }
-  if (parts_[0].place == nullptr && !has_head_step(job_, spec_)) {
+  if (parts_[0].place == nullptr) {
     send_release(parts_[0]);
     parts_[0].lost = true;
   }

@@ -4,6 +4,8 @@
 
 #include "daemon/controller/run.h"
 #include "daemon/controller/verdict.h"
+#include "daemon/controller/worlds.h"
+#include "lib/pmi/hub.h"
 
 namespace beo::controller {
 
@@ -26,7 +28,12 @@ class RankRun final : public Run {
 
   void on_event(Part& part, const wire::StepEvent& event, Time time);
   void on_exit(const Part& part, const wire::RankExit& exit, Time time);
-  void note_mpi_started();
+  void on_pmi(const Part& part, const wire::PmiMessage& message);
+  void on_progress(const wire::Progress& progress);
+  void on_spawn(uint32_t asker, const wire::PmiRequest& request);
+  [[nodiscard]] uint32_t add_world(uint32_t asker, const wire::PmiRequest& request);
+  void send_pmi(uint32_t node, const wire::PmiMessage& message);
+  void send_world(uint32_t node, const wire::World& world);
   void steer();
   void stop(const wire::Stop& how);
   void brief(const Part& part);
@@ -34,19 +41,19 @@ class RankRun final : public Run {
   void send_go(const Part& part);
   void send_proxy_end(const wire::ProxyEnd& end);
   void renew_leases(Time now);
-  [[nodiscard]] bool starts_proxies(const Part& part) const;
+  [[nodiscard]] bool runs_the_script(const Part& part) const;
   void send_proxy(const Part& part, const wire::Proxy& proxy);
 
   std::map<uint32_t, wire::Proxy> proxies_;
   std::map<uint32_t, wire::ProxyEnd> ended_proxies_;
   std::optional<wire::Expectation> expectation_;
   Time next_renewal_;
+  pmi::Hub hub_;
+  Worlds worlds_;
   Evidence evidence_;
   std::set<uint32_t> exited_;
   bool doomed_ = false;  // it cannot go on
   std::optional<wire::Stop> stop_;
-  bool ranks_are_over_ = false;
-  std::optional<Time> first_refusal_;
   Time launch_deadline_;
 };
 

@@ -43,6 +43,7 @@ std::optional<wire::Job> next_attempt(const wire::Job& ended, const wire::JobSpe
   job.clear_machinefile();
   job.clear_launched();
   job.clear_exits();
+  job.clear_spawns();
   job.clear_outcome();
   job.clear_ending();
   job.clear_log_bytes();

@@ -15,8 +15,9 @@ namespace beo::controller {
 struct Node {
   wire::NodeRecord record;  // the tree and the XML of its topology are only in the store
   bool linked = false;
-  Time heard;                // no earlier than the controller's start
-  std::string head_address;  // at which this node reaches the head
+  bool needs_upgrade = false;  // its steps speak another protocol
+  Time heard;                  // no earlier than the controller's start
+  std::string head_address;    // at which this node reaches the head
   wire::Sample sample;
   std::vector<float> core_busy;  // from the sample, 0 to 1
   std::string note;              // why it is down

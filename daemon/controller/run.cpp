@@ -32,6 +32,12 @@ Run::Part* Run::find(const std::string& node, wire::Role role) {
   return found == index_.end() ? nullptr : &parts_[found->second];
 }
 
+uint32_t Run::index_of(const Part& part) const { return &part - &part_of(0); }
+
+const Run::Part& Run::part_of(uint32_t node) const {
+  return parts_.at(node + (parts_[0].place == nullptr ? 1 : 0));
+}
+
 bool Run::expects(const std::string& node, const wire::StepId& id) const {
   const auto found = index_.find({node, id.role()});
   return id.attempt() == job_.attempt() && found != index_.end() && !parts_[found->second].lost;
@@ -63,26 +69,23 @@ void Run::send_release(const Part& part) {
   send(part, std::move(order));
 }
 
-// Copying the lists of nodes for each node would take time by their square.
 wire::StepSpec Run::spec_for(const Part& part) {
-  if (!without_lists_) {
-    wire::Demand& demand = *without_lists_.emplace(spec_).mutable_demand();
-    demand.clear_include();
-    demand.clear_exclude();
-    demand.clear_layout();
-  }
-  wire::StepSpec step = step_spec(job_, *without_lists_, part.place, roster_, settings_);
-  if (&part == &parts_.back()) without_lists_.reset();
+  if (!common_spec_) common_spec_ = common_step_spec(job_, spec_, settings_);
+  wire::StepSpec step = step_spec(*common_spec_, job_, part.place, roster_, settings_);
+  if (&part == &parts_.back()) common_spec_.reset();
   return step;
 }
 
 void Run::on_started(Part& part, const wire::JobProcesses& processes) const {
-  part.processes = processes;
-  part.processes->set_job(wire::whole_job(job_.id()));
-  for (wire::RankProcess& rank : *part.processes->mutable_ranks()) {
+  wire::JobProcesses& known = part.processes ? *part.processes : part.processes.emplace();
+  known.set_job(wire::whole_job(job_.id()));
+  known.set_node(part.node);
+  known.set_step_pid(processes.step_pid());
+  for (const wire::RankProcess& process : processes.ranks()) {
+    if (std::ranges::count(known.ranks(), process.pid(), &wire::RankProcess::pid) > 0) continue;
+    wire::RankProcess& rank = *known.add_ranks() = process;
     if (wire::is_task(job_.id())) rank.set_rank(wire::task_index(job_.id()));
   }
-  part.processes->set_node(part.node);
 }
 
 // In a container NVML gives the host's process ids, but a GPU that a rank was given is its own.
@@ -96,7 +99,7 @@ void Run::note_gpu_use(const std::string& node, const wire::Sample& sample) {
       const auto own = gpu.memory_by_session().find(part->processes->ranks(i).pid());
       if (own != gpu.memory_by_session().end()) {
         bytes += own->second;
-      } else if (std::ranges::count(rank.gpus(), gpu.uuid()) > 0) {
+      } else if (!rank.is_spawned() && std::ranges::count(rank.gpus(), gpu.uuid()) > 0) {
         for (const auto& [pid, used] : gpu.memory_by_pid()) bytes += used;
       }
     }

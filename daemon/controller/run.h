@@ -27,7 +27,7 @@ class Run {
     std::string stuck;
     std::optional<wire::JobProcesses> processes;
 
-    [[nodiscard]] wire::Role role() const { return place != nullptr ? wire::RANKS : wire::MPIRUN; }
+    [[nodiscard]] wire::Role role() const { return place != nullptr ? wire::RANKS : wire::CHECKS; }
     [[nodiscard]] bool is_settled() const { return done || lost; }
   };
 
@@ -86,6 +86,11 @@ class Run {
 
   [[nodiscard]] static Error silent_for(Millis time);
   [[nodiscard]] Part* find(const std::string& node, wire::Role role);
+
+  // Between a node's part and its index in the placement.
+  [[nodiscard]] uint32_t index_of(const Part& part) const;
+  [[nodiscard]] const Part& part_of(uint32_t node) const;
+
   [[nodiscard]] bool is_among(const Part& part, std::span<const wire::StepId> steps) const;
   void on_started(Part& part, const wire::JobProcesses& processes) const;
   void on_gone(Part& part, const wire::Problem& why);
@@ -106,7 +111,7 @@ class Run {
 
  private:
   Time began_;
-  std::optional<wire::JobSpec> without_lists_;
+  std::optional<wire::StepSpec> common_spec_;  // while the steps are being started
   std::map<std::pair<std::string, wire::Role>, size_t> index_;
 };
 

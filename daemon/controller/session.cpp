@@ -88,9 +88,8 @@ void Session::node_linked(const std::string& node) {
 void Session::add_output(const std::string& node, wire::FromStep& news, bool has_room) {
   const auto& places = job_.placement().nodes();
   const auto place = std::ranges::find(places, node, &wire::NodePlace::node);
-  const bool is_mpirun = news.id().role() == wire::MPIRUN;
-  if (place == places.end() && !is_mpirun) return;
-  const int source = is_mpirun ? places.size() : static_cast<int>(place - places.begin());
+  if (place == places.end() || news.id().role() != wire::RANKS) return;
+  const int source = static_cast<int>(place - places.begin());
   const wire::Output& output = news.output();
   if (log_.is_new(source, output.sequence(), job_.attempt())) {
     wire::LogRecord record;
@@ -98,7 +97,7 @@ void Session::add_output(const std::string& node, wire::FromStep& news, bool has
     record.set_attempt(job_.attempt());
     record.set_sequence(output.sequence());
     record.mutable_chunks()->Swap(news.mutable_output()->mutable_chunks());
-    if (!is_mpirun) keep_to_own_ranks(record, *place);
+    keep_to_own_ranks(record, *place);
     for (const auto& chunk : record.chunks())
       last_outputs_[chunk.rank()] = Clock::now() - Millis(news.now_ms() - chunk.time_ms());
     const int64_t to_unix_time = unix_millis() - news.now_ms();
@@ -113,7 +112,6 @@ void Session::add_output(const std::string& node, wire::FromStep& news, bool has
       array_->store(copy, has_room);
     }
   }
-  if (is_mpirun) head_ = node;
   unanswered_[source] = std::max(unanswered_[source], output.sequence());
   acknowledge(false);
 }
@@ -167,9 +165,7 @@ void Session::acknowledge(bool also_when_holding) {
   order.mutable_stored()->set_owed(is_owed());
   for (const auto& [index, sequence] : unanswered_) {
     order.mutable_stored()->set_sequence(holding ? 0 : sequence);
-    const bool is_mpirun = index == job_.placement().nodes_size();
-    order.mutable_id()->set_role(is_mpirun ? wire::MPIRUN : wire::RANKS);
-    send_(is_mpirun ? head_ : job_.placement().nodes(index).node(), order);
+    send_(job_.placement().nodes(index).node(), order);
   }
   if (!holding) unanswered_.clear();
 }

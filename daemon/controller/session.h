@@ -80,7 +80,6 @@ class Session {
   JobLog log_;
   SendToStep send_;
   Session* array_ = nullptr;
-  std::string head_;
   std::optional<InputFan> fan_;
   uint64_t limit_ = UINT64_MAX;
   std::optional<Time> awaited_until_;

@@ -19,11 +19,10 @@ void note_share_needs(wire::JobSpec& spec, const wire::Settings& settings) {
   const Environment environment(spec.command().environment());
   const std::string searched =
       environment.get("PATH").value_or("") + ":" + environment.get("LD_LIBRARY_PATH").value_or("") +
-      ":" +
-      (spec.mpirun().empty() && !spec.is_script() ? "" : environment.get("HOME").value_or(""));
+      ":" + (spec.mpi().empty() && !spec.is_script() ? "" : environment.get("HOME").value_or(""));
   for (const std::string& share : settings.share_paths()) {
     const auto is_on_it = [&](std::string_view path) { return is_under(path, share); };
-    if (is_on_it(spec.command().directory()) || is_on_it(spec.mpirun()) ||
+    if (is_on_it(spec.command().directory()) || is_on_it(spec.mpi()) ||
         std::ranges::any_of(spec.command().argv(), is_on_it)) {
       spec.mutable_demand()->add_shares(share);
     } else if (std::ranges::any_of(split(searched, ':'), is_on_it)) {

@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "daemon/controller/retry.h"
+#include "daemon/controller/worlds.h"
+#include "lib/wire/job_facts.h"
 
 namespace beo::controller {
 namespace {
@@ -22,22 +24,31 @@ std::string linked_address(const Node& node, const wire::Placement& placement,
 }  // namespace
 
 bool has_head_step(const wire::Job& job, const wire::JobSpec& spec) {
-  return !spec.mpirun().empty() || (!spec.share_paths().empty() && !job.launched());
+  return !spec.share_paths().empty() && !job.launched();
 }
 
-wire::StepSpec step_spec(const wire::Job& job, const wire::JobSpec& spec,
-                         const wire::NodePlace* place, const Roster& roster,
-                         const wire::Settings& settings) {
+wire::StepSpec common_step_spec(const wire::Job& job, const wire::JobSpec& spec,
+                                const wire::Settings& settings) {
   wire::StepSpec step;
-  *step.mutable_job() = spec;
+  // Copying these lists of nodes for each node would take time by their square.
+  wire::Demand& demand = *(*step.mutable_job() = spec).mutable_demand();
+  demand.clear_include();
+  demand.clear_exclude();
+  demand.clear_layout();
   step.set_size(job.placement().ranks());
   step.set_log_limit_bytes(settings.log_job_bytes());
   *step.mutable_mpi_ports() = settings.mpi_ports();
   step.set_lease_ms(lease_of(spec, settings).count());
-  if (place == nullptr) {
-    *step.mutable_launches() = job.placement();
-    return step;
-  }
+  if (!wire::serves_pmi(spec)) return step;
+  *step.mutable_world() = launch_world(job, spec);
+  for (const wire::NodePlace& place : job.placement().nodes()) step.add_nodes(place.node());
+  return step;
+}
+
+wire::StepSpec step_spec(wire::StepSpec step, const wire::Job& job, const wire::NodePlace* place,
+                         const Roster& roster, const wire::Settings& settings) {
+  if (place == nullptr) return step;
+  const wire::JobSpec& spec = step.job();
   if (spec.is_script() && !place->ranks().empty()) {
     *step.mutable_launches() = job.allocation();
   } else if (spec.is_script()) {

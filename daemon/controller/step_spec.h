@@ -5,11 +5,15 @@
 
 namespace beo::controller {
 
-// For mpirun, or until the launch, to say what the job's files should look like.
+// Until the launch, to say what the job's files should look like.
 [[nodiscard]] bool has_head_step(const wire::Job& job, const wire::JobSpec& spec);
 
-// What the step on `place` is told; with no `place`, the head's step.
-[[nodiscard]] wire::StepSpec step_spec(const wire::Job& job, const wire::JobSpec& spec,
+// What all of a job's steps are told.
+[[nodiscard]] wire::StepSpec common_step_spec(const wire::Job& job, const wire::JobSpec& spec,
+                                              const wire::Settings& settings);
+
+// Adds what is particular to the step on `place`; with no `place`, to the head's step.
+[[nodiscard]] wire::StepSpec step_spec(wire::StepSpec step, const wire::Job& job,
                                        const wire::NodePlace* place, const Roster& roster,
                                        const wire::Settings& settings);
 

@@ -166,7 +166,10 @@ wire::JobSpec Store::spec(uint64_t id) const {
   auto rows = database_.query("SELECT spec FROM specs WHERE id = ?", {key(wire::whole_job(id))});
   if (!rows.next())
     throw Error(fmt::format("the command of job {} is not on record", wire::job_label(id)));
-  return decode<wire::JobSpec>(rows.bytes(0));
+  auto spec = decode<wire::JobSpec>(rows.bytes(0));
+  // 0.1.0 did not store that a job with --mpi-arg runs its mpirun as a script.
+  if (!spec.mpi_arguments().empty()) spec.set_is_script(true);
+  return spec;
 }
 
 void Store::each_job(bool only_active, uint64_t after,

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <csignal>
 
 #include "lib/base/text.h"
 #include "lib/base/units.h"
@@ -48,18 +49,27 @@ std::string quote(std::string_view output) {
   return "its last lines:\n" + join(lines, "\n");
 }
 
-wire::Outcome blame(const wire::Placement& placement, const wire::RankExit& exit) {
-  wire::Outcome outcome =
-      make(wire::FAILED, failure_code(exit),
-           fmt::format("rank {} on {} {}", exit.rank(), wire::node_of_rank(placement, exit.rank()),
-                       describe_failure(exit)));
+std::string name_of_rank(const wire::Placement& placement, uint32_t rank) {
+  for (const wire::NodePlace& node : placement.nodes()) {
+    const auto place = std::ranges::find(node.ranks(), rank, &wire::RankPlace::rank);
+    if (place == node.ranks().end()) continue;
+    return fmt::format("rank {} on {}{}", rank, node.node(),
+                       place->is_spawned() ? ", a child of MPI_Comm_spawn," : "");
+  }
+  return fmt::format("rank {}", rank);
+}
+
+wire::Outcome blame(const wire::Placement& placement, const wire::RankExit& exit, bool is_mpirun) {
+  wire::Outcome outcome = make(
+      wire::FAILED, failure_code(exit),
+      (is_mpirun ? "mpirun" : name_of_rank(placement, exit.rank())) + " " + describe_failure(exit));
   outcome.set_first_failure(exit.rank());
   outcome.set_detail(quote(exit.last_lines()));
   if (exit.out_of_memory())
     outcome.set_fix(exit.memory_limit_bytes() != 0 ? "raise --mem"
                                                    : "put fewer ranks on each node with -ppn");
-  if (lost_a_peer(exit))
-    outcome.set_fix("if no other rank had failed, check the network: beoctl doctor");
+  if (exit.by_library() && placement.nodes_size() > 1)
+    outcome.set_fix("if that shows no mistake in the program, check the network: beoctl doctor");
   if (exit.has_likely_cause()) {
     const Error cause = for_hosts(wire::to_error(exit.likely_cause()),
                                   {wire::node_of_rank(placement, exit.rank())});
@@ -93,37 +103,29 @@ wire::Outcome failed_to_run(const Error& error) {
 }
 
 wire::Outcome refused(const std::vector<HostError>& refusals) {
-  // One node's refusal can bring Hydra down on the others.
-  std::vector<HostError> causes = refusals;
-  std::erase_if(causes, [](const HostError& it) { return it.error.code() == 0; });
-  if (causes.empty()) causes = refusals;
-  wire::Outcome outcome = failed_to_run(as_one(fold_by_cause(causes)));
-  for (const HostError& cause : causes) outcome.add_nodes(cause.host);
+  wire::Outcome outcome = failed_to_run(as_one(fold_by_cause(refusals)));
+  for (const HostError& refusal : refusals) outcome.add_nodes(refusal.host);
   return outcome;
 }
 
 wire::Outcome judge(const wire::Placement& placement, const Evidence& evidence) {
   if (!evidence.refusals.empty()) return refused(evidence.refusals);
-  const wire::RankExit* const culprit = first_failure(evidence.exits, evidence.mpi_started);
-  const auto is_consequence = [](const Breakdown& it) { return it.problem.error.code() == 0; };
-  const auto breakdown = std::ranges::min_element(
-      evidence.breakdowns, {},
-      [&](const Breakdown& it) { return std::pair(is_consequence(it), it.time); });
+  const wire::RankExit* const culprit = first_failure(evidence.exits);
+  const auto breakdown = std::ranges::min_element(evidence.breakdowns, {}, &Breakdown::time);
   const bool broke = breakdown != evidence.breakdowns.end();
   if (culprit != nullptr) {
     const auto earlier = [&](const TimedExit& it) {
-      return has_failed(it.exit, evidence.mpi_started) && it.time < breakdown->time;
+      return has_failed(it.exit) && it.time < breakdown->time;
     };
-    const bool explained = broke && !is_consequence(*breakdown) && lost_a_peer(*culprit) &&
-                           std::ranges::none_of(evidence.exits, earlier);
-    if (!explained) return blame(placement, *culprit);
+    // beo-rsh kills an mpirun that would wait for ever for a proxy that has failed.
+    const bool is_a_result =
+        culprit->by_library() || (evidence.is_of_mpirun && culprit->signal() == SIGKILL);
+    const bool explained = broke && is_a_result && std::ranges::none_of(evidence.exits, earlier);
+    if (!explained) return blame(placement, *culprit, evidence.is_of_mpirun);
   }
   const auto finished =
       std::ranges::count_if(evidence.exits, [](const TimedExit& it) { return !it.exit.victim(); });
   if (finished == placement.ranks() && culprit == nullptr) return make(wire::SUCCEEDED, 0, "");
-  if (broke && evidence.has_spawned && breakdown->problem.error.code() != exit_code::refused)
-    return make(wire::FAILED, exit_code::failure,
-                "mpirun ended it, as it does when a process from MPI_Comm_spawn fails");
   if (broke) return refused({breakdown->problem});
   return failed_to_run(Error("its ranks were ended before they had finished"));
 }

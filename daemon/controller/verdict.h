@@ -1,4 +1,4 @@
-// How a job ended, in words. The ranks' own records decide; mpirun's status never does.
+// How a job ended, in words. The ranks' own records decide.
 #pragma once
 
 #include <string>
@@ -20,8 +20,7 @@ struct Evidence {
   std::vector<TimedExit> exits;
   std::vector<HostError> refusals;
   std::vector<Breakdown> breakdowns;
-  bool mpi_started = false;
-  bool has_spawned = false;
+  bool is_of_mpirun = false;  // which is the job's one rank
 };
 
 [[nodiscard]] wire::Outcome cancelled(const std::string& reason);

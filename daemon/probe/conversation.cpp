@@ -38,7 +38,7 @@ void say(int socket, const wire::FromProbe& answer) {
 void gather(int socket, const wire::Brief& brief) {
   const doctor::Site site{"",
                           Environment(brief.caller().environment()),
-                          brief.mpirun(),
+                          brief.mpi_library(),
                           brief.mpi_subnet(),
                           {brief.names().begin(), brief.names().end()},
                           brief.python()};

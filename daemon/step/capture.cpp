@@ -2,7 +2,6 @@
 
 #include <unistd.h>
 
-#include <algorithm>
 #include <array>
 #include <cerrno>
 
@@ -10,8 +9,6 @@ namespace beo::step {
 namespace {
 
 constexpr size_t most_captured = 4 << 20;
-constexpr size_t kept_start = 4096;
-constexpr size_t longest_held_line = 65536;
 
 }  // namespace
 
@@ -37,15 +34,6 @@ bool Capture::read() {
   if (count <= 0 || text_.size() >= most_captured) return false;
   text_.append(block.data(), count);
   return true;
-}
-
-std::string Capture::take_lines() {
-  const bool holds_back = pipe_ && text_.size() - taken_ < longest_held_line;
-  const size_t end = std::max(taken_, holds_back ? text_.rfind('\n') + 1 : text_.size());
-  std::string lines = text_.substr(taken_, end - taken_);
-  taken_ = std::min(end, kept_start);
-  text_.erase(taken_, end - taken_);
-  return lines;
 }
 
 }  // namespace beo::step

@@ -10,7 +10,7 @@
 
 namespace beo::step {
 
-// A child other than a rank: mpirun, a proxy, a check. What it prints is kept for a report.
+// A child other than a rank: a PMIx server, a proxy, a check. What it prints is kept for a report.
 class Errand {
  public:
   // Its stderr is captured, and its stdout too unless it has one.
@@ -28,7 +28,6 @@ class Errand {
   [[nodiscard]] pid_t pid() const { return pid_; }
   [[nodiscard]] bool is_running() const { return pid_ != 0; }
   [[nodiscard]] const std::string& text() const { return output_.text(); }
-  [[nodiscard]] Capture& output() { return output_; }
 
   // The start of the text, each line after a newline, for the end of an error's cause.
   [[nodiscard]] std::string first_lines() const;

@@ -4,7 +4,6 @@
 #include <sys/stat.h>
 
 #include "daemon/step/shared_memory.h"
-#include "lib/mpi/open_mpi.h"
 #include "lib/mpi/ports.h"
 
 namespace beo::step {
@@ -21,7 +20,7 @@ Interface mpi_interface(const std::string& network) {
 
 NodeFacts gather_facts(const Context& context) {
   NodeFacts facts{.step_token = context.folder};
-  if (context.spec.job().mpirun().empty() && !context.spec.job().is_script()) {
+  if (context.spec.job().mpi().empty() && !context.spec.job().is_script()) {
     if (context.spec.size() > 1)
       facts.mpi_interface = interface_in(context.spec.mpi_subnet()).value_or(Interface());
     return facts;
@@ -30,7 +29,7 @@ NodeFacts gather_facts(const Context& context) {
   if (!has_room_for(context.spec.mpi_ports(), ranks)) {
     throw Error(fmt::format("network.port_range ({}) is too narrow for {} ranks on {{host}}",
                             to_text(context.spec.mpi_ports()), ranks),
-                "widen it in the configuration: each rank needs a port, and so does mpirun",
+                "widen it in the configuration: each rank needs a port, and the job one more",
                 exit_code::refused);
   }
   // A rank that gets no port waits for one in silence.
@@ -42,13 +41,11 @@ NodeFacts gather_facts(const Context& context) {
   }
   facts.mpi_interface = mpi_interface(context.spec.mpi_subnet());
   facts.rdma_ports = active_rdma_ports();
-  facts.finalize_cure = context.programs + "/libbeo-finalize.so";
+  facts.mpi_library = context.programs + "/libbeo-mpi.so";
   facts.yield_library = context.programs + "/libbeo-yield.so";
   // Open MPI names its files by host and job, so practice nodes would share them.
-  if (open_mpi::is_launcher(context.spec.job().mpirun()) || context.spec.job().is_script()) {
-    const std::string folder = shared_memory_of(context.folder);
-    facts.shared_memory = mkdir(folder.c_str(), 0700) == 0 ? folder : context.folder;
-  }
+  const std::string folder = shared_memory_of(context.folder);
+  facts.shared_memory = mkdir(folder.c_str(), 0700) == 0 ? folder : context.listable_folder;
   return facts;
 }
 

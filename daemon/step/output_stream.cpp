@@ -45,19 +45,20 @@ size_t OutputStream::read() {
     if (count == 0 || errno != EAGAIN) close();  // a terminal ends with EIO
     return 0;
   }
-  const std::string_view data(block.data(), count);
-  recent_ += data.substr(data.size() - std::min(data.size(), recent_bytes));
-  recent_.erase(0, recent_.size() - std::min(recent_.size(), recent_bytes));
-
   if (std::cmp_equal(count, usual_pipe) && !std::exchange(has_grown_, true))
     fcntl(fd(), F_SETPIPE_SZ, grown_pipe);
+  add({block.data(), static_cast<size_t>(count)});
+  return count;
+}
 
+void OutputStream::add(std::string_view data) {
+  recent_ += data.substr(data.size() - std::min(data.size(), recent_bytes));
+  recent_.erase(0, recent_.size() - std::min(recent_.size(), recent_bytes));
   const size_t whole = source_.interactive ? data.size() : data.rfind('\n') + 1;
   if (whole != 0) pass_on(data.substr(0, whole));
   held_ += data.substr(whole);
-  if (held_.size() >= std::min(most, usual_pipe)) pass_on();
+  if (held_.size() >= std::min(uplink_.read_bytes(), usual_pipe)) pass_on();
   if (!held_.empty() && !held_until_) held_until_ = Clock::now() + hold_time;
-  return count;
 }
 
 void OutputStream::pass_on(std::string_view more, bool last) {

@@ -28,6 +28,9 @@ class OutputStream {
   void drain();
   void close();
 
+  // As if it had been read.
+  void add(std::string_view data);
+
   [[nodiscard]] int fd() const { return fd_.get(); }
 
  private:

@@ -34,7 +34,7 @@ class Post {
 
   std::string folder;           // as it is named for the present job
   std::string listable_folder;  // a name for it that PATH can hold
-  std::string programs;         // the same for the folder of beo-stub and the preloaded libraries
+  std::string programs;  // the same for the folder of beoctl's programs and the preloaded libraries
   MountWatch mounts;
   Fd signals;
   Fd keeper;  // ends if the keeper dies

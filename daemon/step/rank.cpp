@@ -9,9 +9,6 @@
 #include "daemon/step/descendants.h"
 #include "daemon/step/stdio_pair.h"
 #include "lib/base/error.h"
-#include "lib/base/unix_socket.h"
-#include "lib/mpi/hydra.h"
-#include "lib/wire/job_facts.h"
 
 namespace beo::step {
 namespace {
@@ -27,20 +24,6 @@ bool is_for_the_group(int signal) {
 }
 
 }  // namespace
-
-void Rank::take_stub(Stub stub) {
-  stub_ = std::move(stub.connection);
-  from_launcher_ = hydra::added_variables(Environment(stub.words));
-  pmi_.emplace(std::move(stub.pmi));
-}
-
-void Rank::release_stub() {
-  if (pmi_) pmi_->close();
-  // mpirun ends the other ranks only if a stub dies of a signal, and its proxy's may come too late.
-  if (stub_ && (phase() == wire::INITIALIZED || phase() == wire::ABORTED))
-    std::ignore = send_packet(stub_.get(), "die", {});
-  stub_.reset();
-}
 
 Fd Rank::open_output(bool is_stderr, const wire::Stdio& stdio) {
   std::optional<StdioPair> pair;
@@ -62,13 +45,15 @@ Fd Rank::open_interactive(const wire::Stdio& stdio, InputStream& input) {
   return std::move(pair->theirs);
 }
 
-void Rank::start(const wire::JobSpec& job, Environment environment, InputStream* input) {
-  const wire::Command command = wire::command_of(job, number());
+void Rank::start(const wire::JobSpec& job, const wire::Command& command,
+                 const Environment& environment, InputStream* input, int pmi) {
   if (job.demand().memory_per_rank() != 0 && !job.is_script())
     limit_.emplace(job.demand().memory_per_rank());
   Child child{.argv = {command.argv().begin(), command.argv().end()},
+              .environment = environment.entries(),
+              .pmi = pmi,
               .controlling_terminal = input != nullptr && job.stdio().interactive(),
-              .caller = &job.command(),
+              .caller = &command,
               .cpus = {place_.cpus().begin(), place_.cpus().end()},
               .cgroup = limit_ ? limit_->cgroup() : ""};
   std::array<Fd, 3> theirs;
@@ -87,22 +72,14 @@ void Rank::start(const wire::JobSpec& job, Environment environment, InputStream*
     theirs[2] = open_output(true, job.stdio());
     child.stdio = {theirs[0].get(), theirs[1].get(), theirs[2].get()};
   }
-  const Fd pmi = pmi_ ? pmi_->take_rank_end() : Fd();
-  if (pmi) environment.set("PMI_FD", std::to_string(pmi_descriptor));
-  child.pmi = pmi.get();
-  child.environment = environment.entries();
   pid_ = start_child(child);
 }
 
-void Rank::arm(Poller& poller, const std::function<void()>& on_stub_gone) {
+void Rank::arm(Poller& poller) {
   for (OutputStream& output : outputs_) output.arm(poller);
-  if (pmi_) pmi_->arm(poller);
-  if (limit_ && is_running()) limit_->arm(poller);
-  poller.on(stub_.get(), POLLIN, [this, on_stub_gone] {
-    if (!stub_) return;
-    stub_.reset();
-    on_stub_gone();
-  });
+  if (!is_running()) return;
+  mpi_.arm(poller);
+  if (limit_) limit_->arm(poller);
 }
 
 void Rank::overhear(pid_t pid) {
@@ -112,7 +89,7 @@ void Rank::overhear(pid_t pid) {
 void Rank::tick(Time now) {
   if (limit_ && is_running()) limit_->tick(pid_, now);
   for (OutputStream& output : outputs_) output.tick(now);
-  if (phase() == wire::ABORTED) signal(SIGKILL);  // MPI_Abort relies on the launcher for that
+  if (mpi_.is_due_to_be_killed(now)) signal(SIGKILL);
 }
 
 void Rank::signal(int number) const {
@@ -129,34 +106,33 @@ bool Rank::has_open_output() const {
   return std::ranges::any_of(outputs_, [](const OutputStream& it) { return it.fd() >= 0; });
 }
 
-wire::MpiPhase Rank::phase() const { return pmi_ ? pmi_->watch().phase() : wire::BEFORE_INIT; }
+void Rank::print(const std::string& text) {
+  for (OutputStream& output : outputs_) output.drain();
+  if (!outputs_.empty()) outputs_.back().add(text);
+}
 
 wire::RankExit Rank::reaped(int status, const rusage& usage) {
   pid_ = 0;
-  release_stub();
   for (OutputStream& output : outputs_) output.drain();
 
   wire::RankExit exit;
   exit.set_rank(number());
-  exit.set_phase(phase());
   exit.set_victim(victim_);
-  if (phase() == wire::ABORTED) {
-    exit.set_exit_code(static_cast<int32_t>(pmi_->watch().abort_code()));
-  } else if (WIFSIGNALED(status)) {
+  if (WIFSIGNALED(status)) {
     exit.set_signal(WTERMSIG(status));
   } else {
     exit.set_exit_code(WEXITSTATUS(status));
   }
+  mpi_.conclude(exit);
   exit.set_cpu_seconds(seconds(usage.ru_utime) + seconds(usage.ru_stime));
   exit.set_peak_memory_bytes(static_cast<uint64_t>(usage.ru_maxrss) * 1024);
-  if (!victim_ && (status != 0 || phase() != wire::FINALIZED)) exit.set_last_lines(recent_);
+  if (!victim_ && (status != 0 || exit.phase() != wire::FINALIZED)) exit.set_last_lines(recent_);
   if (limit_) limit_->examine(exit);
   return exit;
 }
 
 void Rank::close_streams() {
   limit_.reset();
-  if (pmi_) pmi_->remove_proxys_file();
   for (OutputStream& output : outputs_) {
     output.drain();
     output.close();

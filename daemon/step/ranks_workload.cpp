@@ -4,29 +4,46 @@
 
 #include <algorithm>
 
+#include "daemon/step/mpirun/script_setup.h"
 #include "daemon/step/node_facts.h"
-#include "daemon/step/script_setup.h"
 #include "daemon/step/shared_memory.h"
-#include "lib/base/text.h"
 #include "lib/checks/launch_check.h"
 #include "lib/checks/signal_cause.h"
-#include "lib/mpi/launcher.h"
-#include "lib/mpi/open_mpi.h"
 #include "lib/mpi/ports.h"
+#include "lib/schedule/spawn.h"
+#include "lib/wire/job_facts.h"
 #include "lib/wire/problem.h"
 #include "lib/wire/stop_times.h"
 
 namespace beo::step {
+namespace {
+
+// What the parent has asked for, on top of what the job's own ranks get.
+void apply_app(const wire::App& app, wire::Command& command, Environment& environment) {
+  *command.mutable_argv() = app.argv();
+  if (!app.directory().empty()) {
+    command.set_directory(app.directory().starts_with('/')
+                              ? app.directory()
+                              : command.directory() + "/" + app.directory());
+    environment.set("PWD", command.directory());
+  }
+  for (const std::string& entry : app.environment()) environment.put(entry);
+  if (!app.search_path().empty())
+    environment.set("PATH", app.search_path() + ":" + environment.get("PATH").value_or(""));
+}
+
+}  // namespace
 
 RanksWorkload::RanksWorkload(Context& context)
     : context_(context), facts_(gather_facts(context)), input_(context.uplink) {
   for (const auto& place : context.spec.place().ranks()) ranks_.emplace_back(place, context.uplink);
   wire::JobSpec& job = *context.spec.mutable_job();
-  if (!job.mpirun().empty() || job.is_script())
-    proxies_.emplace(context, facts_, [this](Stub stub) { take_stub(std::move(stub)); });
-  if (job.is_script() && !ranks_.empty()) launchers_.emplace(context);
+  if (wire::runs_mpirun(job) && !ranks_.empty()) check_descriptors_for_mpirun(context.spec);
   if (job.is_trial()) job.mutable_command()->mutable_argv(0)->insert(0, context.programs + "/");
   if (job.share_paths().empty()) start_checks({});
+  if (wire::serves_pmi(job)) pmi_.emplace(context, facts_);
+  if (job.is_script()) proxies_.emplace(context, facts_);
+  if (job.is_script() && !ranks_.empty()) rsh_.emplace(context);
 }
 
 void RanksWorkload::start_checks(const wire::Expectation& expectation) {
@@ -37,67 +54,82 @@ void RanksWorkload::start_checks(const wire::Expectation& expectation) {
   });
 }
 
-bool RanksWorkload::is_checked() const {
-  return preflight_ ? preflight_->is_over() : context_.spec.job().skip_checks();
-}
-
-bool RanksWorkload::is_wired() const {
-  return context_.spec.job().mpirun().empty() || std::ranges::all_of(ranks_, &Rank::has_had_stub);
-}
-
 void RanksWorkload::obey(const wire::ToStep& order) {
   if (order.has_input()) input_.add(order.input());
   if (order.has_resize()) resize(order.resize());
   if (order.has_signal()) {
     for (const Rank& rank : ranks_) rank.signal(order.signal());
   }
-  if (order.has_proxy_end() && launchers_) launchers_->let_go(order.proxy_end());
+  if (order.has_proxy_end() && rsh_) rsh_->let_go(order.proxy_end());
+  // Also while it is ending: a rank that has saved its work must get through MPI_Finalize.
+  if (order.has_pmi() && pmi_) pmi_->take(order.pmi());
   if (context_.shutdown.has_begun()) return;
   if (order.has_expectation()) start_checks(order.expectation());
   if (order.has_proxy() && proxies_) proxies_->start(order.proxy());
+  if (order.pmi().has_world() && pmi_) spawn(order.pmi().world());
   if (order.has_go()) facts_.master_port = order.master_port();
-  if (order.has_go() && stage_ == Stage::ready) start_ranks();
+  if (order.has_go() && stage_ == Stage::ready) launch();
   // A repeated order to start can put this step in the place of one that was ready and died.
   if (order.has_go() && stage_ != Stage::started)
     throw Error("the job's step on {host} was killed");
 }
 
-void RanksWorkload::take_stub(Stub stub) {
-  const Environment given(stub.words);
-  const auto number = given.get(stub.pmi ? "PMI_RANK" : "OMPI_COMM_WORLD_RANK");
-  for (Rank& rank : ranks_) {
-    if (number == std::to_string(rank.number()) && !rank.has_had_stub()) {
-      return rank.take_stub(std::move(stub));
-    }
-  }
-  if (stage_ != Stage::preparing) return;
-  on_launcher_gone(Error("mpirun starts rank " + printable(number.value_or("?")) +
-                             " on {host}, where beoctl has not put it",
-                         "place ranks with -np, -ppn or -f, and not with --mpi-arg",
-                         exit_code::refused));
+void RanksWorkload::on_reconnect() {
+  if (pmi_) pmi_->send_again();
 }
 
-void RanksWorkload::start_ranks() {
+void RanksWorkload::launch() {
   stage_ = Stage::started;
   const wire::JobSpec& job = context_.spec.job();
   if (job.time_limit_ms() != 0) time_limit_ = Clock::now() + Millis(job.time_limit_ms());
   memory_.tick(Clock::now());
+  start_ranks(0, pmi_ ? pmi_->add_world(context_.spec.world()) : nullptr);
+}
 
+void RanksWorkload::spawn(const wire::World& description) {
+  const pmi::World* const world = pmi_->add_world(description);
+  if (world == nullptr) return;
+  wire::NodePlace& place = *context_.spec.mutable_place();
+  context_.spec.set_size(std::max(context_.spec.size(), world->job_rank(world->size())));
+  const size_t first = ranks_.size();
+  for (const uint32_t rank : world->ranks_on(pmi_->node())) {
+    wire::RankPlace child = spawned_place(place, world->job_rank(rank));
+    ranks_.emplace_back(*place.add_ranks() = std::move(child), context_.uplink);
+  }
+  if (ranks_.size() != first) start_ranks(first, world);
+}
+
+void RanksWorkload::start_ranks(size_t first, const pmi::World* world) {
   wire::StepEvent event;
   event.mutable_started()->set_step_pid(getpid());
-  int local_rank = 0;
-  for (Rank& rank : ranks_) {
-    rank.start(job,
-               launchers_ ? prepare_script(context_, launchers_->path())
-                          : rank_environment(context_.id, context_.spec, local_rank, facts_,
-                                             rank.launcher_environment()),
-               rank.number() == 0 ? &input_ : nullptr);
+  for (size_t index = first; index < ranks_.size(); ++index) {
+    start_rank(index, world);
     wire::RankProcess& process = *event.mutable_started()->add_ranks();
-    process.set_rank(rank.number());
-    process.set_pid(rank.pid());
-    *process.mutable_cpus() = context_.spec.place().ranks(local_rank++).cpus();
+    process.set_rank(ranks_[index].number());
+    process.set_pid(ranks_[index].pid());
+    *process.mutable_cpus() = context_.spec.place().ranks(static_cast<int>(index)).cpus();
   }
   context_.uplink.report(std::move(event));
+}
+
+void RanksWorkload::start_rank(size_t index, const pmi::World* world) {
+  Rank& rank = ranks_[index];
+  const wire::JobSpec& job = context_.spec.job();
+  InputStream* const input = rank.number() == 0 ? &input_ : nullptr;
+  if (rsh_) {
+    const Script script = prepare_script(context_, rsh_->path());
+    return rank.start(job, script.command, script.environment, input);
+  }
+  const ProcessManager::Contact contact =
+      world != nullptr ? pmi_->admit(rank, *world) : ProcessManager::Contact();
+  wire::Command command = wire::command_of(job, rank.number());
+  Environment environment = rank_environment(context_.id, context_.spec, static_cast<int>(index),
+                                             facts_, contact.variables);
+  if (world != nullptr && world->is_spawned()) {
+    const uint32_t app = world->app_of(rank.number() - world->job_rank(0));
+    apply_app(world->description().origin().apps(static_cast<int>(app)), command, environment);
+  }
+  rank.start(job, command, environment, input, contact.socket.get());
 }
 
 // Programs redraw only when the size changes, so for a redraw it is wrong for a moment.
@@ -114,44 +146,28 @@ void RanksWorkload::resize(const wire::Resize& request) {
 
 void RanksWorkload::arm(Poller& poller) {
   if (preflight_) preflight_->arm(poller);
+  if (pmi_) pmi_->arm(poller);
   if (proxies_) proxies_->arm(poller);
-  if (launchers_) launchers_->arm(poller);
+  if (rsh_) rsh_->arm(poller);
   input_.arm(poller);
-  const std::function<void()> on_stub_gone = [this] {
-    on_launcher_gone(Error(
-        launcher::mpi_name(context_.spec.job().mpirun()) + "'s proxy on {host} gave up on the job",
-        "", 0));
-  };
-  for (Rank& rank : ranks_) rank.arm(poller, on_stub_gone);
+  for (Rank& rank : ranks_) rank.arm(poller);
   poller.wake_at(restore_window_at_);
-  if (context_.shutdown.has_begun()) return;
-  if (stage_ == Stage::preparing && proxies_ && is_checked()) {
-    poller.wake_at(proxies_->deadline());
-  }
-  if (!any_running()) return;
+  if (context_.shutdown.has_begun() || !any_running()) return;
   poller.wake_at(time_limit_);
   memory_.arm(poller);
 }
 
-void RanksWorkload::on_launcher_gone(const Error& error) {
-  // A fault of this node's MPICH takes mpirun down, and must be told before the job is stopped.
-  if (stage_ == Stage::preparing && error.code() == exit_code::refused) {
-    stage_ = Stage::refused;
-    context_.report_refusal(error);
-  }
-  if (stage_ == Stage::preparing && !proxy_trouble_) proxy_trouble_ = error;
-  if (stage_ == Stage::ready || any_running()) context_.report_breakdown(error);
-}
-
 void RanksWorkload::reaped(pid_t pid, int status, const rusage& usage) {
   if (preflight_) preflight_->reaped(pid, status);
-  if (const auto trouble = proxies_ ? proxies_->reaped(pid, status) : std::nullopt) {
-    on_launcher_gone(*trouble);
-  }
+  if (proxies_) proxies_->reaped(pid, status);
   for (Rank& rank : ranks_) rank.overhear(pid);
   const auto rank = std::ranges::find(ranks_, pid, &Rank::pid);
-  if (rank == ranks_.end()) return;
+  if (rank == ranks_.end()) {
+    if (pmi_) pmi_->reaped(pid, status);
+    return;
+  }
   if (rank->number() == 0) input_.close();
+  if (pmi_) pmi_->dismiss(*rank);
   wire::StepEvent event;
   *event.mutable_exit() = rank->reaped(status, usage);
   memory_.examine(*event.mutable_exit());
@@ -165,6 +181,7 @@ void RanksWorkload::reaped(pid_t pid, int status, const rusage& usage) {
 
 void RanksWorkload::tick(Time now) {
   if (preflight_) preflight_->tick(now);
+  if (pmi_) pmi_->tick(now);
   if (proxies_) proxies_->tick(now);
   input_.tick(now);
   for (Rank& rank : ranks_) rank.tick(now);
@@ -173,79 +190,49 @@ void RanksWorkload::tick(Time now) {
     for (const Rank& rank : ranks_) rank.resize(window_);
   }
   if (!context_.shutdown.has_begun()) {
-    if (stage_ == Stage::preparing) prepare(now);
+    if (stage_ == Stage::preparing) report_checks();
     if (any_running()) watch_ranks(now);
   }
   if (context_.shutdown.has_begun()) wind_down(now);
 }
 
-void RanksWorkload::prepare(Time now) {
-  if (!is_checked()) return;
-  const bool wired = is_wired();
-  std::optional<Error> trouble =
-      preflight_ && preflight_->finding() ? preflight_->finding() : proxy_trouble_;
-  if (!trouble && !wired && now >= proxies_->deadline().value_or(Time::max())) {
-    trouble = proxies_->cannot_reach_mpirun();
-  }
-  if (trouble) {
+void RanksWorkload::report_checks() {
+  if (!(preflight_ ? preflight_->is_over() : context_.spec.job().skip_checks())) return;
+  if (preflight_ && preflight_->finding()) {
     stage_ = Stage::refused;
-    context_.report_refusal(*trouble);
-  } else if (wired) {
-    stage_ = Stage::ready;
-    const bool has_rank_0 = !ranks_.empty() && ranks_[0].number() == 0;
-    context_.report_ready(has_rank_0 ? pick_port(context_.spec.mpi_ports(), port_seed(context_.id))
-                                     : 0);
+    return context_.report_refusal(*preflight_->finding());
   }
+  stage_ = Stage::ready;
+  const bool has_rank_0 = !ranks_.empty() && ranks_[0].number() == 0;
+  context_.report_ready(has_rank_0 ? pick_port(context_.spec.mpi_ports(), port_seed(context_.id))
+                                   : 0);
 }
 
 void RanksWorkload::watch_ranks(Time now) {
   memory_.tick(now);
-  const auto in_mpi = [](const Rank& rank) { return rank.phase() != wire::BEFORE_INIT; };
-  if (open_mpi::is_launcher(context_.spec.job().mpirun()) &&
-      std::ranges::any_of(ranks_, &Rank::speaks_to_hydra)) {
-    throw Error("the program loads MPICH on {host}, but the launcher is Open MPI's",
-                "add --mpi mpich", exit_code::refused);
-  }
+  if (!time_limit_ || now < *time_limit_) return;
   wire::StepEvent event;
-  if (!mpi_started_ && std::ranges::any_of(ranks_, in_mpi)) {
-    mpi_started_ = true;
-    event.set_mpi_started(true);
-    context_.uplink.report(event);
-  }
-  if (!has_spawned_ && std::ranges::any_of(ranks_, &Rank::has_spawned)) {
-    has_spawned_ = true;
-    event.set_has_spawned(true);
-    context_.uplink.report(event);
-  }
-  if (time_limit_ && now >= *time_limit_) {
-    event.set_timed_out(true);
-    context_.uplink.report(event);
-    context_.shutdown.begin(wire::stop_on_request(), now);
-  }
+  event.set_timed_out(true);
+  context_.uplink.report(std::move(event));
+  context_.shutdown.begin(wire::stop_on_request(), now);
 }
 
 void RanksWorkload::wind_down(Time now) {
   Shutdown& shutdown = context_.shutdown;
-  if (!shutdown.is_orderly() && !any_running()) {
-    // Proxies ignore SIGTERM. One whose ranks have run ends by itself, and killing it would make
-    // Hydra cut off the ranks on other nodes that are still in MPI_Finalize.
-    if (proxies_ && stage_ != Stage::started) proxies_->kill();
-    shutdown.end_settling(now);
+  if (!any_running()) {
+    if (pmi_) pmi_->stop();
+    if (!shutdown.is_orderly()) shutdown.end_settling(now);
   }
   if (!shutdown.is_signalling(now)) return;
-  for (Rank& rank : ranks_) {
-    rank.mark_as_victim();
-    if (!rank.is_running()) rank.release_stub();
-  }
+  if (pmi_ && shutdown.is_killing(now)) pmi_->stop();
+  for (Rank& rank : ranks_) rank.mark_as_victim();
 }
 
 bool RanksWorkload::any_running() const { return std::ranges::any_of(ranks_, &Rank::is_running); }
 
 void RanksWorkload::finish() {
-  if (proxies_) {
-    proxies_->tidy();
-    remove_shared_memory(context_.folder);
-  }
+  if (proxies_) proxies_->tidy();
+  if (pmi_ || proxies_) remove_shared_memory(context_.folder);
   input_.close();
   for (Rank& rank : ranks_) rank.close_streams();
 }

@@ -3,23 +3,26 @@
 #include <deque>
 #include <optional>
 
-#include "daemon/step/launcher_door.h"
 #include "daemon/step/memory_watch.h"
+#include "daemon/step/mpirun/proxies.h"
+#include "daemon/step/mpirun/rsh_listener.h"
+#include "daemon/step/pmi/process_manager.h"
 #include "daemon/step/preflight.h"
-#include "daemon/step/proxies.h"
 #include "daemon/step/rank.h"
 #include "daemon/step/workload.h"
 #include "lib/mpi/rank_environment.h"
 
 namespace beo::step {
 
-// A job's ranks on one node. It is ready when the checks have passed and mpirun has started a stub
-// for each rank, and starts the ranks when every node is ready.
+// A job's ranks on one node. It is ready when the checks have passed, and starts the ranks when
+// every node is ready. A script is the one rank of its job; its other nodes run only the proxies
+// of its mpirun.
 class RanksWorkload final : public Workload {
  public:
   explicit RanksWorkload(Context& context);
 
   void obey(const wire::ToStep& order) override;
+  void on_reconnect() override;
   void arm(Poller& poller) override;
   void reaped(pid_t pid, int status, const rusage& usage) override;
   void tick(Time now) override;
@@ -29,12 +32,11 @@ class RanksWorkload final : public Workload {
   enum class Stage { preparing, refused, ready, started };
 
   void start_checks(const wire::Expectation& expectation);
-  [[nodiscard]] bool is_checked() const;
-  [[nodiscard]] bool is_wired() const;
-  void take_stub(Stub stub);
-  void on_launcher_gone(const Error& error);
-  void prepare(Time now);
-  void start_ranks();
+  void report_checks();
+  void launch();
+  void spawn(const wire::World& description);
+  void start_ranks(size_t first, const pmi::World* world);
+  void start_rank(size_t index, const pmi::World* world);
   void resize(const wire::Resize& request);
   void watch_ranks(Time now);
   void wind_down(Time now);
@@ -43,15 +45,13 @@ class RanksWorkload final : public Workload {
   Context& context_;
   NodeFacts facts_;
   std::optional<Preflight> preflight_;
-  std::optional<Proxies> proxies_;
-  std::optional<LauncherDoor> launchers_;  // for a script's mpirun
-  std::optional<Error> proxy_trouble_;
   InputStream input_;
   MemoryWatch memory_;
-  std::deque<Rank> ranks_;
+  std::deque<Rank> ranks_;  // as in the spec's place, to which each spawn adds
+  std::optional<ProcessManager> pmi_;
+  std::optional<Proxies> proxies_;
+  std::optional<RshListener> rsh_;
   Stage stage_ = Stage::preparing;
-  bool mpi_started_ = false;
-  bool has_spawned_ = false;
   std::optional<Time> time_limit_;
   wire::WindowSize window_;
   std::optional<Time> restore_window_at_;

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "lib/base/files.h"
+#include "lib/pmi/notes.h"
 
 namespace beo::step {
 
@@ -14,7 +15,9 @@ std::string shared_memory_of(const std::string& step_folder) {
 void remove_shared_memory(const std::string& step_folder) {
   remove_tree(shared_memory_of(step_folder));
   for (const std::string& name : list_folder(step_folder)) {
-    if (name.starts_with("mpich_")) unlink(("/dev/shm/" + name).c_str());
+    for (const char* prefix : pmi::shared_memory_prefixes) {
+      if (name.starts_with(prefix)) unlink(("/dev/shm/" + name).c_str());
+    }
   }
 }
 

@@ -16,9 +16,10 @@ int64_t clock_ms() {
 
 }  // namespace
 
-Uplink::Uplink(Post& post, OrderHandler on_order)
+Uplink::Uplink(Post& post, OrderHandler on_order, std::function<void()> on_reconnect)
     : listener_(post.listener),
       on_order_(std::move(on_order)),
+      on_reconnect_(std::move(on_reconnect)),
       agent_(post.agent),
       spool_(post.folder) {}
 
@@ -41,6 +42,7 @@ void Uplink::accept() {
   done_sent_ = false;
   spool_.send_again();
   last_contact_ = Clock::now();
+  on_reconnect_();
 }
 
 void Uplink::take_orders() {
@@ -86,6 +88,12 @@ void Uplink::flush() {
 void Uplink::report(wire::StepEvent event) {
   event.set_time_ms(clock_ms());
   events_.push_back(std::move(event));
+}
+
+void Uplink::send_pmi(const wire::PmiMessage& message) {
+  wire::FromStep news;
+  *news.mutable_pmi() = message;
+  send(news);
 }
 
 void Uplink::report_input(const wire::InputTaken& taken) {

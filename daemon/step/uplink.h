@@ -18,7 +18,7 @@ class Uplink {
  public:
   using OrderHandler = std::function<void(const wire::ToStep&)>;
 
-  Uplink(Post& post, OrderHandler on_order);
+  Uplink(Post& post, OrderHandler on_order, std::function<void()> on_reconnect);
 
   // Hands on the orders that have been read already.
   void take_orders();
@@ -29,6 +29,10 @@ class Uplink {
 
   void set_log_limit(uint64_t bytes) { spool_.set_log_limit(bytes); }
   void report(wire::StepEvent event);
+
+  // Not kept: whoever sends this sends it again on a new connection.
+  void send_pmi(const wire::PmiMessage& message);
+
   void report_input(const wire::InputTaken& taken);
   void report_done(const std::string& stuck);
   // The data is that of `parts`, if the chunk has none.
@@ -50,6 +54,7 @@ class Uplink {
 
   const Fd& listener_;
   OrderHandler on_order_;
+  std::function<void()> on_reconnect_;
   wire::FrameSocket& agent_;
   Spool spool_;
   std::vector<wire::StepEvent> events_;

@@ -6,9 +6,9 @@
 #include <cerrno>
 #include <memory>
 
+#include "daemon/step/checks_workload.h"
 #include "daemon/step/descendants.h"
 #include "daemon/step/exec_workload.h"
-#include "daemon/step/head_workload.h"
 #include "daemon/step/ranks_workload.h"
 #include "lib/base/signal_names.h"
 #include "lib/base/units.h"
@@ -23,7 +23,9 @@ class Worker {
   explicit Worker(Post& post)
       : post_(post),
         context_{post.folder, post.listable_folder, post.programs, post.mounts,
-                 Uplink(post, [this](const wire::ToStep& order) { obey(order); })} {}
+                 Uplink(post, std::bind_front(&Worker::obey, this), [this] {
+                   if (workload_) workload_->on_reconnect();
+                 })} {}
 
   bool run(const wire::ToStep& start) {
     obey(start);
@@ -140,8 +142,8 @@ class Worker {
     context_.spec = order.start();
     context_.uplink.set_log_limit(context_.spec.log_limit_bytes());
     try {
-      if (order.id().role() == wire::MPIRUN) {
-        workload_ = std::make_unique<HeadWorkload>(context_);
+      if (order.id().role() == wire::CHECKS) {
+        workload_ = std::make_unique<ChecksWorkload>(context_);
       } else if (context_.spec.job().has_exec()) {
         workload_ = std::make_unique<ExecWorkload>(context_);
       } else {

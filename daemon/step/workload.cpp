@@ -31,8 +31,8 @@ void Context::report_refusal(const Error& error) {
 
 void Context::report_breakdown(const Error& error) {
   // The order to stop may overtake the news of what caused it, so a cause counts while settling.
-  const bool may_be_the_cause = error.code() != 0 && !shutdown.is_orderly();
-  if (shutdown.has_begun() && (!may_be_the_cause || shutdown.is_signalling(Clock::now()))) return;
+  if (shutdown.has_begun() && (shutdown.is_orderly() || shutdown.is_signalling(Clock::now())))
+    return;
   wire::StepEvent event;
   *event.mutable_breakdown() = wire::to_problem(error);
   uplink.report(std::move(event));

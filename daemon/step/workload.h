@@ -15,7 +15,7 @@ namespace beo::step {
 struct Context {
   std::string folder;
   std::string listable_folder;  // a name for it that PATH can hold
-  std::string programs;         // the folder of beo-stub and the preloaded libraries
+  std::string programs;         // the folder of beoctl's programs and the preloaded libraries
   MountWatch& mounts;
   Uplink uplink;
   Shutdown shutdown;
@@ -29,17 +29,17 @@ struct Context {
   void report_ready(uint32_t master_port = 0);
   void report_refusal(const Error& error);
 
-  // Also ends the step, since the controller may be out of reach. An error with code 0 is only the
-  // result of something else.
+  // Also ends the step, since the controller may be out of reach.
   void report_breakdown(const Error& error);
 };
 
-// What a step runs: a node's ranks, the head's part, or the command of an exec.
+// What a step runs: a node's ranks, the head's checks, or the command of an exec.
 class Workload {
  public:
   virtual ~Workload() = default;
 
   virtual void obey(const wire::ToStep& order) = 0;
+  virtual void on_reconnect() {}
   virtual void arm(Poller& poller) = 0;
   virtual void reaped(pid_t pid, int status, const rusage& usage) = 0;
 

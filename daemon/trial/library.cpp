@@ -15,17 +15,10 @@ constexpr size_t longest_version = 8192;
 
 }  // namespace
 
-Mpi::Mpi(const std::string& mpirun) {
-  const std::string prefix = parent_of(parent_of(mpirun));
-  const bool is_open_mpi = name_of(mpirun) == "orterun";
-  const std::string usual = is_open_mpi ? "libmpi.so.40" : "libmpi.so.12";
-  std::vector<std::string> names;
-  for (const char* folder : {"/lib/", "/lib64/"}) {
-    if (std::string path = (prefix + folder).append(usual); file_exists(path))
-      names.push_back(std::move(path));
-  }
-  if (!is_open_mpi) names.emplace_back("libmpich.so.12");
-  names.push_back(usual);
+Mpi::Mpi(const std::string& library) {
+  const bool is_open_mpi = name_of(library) == "libmpi.so.40";
+  std::vector<std::string> names{library};
+  if (library == "libmpich.so.12") names.emplace_back("libmpi.so.12");  // outside Debian
   std::string failure;
   for (const std::string& name : names) {
     if (dlopen(name.c_str(), RTLD_LAZY | RTLD_GLOBAL) == nullptr) {

@@ -14,8 +14,8 @@ class Mpi {
  public:
   using Request = intptr_t;  // as all handles: an int in MPICH, and a pointer in Open MPI
 
-  // Prefers the library that was installed with `mpirun`. Throws if there is none.
-  explicit Mpi(const std::string& mpirun);
+  // From a path, or a name for the loader. Throws if there is none.
+  explicit Mpi(const std::string& library);
 
   [[nodiscard]] std::string version() const;
   void init();

@@ -1,4 +1,4 @@
-// The doctor's MPI program:  beo-trial MPIRUN version|exchange|measure
+// The doctor's MPI program:  beo-trial LIBRARY version|exchange|measure
 #include <cstdio>
 #include <string>
 

@@ -1,1 +1,1 @@
-beo_preload(beo-yield yield.cpp ../finalize/caller.cpp)
+beo_preload(beo-yield yield.cpp ../preload/caller.cpp)

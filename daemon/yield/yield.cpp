@@ -4,7 +4,7 @@
 // very rank that it waits for from running, for a whole time slice. This gives the core away.
 #include <sched.h>
 
-#include "daemon/finalize/caller.h"
+#include "daemon/preload/caller.h"
 
 extern "C" [[gnu::visibility("default")]] unsigned ucp_worker_progress(void* worker);
 

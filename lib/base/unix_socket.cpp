@@ -31,6 +31,13 @@ bool with_address(int socket, std::string path, Call call) {
   return call(socket, reinterpret_cast<const sockaddr*>(&address), sizeof address) == 0;
 }
 
+ucred peer_of(int socket) {
+  ucred peer{.uid = static_cast<uid_t>(-1)};
+  socklen_t size = sizeof peer;
+  getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &peer, &size);
+  return peer;
+}
+
 }  // namespace
 
 Fd listen_unix(const std::string& path, int type) {
@@ -49,9 +56,9 @@ Fd connect_unix(const std::string& path, int type) {
   return connection;
 }
 
-SocketPair socket_pair(const std::string& failure) {
+SocketPair socket_pair(const std::string& failure, int type) {
   std::array<int, 2> ends{};
-  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) throw_errno(failure);
+  if (socketpair(AF_UNIX, type | SOCK_CLOEXEC, 0, ends.data()) != 0) throw_errno(failure);
   return {Fd(ends[0]), Fd(ends[1])};
 }
 
@@ -61,11 +68,9 @@ Fd accept_owner(int listener) {
   return connection;
 }
 
-bool peer_is_owner(int socket) {
-  ucred peer{};
-  socklen_t size = sizeof peer;
-  return getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0 && peer.uid == geteuid();
-}
+bool peer_is_owner(int socket) { return peer_of(socket).uid == geteuid(); }
+
+pid_t peer_process(int socket) { return peer_of(socket).pid; }
 
 bool send_packet(int socket, std::string_view data, const std::vector<int>& passed) {
   if (passed.size() > most_passed) return false;

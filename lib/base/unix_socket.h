@@ -22,12 +22,15 @@ struct SocketPair {
   Fd theirs;
 };
 // `failure` starts the error.
-[[nodiscard]] SocketPair socket_pair(const std::string& failure);
+[[nodiscard]] SocketPair socket_pair(const std::string& failure, int type = SOCK_STREAM);
 
 // No descriptor if nobody is waiting, or if it was another user.
 [[nodiscard]] Fd accept_owner(int listener);
 
 [[nodiscard]] bool peer_is_owner(int socket);
+
+// The process that connected; 0 if there is none.
+[[nodiscard]] pid_t peer_process(int socket);
 
 // One packet, and with it up to four descriptors.
 [[nodiscard]] bool send_packet(int socket, std::string_view data, const std::vector<int>& passed);

@@ -101,13 +101,20 @@ std::optional<Error> program_trouble(const wire::StepSpec& step, const wire::Com
   if (program.trouble || is_plain_tool(program, expectation)) return program.trouble;
   const Libraries libraries = find_libraries(program, command);
   const std::string& file = program.files.back();
-  if (!step.job().mpirun().empty() && step.size() > 1) {
-    if (auto trouble =
-            launcher_trouble(file, libraries, open_mpi::is_launcher(step.job().mpirun())))
+  if (wire::runs_mpirun(step.job())) {
+    if (auto trouble = launcher_trouble(file, libraries, open_mpi::is_launcher(step.job().mpi())))
       return trouble;
   }
   return library_trouble(file, libraries,
                          {expectation.libraries().begin(), expectation.libraries().end()});
+}
+
+// The ranks of a real mpirun are not the step's own.
+const wire::NodePlace& ranks_to_check(const wire::StepSpec& step) {
+  if (!wire::runs_mpirun(step.job())) return step.place();
+  const auto& held = step.launches().nodes();
+  const auto here = std::ranges::find(held, step.place().node(), &wire::NodePlace::node);
+  return here == held.end() ? wire::NodePlace::default_instance() : *here;
 }
 
 std::optional<Error> first_trouble(const wire::StepSpec& step,
@@ -121,7 +128,7 @@ std::optional<Error> first_trouble(const wire::StepSpec& step,
   for (int i = is_on_a_share ? 1 : 0; i < files.size(); ++i) comparison.check(files[i]);
   for (const std::string& path : expectation.changed()) comparison.forget(path);
   std::set<std::string> programs;
-  for (const wire::RankPlace& rank : step.place().ranks()) {
+  for (const wire::RankPlace& rank : ranks_to_check(step).ranks()) {
     const wire::Command command = wire::command_of(step.job(), rank.rank());
     if (!programs.insert(command.argv(0)).second) continue;
     if (auto trouble = program_trouble(step, command, expectation)) return trouble;

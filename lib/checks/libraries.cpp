@@ -113,14 +113,14 @@ std::optional<Error> launcher_trouble(const std::string& program, const Librarie
             (is_open_mpi_launcher ? "openmpi" : "mpich"),
         exit_code::refused);
   }
-  if (is_open_mpi_launcher || with_name(libraries.found, "libpmix") == nullptr ||
+  if (is_open_mpi_launcher || !mpi->links_pmix ||
       read_file(mpi->path, largest_library).find("PMI_FD") != std::string::npos) {
     return std::nullopt;
   }
   return Error(mpi->path +
                    " on {host} speaks only PMIx, which MPICH's own launcher does not\nevery "
                    "rank would run alone, as rank 0 of 1; Ubuntu 24.04 has such a package",
-               "install a newer package, or build MPICH on the share and name it with --mpi",
+               "leave out --mpi and --mpi-arg, so that beoctl starts the ranks itself",
                exit_code::refused);
 }
 

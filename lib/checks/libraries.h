@@ -33,7 +33,7 @@ struct Libraries {
                                                    const Libraries& libraries,
                                                    const std::vector<std::string>& at_head);
 
-// A library that does not speak to the job's launcher makes every rank believe that it is alone.
+// A library that does not speak to the job's mpirun makes every rank believe that it is alone.
 [[nodiscard]] std::optional<Error> launcher_trouble(const std::string& program,
                                                     const Libraries& libraries,
                                                     bool is_open_mpi_launcher);

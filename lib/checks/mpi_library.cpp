@@ -20,7 +20,7 @@ constexpr size_t most_words_tried = 24;
 constexpr const char* where_is_mpi4py =
     "import importlib.util as u; print(u.find_spec('mpi4py').submodule_search_locations[0])";
 
-// A wheel may hold one module for each MPI, and takes the one that it is launched by.
+// A wheel may hold one module for each MPI, and takes the one whose library it finds.
 std::optional<MpiLibrary> mpi_of_python(Program python, const wire::Command& command) {
   const Captured answer = capture({python.files.back(), "-c", where_is_mpi4py},
                                   {command.environment().begin(), command.environment().end()});
@@ -58,17 +58,18 @@ std::optional<MpiLibrary> mpi_of(const std::string& word, wire::Command command)
 }  // namespace
 
 std::optional<MpiLibrary> mpi_among(const Libraries& libraries) {
-  const bool has_opal = std::ranges::any_of(libraries.found, [](const std::string& path) {
-    return name_of(path).starts_with("libopen-pal");
-  });
+  const auto has = [&](std::string_view start) {
+    return std::ranges::any_of(
+        libraries.found, [&](const std::string& path) { return name_of(path).starts_with(start); });
+  };
   for (const std::string& path : libraries.found) {
     const std::string name = name_of(path);
     const std::string plain = std::filesystem::path(path).lexically_normal();
     if (name.starts_with("libmpich.so") || name == "libmpi.so.12")
-      return MpiLibrary{MpiKind::mpich, plain};
+      return MpiLibrary{MpiKind::mpich, plain, has("libpmix")};
     if (name == "libmpi.so.40" || name == "libmpi.so.20" ||
-        (has_opal && name.starts_with("libmpi.so")))
-      return MpiLibrary{MpiKind::open_mpi, plain};
+        (has("libopen-pal") && name.starts_with("libmpi.so")))
+      return MpiLibrary{MpiKind::open_mpi, plain, has("libpmix")};
   }
   return std::nullopt;
 }

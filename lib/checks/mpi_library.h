@@ -12,6 +12,7 @@ enum class MpiKind { mpich, open_mpi };
 struct MpiLibrary {
   MpiKind kind;
   std::string path;
+  bool links_pmix = false;
 };
 
 [[nodiscard]] std::optional<MpiLibrary> mpi_among(const Libraries& libraries);

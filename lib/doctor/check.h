@@ -16,7 +16,7 @@ namespace beo::doctor {
 struct Site {
   std::string root;                // before /sys, /etc and the like; "" but in tests
   Environment caller;              // of the user who asks
-  std::string mpirun;              // the head's; empty if it has none
+  std::string mpi_library;         // a path, or a name for the loader
   std::string mpi_subnet;          // or one address; empty in a cluster of one machine
   std::vector<std::string> names;  // of the machines, the head first
   std::string python;              // of --python

@@ -78,11 +78,10 @@ bool TrialReport::judge_sizes(Findings& findings) const {
     are_right = false;
     findings.error(
         "trial.size", {rank.node},
-        Error(
-            fmt::format("after MPI_Init, the world has {} on {{host}} instead of {}\nthe MPI "
-                        "library does not speak to MPICH's launcher, as in Ubuntu 24.04's package",
-                        count_of(rank.size, "rank"), ranks_.size()),
-            "install the launcher and the library from one MPICH build"));
+        Error(fmt::format("after MPI_Init, the world has {} on {{host}} instead of {}\nthe MPI "
+                          "library speaks neither PMI-1 nor PMIx",
+                          count_of(rank.size, "rank"), ranks_.size()),
+              "install an MPI that is not built for another cluster manager alone"));
   }
   return are_right;
 }

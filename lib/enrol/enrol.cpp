@@ -137,9 +137,10 @@ class Enroller {
     const auto result = install(run, targets_[index], survey, kit);
     outcome.started = !result;  // the old agent has made way
     if (result) record(read_report(*result), outcome);
-    if (!survey.has_mpich && !targets_[index].through_agent) {
+    if (!survey.has_mpi && !targets_[index].through_agent) {
       outcome.notes.emplace_back(
-          "MPICH seems to be missing (no hydra_pmi_proxy on its PATH); to install it, run: "
+          "no MPI seems to be installed (no libmpi, and no mpiexec on its PATH); to install one, "
+          "run: "
           "beoctl exec --sudo -w {hosts} apt-get -y install mpich");
     }
   }

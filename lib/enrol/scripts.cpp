@@ -23,7 +23,8 @@ fact boot "$(cat /proc/sys/kernel/random/boot_id)"
 fact elf "$(od -An -v -tu1 -N20 /bin/sh | tr '\n' ' ')"
 fact glibc "$(getconf GNU_LIBC_VERSION 2>/dev/null)"
 fact ssh "$SSH_CONNECTION"
-fact hydra "$(PATH=$users_path; command -v hydra_pmi_proxy)"
+fact mpi "$(/sbin/ldconfig -p 2>/dev/null | grep -c -E 'libmpi(ch)?[.]so')"
+fact mpiexec "$(PATH=$users_path; command -v mpiexec)"
 )sh";
 
 // In the order of least harm: the home comes last because it may be the share.

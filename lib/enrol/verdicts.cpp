@@ -101,7 +101,8 @@ Survey read_survey(const SshResult& result) {
   }
   Survey survey{.boot_id = printable(fact(result.out, "boot")),
                 .kit_root = fact(result.out, "kit"),
-                .has_mpich = !fact(result.out, "hydra").empty()};
+                .has_mpi = parse_integer(fact(result.out, "mpi")) > 0 ||
+                           !fact(result.out, "mpiexec").empty()};
   if (survey.boot_id.empty()) {
     throw Error("it does not run Linux, or /proc is not mounted", "ssh {host} uname -a");
   }

@@ -25,7 +25,7 @@ struct Survey {
   Platform platform;         // of its programs: a 64-bit kernel may carry a 32-bit system
   std::string head_address;  // where it saw the connection come from
   std::string kit_root;      // empty if the kit must be uploaded
-  bool has_mpich = false;
+  bool has_mpi = false;
 };
 
 // Throws if the survey script did not run.

@@ -15,18 +15,13 @@ struct TimedExit {
   Time time;
 };
 
-// Whether its last words are those of an MPI library whose peer has gone.
-[[nodiscard]] bool lost_a_peer(const wire::RankExit& exit);
-
-// `mpi_started`: some rank of the job has called MPI_Init, and so waits for all the others.
-[[nodiscard]] bool has_failed(const wire::RankExit& exit, bool mpi_started);
+[[nodiscard]] bool has_failed(const wire::RankExit& exit);
 
 // A rank that fails after MPI_Finalize holds nobody up, and the others may be saving results.
-[[nodiscard]] bool ends_the_job(const wire::RankExit& exit, bool mpi_started);
+[[nodiscard]] bool ends_the_job(const wire::RankExit& exit);
 
 // Null if no rank failed by itself.
-[[nodiscard]] const wire::RankExit* first_failure(std::span<const TimedExit> exits,
-                                                  bool mpi_started);
+[[nodiscard]] const wire::RankExit* first_failure(std::span<const TimedExit> exits);
 
 // The exit code of a job that this rank made fail. Never 0.
 [[nodiscard]] int failure_code(const wire::RankExit& exit);

@@ -1,22 +1,29 @@
-// How mpirun and its proxies are started, whichever MPI they belong to.
+// The real mpirun, for the jobs that ask for it, whichever MPI it belongs to. It runs as a plain
+// program, and starts beo-rsh in place of ssh; each such call becomes a proxy on one of the nodes.
 #pragma once
 
-#include "lib/mpi/hydra.h"
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "lib/wire/job.pb.h"
 
 namespace beo::launcher {
 
-// The file that `mpirun` reads.
-[[nodiscard]] std::string hosts_text(const std::string& mpirun, const wire::Placement& placement);
+// Names the socket at which beo-rsh calls the step.
+inline constexpr const char* socket_variable = "BEO_LAUNCHER_SOCKET";
 
-[[nodiscard]] std::vector<std::string> command(const wire::JobSpec& job,
-                                               const std::string& programs,
-                                               const std::string& hosts_path, uint32_t ranks);
+// For a job that runs mpirun in place of a script. Its hosts come from the environment.
+[[nodiscard]] std::vector<std::string> command(const wire::JobSpec& job, uint32_t ranks);
+
+struct ProxyCall {
+  std::string node;
+  std::vector<std::string> argv;
+};
 
 // From the words that mpirun would have given to rsh.
-[[nodiscard]] std::optional<hydra::ProxyCall> parse_launch(std::span<const std::string> words,
-                                                           const wire::Placement& placement);
-
-// For messages: "MPICH" or "Open MPI".
-[[nodiscard]] std::string mpi_name(const std::string& mpirun);
+[[nodiscard]] std::optional<ProxyCall> parse_launch(std::span<const std::string> words,
+                                                    const wire::Placement& placement);
 
 }  // namespace beo::launcher

@@ -1,18 +1,13 @@
-// All that beoctl knows about the launcher of Open MPI 4. As with Hydra, it starts beo-stub both in
-// place of ssh and in place of the program; its proxy is orted.
+// All that beoctl knows about the mpirun of Open MPI. Its proxy is orted in version 4, and prted
+// in version 5.
 #pragma once
 
-#include <optional>
-#include <span>
-#include <string>
-#include <string_view>
-#include <vector>
-
-#include "lib/mpi/hydra.h"
+#include "lib/base/environment.h"
+#include "lib/mpi/launcher.h"
 
 namespace beo::open_mpi {
 
-// By the name that only Open MPI 4 has.
+// For a path from this `find_in_folder` or from Hydra's.
 [[nodiscard]] bool is_launcher(const std::string& mpirun);
 [[nodiscard]] std::optional<std::string> find_in_folder(const std::string& folder);
 
@@ -20,39 +15,23 @@ namespace beo::open_mpi {
 // DNS.
 [[nodiscard]] std::string hostfile(const wire::Placement& placement);
 
-// What makes any mpirun of Open MPI launch through the stub.
-void add_settings(Environment& environment, const std::string& programs,
+// What makes any mpirun of Open MPI launch through `rsh`.
+void add_settings(Environment& environment, const std::string& rsh,
                   const std::string& hostfile_path, const wire::Placement& placement);
 
-// What only the mpirun that beoctl starts itself needs. `job` is the job's environment.
-void prepare_mpirun(Environment& environment, wire::Command& setting, const Environment& job,
-                    const std::string& folder, const wire::Placement& placement);
-
-// Returns the first word of its call.
-[[nodiscard]] std::string call_by_name(Environment& environment, const std::string& mpirun);
-
-// For orted and its ranks.
+// For the proxy and the ranks.
 void keep_files_in(Environment& environment, const std::string& folder);
 
 [[nodiscard]] bool is_proxy_call(const std::vector<std::string>& argv);
 
+// Returns the first word of its call.
+[[nodiscard]] std::string call_by_name(Environment& environment, const std::string& mpirun);
+
 // Nothing if these are not Open MPI's words for rsh.
-[[nodiscard]] std::optional<hydra::ProxyCall> parse_launch(std::span<const std::string> words,
-                                                           const wire::Placement& placement);
+[[nodiscard]] std::optional<launcher::ProxyCall> parse_launch(std::span<const std::string> words,
+                                                              const wire::Placement& placement);
 
-// Makes orted call mpirun at the address at which its node reaches the head.
+// Makes the proxy call mpirun at the address at which its node reaches the head.
 void set_head_address(std::vector<std::string>& proxy_argv, const std::string& address);
-
-// Whether a message of mpirun only tells that some process has ended. It would name a stub.
-[[nodiscard]] bool is_obituary(std::string_view message);
-
-// mpirun's stderr, where a message is one line, or several between two rows of dashes.
-class Messages {
- public:
-  [[nodiscard]] std::string without_obituaries(std::string_view lines);
-
- private:
-  std::string open_;
-};
 
 }  // namespace beo::open_mpi

@@ -69,7 +69,7 @@ uint32_t port_seed(const wire::StepId& id) {
   const uint64_t task = wire::is_task(id.job()) ? wire::task_index(id.job()) : 0;
   const uint64_t serial =
       (wire::whole_job(id.job()) * 7919) + (uint64_t{id.attempt()} * 131) + task;
-  return (serial * 7) + (id.role() == wire::MPIRUN ? 3 : 0);
+  return serial * 7;
 }
 
 std::string to_text(const wire::PortRange& ports) {

@@ -13,7 +13,7 @@ namespace beo {
 void confine_launcher(Environment& environment, const wire::PortRange& ports, uint32_t seed);
 void confine_rank(Environment& environment, const wire::PortRange& ports);
 
-// Each rank listens on a port of its own, and so does mpirun.
+// Each rank listens on a port of its own, and so does mpirun or torch.distributed.
 [[nodiscard]] bool has_room_for(const wire::PortRange& ports, uint32_t ranks);
 
 // How many of them could be listened on here now, counting no further than `enough`.

@@ -1,5 +1,6 @@
 #include "lib/mpi/rank_environment.h"
 
+#include <fmt/core.h>
 #include <algorithm>
 #include <array>
 
@@ -7,7 +8,7 @@
 #include "lib/base/text.h"
 #include "lib/mpi/open_mpi.h"
 #include "lib/mpi/ports.h"
-#include "lib/wire/task_id.h"
+#include "lib/wire/job_facts.h"
 
 namespace beo {
 namespace {
@@ -45,6 +46,21 @@ void add_torch_variables(Environment& environment, const wire::StepSpec& spec, i
   if (node.mpi_interface.name.empty()) return;
   environment.set_default("GLOO_SOCKET_IFNAME", node.mpi_interface.name);
   environment.set_default("NCCL_SOCKET_IFNAME", "=" + node.mpi_interface.name);
+}
+
+// JAX takes its rank from Open MPI's variables, but only if it finds the address of an mpirun. It
+// would then take its local rank for the number of its GPU.
+void add_jax_variables(Environment& environment, const wire::StepSpec& spec, int local_rank,
+                       const NodeFacts& node) {
+  const std::string master = fmt::format("{}:{}", spec.master_address(), node.master_port);
+  environment.set("OMPI_MCA_orte_hnp_uri", "0.0;tcp://" + master);
+  // Open MPI 4 then believes in that mpirun too, and spawns only if a name server is named.
+  environment.set_default("OMPI_MCA_pmix_server_uri", "beoctl");
+  environment.set_default("JAX_COORDINATOR_ADDRESS", master);
+  std::vector<std::string> devices;
+  for (int i = 0; i < spec.place().ranks(local_rank).gpus_size(); ++i)
+    devices.push_back(std::to_string(i));
+  if (!devices.empty()) environment.set_default("JAX_LOCAL_DEVICE_IDS", join(devices, ","));
 }
 
 void limit_threads(Environment& environment, uint32_t cores) {
@@ -90,6 +106,9 @@ Environment portable_environment(Environment caller) {
       caller.set("PATH", path.erase(at, shims->size() + 1));
   }
   caller.remove_names_if([&](const std::string& name) {
+    // These are settings; the rest of PMIX_ makes a process some job's rank.
+    if (name.starts_with("PMIX_MCA_") || name == "PMIX_PREFIX" || name == "PMIX_INSTALL_PREFIX")
+      return false;
     return std::ranges::count(added, name) > 0 || std::ranges::count(host_names, name) > 0 ||
            std::ranges::any_of(host_prefixes,
                                [&](auto prefix) { return name.starts_with(prefix); });
@@ -119,6 +138,11 @@ void list_additions(Environment& environment, const wire::StepSpec& spec) {
   environment.set(added_variable, names);
 }
 
+// It would load libxml2, ICU and X11 for these, and look for displays.
+void spare_hwloc_plugins(Environment& environment) {
+  environment.set_default("HWLOC_PLUGINS_BLACKLIST", "hwloc_xml_libxml,hwloc_gl");
+}
+
 Environment job_environment(const wire::StepId& id, const wire::StepSpec& spec,
                             const std::string& step_token) {
   Environment environment(spec.job().command().environment());
@@ -140,24 +164,22 @@ Environment node_environment(const wire::StepId& id, const wire::StepSpec& spec,
   if (job.demand().takes_no_slot() && !job.is_trial()) return environment;
   limit_threads(environment, std::max(1U, job.demand().cores_per_rank()));
   show_gpus(environment, spec.place().gpus());
-  if (job.mpirun().empty() && !job.is_script()) return environment;
+  if (job.mpi().empty() && !job.is_script()) return environment;
   pin_network(environment, node);
   if (!job.open_mpi_has_interfaces() && !environment.get("OMPI_MCA_btl_tcp_if_exclude"))
     environment.set_default("OMPI_MCA_btl_tcp_if_include", node.mpi_interface.name);
   if (!node.shared_memory.empty()) open_mpi::keep_files_in(environment, node.shared_memory);
   confine_rank(environment, spec.mpi_ports());
-  // Each rank would load libxml2, ICU and X11 for these, and look for displays.
-  environment.set_default("HWLOC_PLUGINS_BLACKLIST", "hwloc_xml_libxml,hwloc_gl");
+  spare_hwloc_plugins(environment);
   // A script's mpirun hands on the head's BEO_STEP.
   environment.set("BEO_NODE_STEP", node.step_token);
   if (!spec.finalize_cure()) environment.set("BEO_FINALIZE_CURE", "0");
-  if (open_mpi::is_launcher(job.mpirun()) || environment.get("BEO_FINALIZE_CURE") != "0")
-    preload(environment, node.finalize_cure);
+  preload(environment, node.mpi_library);
   return environment;
 }
 
 Environment rank_environment(const wire::StepId& id, const wire::StepSpec& spec, int local_rank,
-                             const NodeFacts& node, const Environment& from_launcher) {
+                             const NodeFacts& node, const Environment& for_pmi) {
   const wire::JobSpec& job = spec.job();
   const wire::RankPlace& rank = spec.place().ranks(local_rank);
   Environment environment = node_environment(id, spec, node);
@@ -166,21 +188,16 @@ Environment rank_environment(const wire::StepId& id, const wire::StepSpec& spec,
   environment.set("BEO_LOCAL_RANK", std::to_string(local_rank));
   show_gpus(environment, rank.gpus());
   if (!job.demand().takes_no_slot()) add_torch_variables(environment, spec, local_rank, node);
-  // Ranks that share cores must not spin.
-  const bool is_crowded = rank.cpus().empty() && !job.demand().unbound();
-  if (open_mpi::is_launcher(job.mpirun())) {
-    environment.set("BEO_LAUNCHER", "openmpi");
-    if (is_crowded) environment.set_default("OMPI_MCA_mpi_yield_when_idle", "1");
-  } else if (!job.mpirun().empty() && spec.size() > 1) {
-    if (!job.skip_checks()) environment.set("BEO_LAUNCHER", "mpich");
-    if (is_crowded && environment.get("BEO_YIELD") != "0") preload(environment, node.yield_library);
-  }
-  for (const auto& [name, value] : from_launcher.values()) {
-    const auto names_it = [&](const std::string& word) {
-      return word == name || word.starts_with(name + "=");
-    };
-    if (std::ranges::any_of(job.mpi_arguments(), names_it)) environment.set(name, value);
-    if (name != "MPIR_CVAR_CH3_INTERFACE_HOSTNAME") environment.set_default(name, value);
+  if (wire::serves_pmi(job)) {
+    for (const auto& [name, value] : for_pmi.values()) environment.set(name, value);
+    add_jax_variables(environment, spec, local_rank, node);
+    environment.set_default("OMPI_MCA_hwloc_base_binding_policy", "none");
+    // Ranks that share cores must not spin.
+    if (!job.demand().unbound() && (rank.cpus().empty() || rank.is_spawned())) {
+      environment.set_default("OMPI_MCA_mpi_yield_when_idle", "1");
+      if (spec.size() > 1 && environment.get("BEO_YIELD") != "0")
+        preload(environment, node.yield_library);
+    }
   }
   list_additions(environment, spec);
   return environment;

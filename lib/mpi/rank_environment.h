@@ -28,7 +28,7 @@ void list_additions(Environment& environment, const wire::StepSpec& spec);
 struct NodeFacts {
   Interface mpi_interface;
   std::vector<std::string> rdma_ports;  // "mlx5_0:1"
-  std::string finalize_cure;            // these two are the paths of libraries to preload
+  std::string mpi_library;              // these two are the paths of libraries to preload
   std::string yield_library;
   std::string step_token;
   uint32_t master_port = 0;
@@ -38,6 +38,9 @@ struct NodeFacts {
 // The ports of RDMA devices that are active.
 [[nodiscard]] std::vector<std::string> active_rdma_ports(const std::string& sys_root = "/sys");
 
+// For a process that loads hwloc.
+void spare_hwloc_plugins(Environment& environment);
+
 // Each of these three adds to the one before: for a script, for what an mpirun starts on this node
 // by itself, and for one of the job's ranks.
 [[nodiscard]] Environment job_environment(const wire::StepId& id, const wire::StepSpec& spec,
@@ -46,6 +49,6 @@ struct NodeFacts {
                                            const NodeFacts& node);
 [[nodiscard]] Environment rank_environment(const wire::StepId& id, const wire::StepSpec& spec,
                                            int local_rank, const NodeFacts& node,
-                                           const Environment& from_launcher);
+                                           const Environment& for_pmi);
 
 }  // namespace beo

@@ -16,7 +16,7 @@
 namespace beo {
 
 bool is_usable(const NodeView& node, const wire::Demand& demand) {
-  return node.linked && (!node.drained || demand.takes_no_slot()) &&
+  return node.linked && !node.needs_upgrade && (!node.drained || demand.takes_no_slot()) &&
          share_in_the_way(node, demand) == nullptr;
 }
 
@@ -36,12 +36,15 @@ NodeViews candidates_for(const wire::Demand& demand, std::span<const NodeView> n
 std::string why_absent(const NodeViews& nodes, const wire::Demand& demand) {
   std::vector<std::string> down;
   std::vector<std::string> drained;
+  std::vector<std::string> old;
   for (const NodeView* node : nodes) {
     if (!node->linked) down.push_back(node->name);
     if (node->linked && node->drained && !demand.takes_no_slot()) drained.push_back(node->name);
+    if (node->linked && node->needs_upgrade) old.push_back(node->name);
   }
   std::vector<std::string> parts;
-  for (const auto& [names, state] : {std::pair(down, "down"), std::pair(drained, "drained")}) {
+  for (const auto& [names, state] : {std::pair(down, "down"), std::pair(drained, "drained"),
+                                     std::pair(old, "waiting for `beoctl node upgrade`")}) {
     if (names.empty()) continue;
     parts.push_back(
         fmt::format("{} {} {}", fold_hosts(names), names.size() == 1 ? "is" : "are", state));

@@ -42,6 +42,7 @@ struct NodeView {
   uint64_t memory = 0;
   uint64_t free_memory = 0;  // what no --mem has asked for
   std::vector<GpuView> gpus;
+  bool needs_upgrade = false;  // until which it takes no job
 
   [[nodiscard]] int free() const { return static_cast<int>(free_slots.size()); }
   [[nodiscard]] int count_gpus(GpuView::State state) const {

@@ -15,6 +15,10 @@ namespace beo::wire {
 // older peer would misread.
 inline constexpr uint32_t protocol_version = 1;
 
+// The same for what the controller and the steps say to each other. An agent with another one gets
+// no job, but keeps its link, over which it can be upgraded.
+inline constexpr uint32_t step_protocol_version = 1;
+
 // Room for the largest command line and environment that Linux allows.
 inline constexpr size_t max_frame_bytes = size_t{16} << 20;
 

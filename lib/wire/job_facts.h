@@ -30,6 +30,16 @@ namespace beo::wire {
   return command;
 }
 
+// Whether its steps start MPI's ranks themselves.
+[[nodiscard]] inline bool serves_pmi(const JobSpec& spec) {
+  return !spec.mpi().empty() && !spec.is_script();
+}
+
+// Whether its one process is an mpirun that the user has asked for.
+[[nodiscard]] inline bool runs_mpirun(const JobSpec& spec) {
+  return !spec.mpi().empty() && spec.is_script();
+}
+
 // In the order of the placement, which for an exec is that of its ranks.
 [[nodiscard]] inline std::vector<std::string> node_names(const Job& job) {
   std::vector<std::string> names;

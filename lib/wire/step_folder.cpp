@@ -9,7 +9,7 @@ namespace beo::wire {
 
 std::string step_name(const StepId& id) {
   return fmt::format("{}.{}.{}", job_label(id.job()), id.attempt(),
-                     id.role() == MPIRUN ? "launch" : "ranks");
+                     id.role() == CHECKS ? "launch" : "ranks");
 }
 
 std::optional<StepId> parse_step_name(std::string_view name) {
@@ -19,7 +19,7 @@ std::optional<StepId> parse_step_name(std::string_view name) {
   StepId id;
   id.set_job(parts.size() == 3 ? number(0) : task_id(number(0), number(1)));
   id.set_attempt(number(parts.size() - 2));
-  id.set_role(parts.back() == "launch" ? MPIRUN : RANKS);
+  id.set_role(parts.back() == "launch" ? CHECKS : RANKS);
   if (step_name(id) != name) return std::nullopt;
   return id;
 }

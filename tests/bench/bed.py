@@ -124,7 +124,7 @@ def testbed(build: Path, nodes: int) -> Iterator[Bed]:
             shutil.copytree(build / part, prefix / part)
         shutil.copytree(build / "tests/bench/programs", prefix / "work")
         shutil.copy(HERE / "race.py", prefix / "work")
-        shutil.copy(prefix / "libexec/beoctl/node/libbeo-finalize.so", prefix / "work")
+        shutil.copy(prefix / "libexec/beoctl/node/libbeo-mpi.so", prefix / "work")
         subprocess.run(["chmod", "-R", "a+rX", prefix], check=True)
         bed = Bed(Path(folder))
         try:

@@ -3,7 +3,7 @@
 from bed import WORK, Bed
 
 # Without it most runs of an MPI program would never end.
-CURE = f"{WORK}/libbeo-finalize.so"
+CURE = f"{WORK}/libbeo-mpi.so"
 SHARED_SSH = f"-F {WORK}/control_master"
 
 

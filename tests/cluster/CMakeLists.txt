@@ -13,7 +13,7 @@ target_link_libraries(cluster_test PRIVATE
 target_compile_definitions(cluster_test PRIVATE
   BEO_CMAKE="${CMAKE_COMMAND}"
   BEO_BUILD_FOLDER="${PROJECT_BINARY_DIR}"
-  BEO_MPICH5="${PROJECT_SOURCE_DIR}/build/mpich5"
+  BEO_OTHER_MPIS="${PROJECT_SOURCE_DIR}/build/mpi"
   BEO_FIXTURES="${PROJECT_SOURCE_DIR}/tests/fixtures"
   BEO_TESTBED="${PROJECT_SOURCE_DIR}/tests/testbed"
   BEO_SOURCE_PROGRAMS="${CMAKE_CURRENT_SOURCE_DIR}/programs"
@@ -27,7 +27,7 @@ gtest_discover_tests(cluster_test TEST_FILTER "${heavy}" DISCOVERY_MODE PRE_TEST
   PROPERTIES LABELS cluster TIMEOUT 300 PROCESSORS 3)
 
 # The tests install the build, so all that is installed must be built first.
-foreach(folder cli daemon daemon/finalize daemon/yield)
+foreach(folder cli daemon daemon/preload daemon/yield)
   get_directory_property(targets DIRECTORY ${PROJECT_SOURCE_DIR}/${folder} BUILDSYSTEM_TARGETS)
   list(APPEND installed ${targets})
 endforeach()

@@ -41,19 +41,13 @@ INSTANTIATE_TEST_SUITE_P(
     After, CleanUp,
     ::testing::Values(Ending{"kill", "head", "beoctl kill 1", 130, "cancelled by beoctl kill"},
                       Ending{"success", "head", "touch stop", 0, ""},
-                      Ending{"mpirun", "head", "kill -9 $(pgrep -x mpirun.mpich)", 125,
-                             "mpirun was killed by signal 9"},
-                      Ending{"proxy", "node1", "kill -9 $(pgrep -x hydra_pmi_proxy)", 125,
-                             "proxy was killed by signal 9"},
                       Ending{"keeper", "node1",
                              "kill -9 $(ps -o ppid= -p $(pgrep -f '^beo-step 1.1'))", 125,
                              "step on node1 was killed"},
                       Ending{"worker", "node1", "kill -9 $(pgrep -f '^beo-step 1.1')", 125,
                              "step on node1 was killed"},
                       Ending{"both", "node1", "p=$(pgrep -x beo-step); kill -STOP $p; kill -9 $p",
-                             125, "step on node1 was killed"},
-                      Ending{"launch", "head", "p=$(pgrep -x beo-step); kill -STOP $p; kill -9 $p",
-                             125, "step on head was killed"}));
+                             125, "step on node1 was killed"}));
 
 }  // namespace
 }  // namespace beo::testing

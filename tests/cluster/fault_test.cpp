@@ -53,13 +53,12 @@ TEST_F(Fault, AnAttachedClientOutlivesTheControllerAndTheAgents) {
   expect_it_finishes();
 }
 
-TEST_F(Fault, AJobEndsWhileEveryDaemonIsDeadAndTheQueueIsKept) {
+TEST_F(Fault, AJobWaitsInMpiFinalizeWhileEveryDaemonIsDeadAndTheQueueIsKept) {
   ASSERT_NO_FATAL_FAILURE(start_counting());
   ASSERT_THAT(sh("beoctl run -d echo queued"), Prints("2\n"));
   ASSERT_NO_FATAL_FAILURE(kill_all_daemons());
   write("stop", "");
-  for (const char* node : {"node1", "node2", "node3"})
-    ASSERT_TRUE(eventually([&] { return !runs_on(node, "count"); }));
+  ASSERT_TRUE(eventually([&] { return sh("test -e counted").code == 0; }));
   ASSERT_FALSE(runs_on("head", "beod"));
   EXPECT_THAT(sh("beoctl wait 2 && beoctl logs 2 | wc -l"), Prints("12\n"));
   expect_it_finishes();
@@ -70,30 +69,10 @@ TEST_F(Fault, TheCulpritIsNamedEvenIfNoDaemonSawItFail) {
   ASSERT_NO_FATAL_FAILURE(start_counting());
   ASSERT_NO_FATAL_FAILURE(kill_all_daemons());
   ASSERT_THAT(sh_on("node2", "kill -SEGV $(pgrep -x count)"), Succeeds());
-  for (const char* node : {"node1", "node3"})
-    ASSERT_TRUE(eventually([&] { return !runs_on(node, "count"); }));
+  ASSERT_TRUE(eventually([&] { return !runs_on("node2", "count"); }));
   EXPECT_THAT(sh("beoctl wait 1"),
               Fails(139, HasSubstr("rank 1 on node2 was killed by signal 11")));
   EXPECT_TRUE(nothing_remains());
-}
-
-// A stub that left before its proxy could kill it passed for a rank that had ended well.
-TEST_F(Fault, HydraHearsOfAFailureHoweverSlowItsProxyIs) {
-  write("idle",
-        "#!/bin/bash\necho cmd=init pmi_version=1 pmi_subversion=1 >&$PMI_FD\n"
-        "read -u $PMI_FD; echo rank $BEO_RANK idles; exec sleep 1000\n");
-  ASSERT_THAT(sh("beoctl run -d -np 2 -w 'node[1-2]' ./idle"), Succeeds());
-  ASSERT_TRUE(log_shows(*this, 1, "rank 0 idles") && log_shows(*this, 1, "rank 1 idles"));
-  ASSERT_NO_FATAL_FAILURE(kill_all_daemons());
-  ASSERT_THAT(sh_on("node2", R"sh(
-      proxy=$(pgrep -x hydra_pmi_proxy) stub=$(pgrep -x beo-stub)
-      becomes() { until [[ $(ps -o state= $1) == $2 ]]; do :; done; }
-      kill -STOP $proxy; becomes $proxy T
-      kill -KILL $(pgrep -u breca -x sleep); becomes $stub Z
-      kill -CONT $proxy)sh"),
-              Succeeds());
-  EXPECT_TRUE(eventually([&] { return sh_on("node1", "pgrep -u breca -x sleep").code == 1; }));
-  EXPECT_THAT(sh("beoctl wait 1"), Fails(137, HasSubstr("rank 1 on node2")));
 }
 
 TEST_F(Fault, MuchOutputWaitsOnTheNodeForTheController) {
@@ -165,13 +144,13 @@ TEST_F(Fault, ARebootedNodeRejoinsByItselfAndFailsItsJobAtOnce) {
   EXPECT_THAT(sh("beoctl run -np 1 -w node2 hostname"), Prints("node2\n"));
 }
 
-TEST_F(Fault, AfterTheHeadRebootsAllIsBackAndTheRunningJobIsLost) {
+TEST_F(Fault, AfterTheHeadRebootsAllIsBackAndAJobOnTheNodesHasRunOn) {
   ASSERT_NO_FATAL_FAILURE(start_counting());
   ASSERT_THAT(sh("beoctl run -np 1 echo history; beoctl run -d -o out true"), Succeeds());
   power_off("head");
   power_on("head");
-  EXPECT_THAT(sh("beoctl wait 1"), Fails(125, HasSubstr("head was lost: it rebooted")));
   EXPECT_THAT(sh("beoctl logs 2"), Prints("history\n"));
+  EXPECT_THAT(sh("touch stop; beoctl wait 1"), Exits(9));
   EXPECT_THAT(sh("beoctl wait 3"), Fails(130, HasSubstr("cut off its stdin or its -o file")));
   EXPECT_TRUE(nothing_remains());
   EXPECT_THAT(sh("beoctl run -d -np 3 -ppn 1 ./ring && beoctl wait"), Prints("4\n"));

@@ -15,7 +15,7 @@ using ::testing::EndsWith;
 using ::testing::ResultOf;
 using ::testing::SizeIs;
 
-const std::string cure = "/libexec/beoctl/node/libbeo-finalize.so";
+const std::string cure = "/libexec/beoctl/node/libbeo-mpi.so";
 
 const std::string cured =
     "create mpi0\ncreate mpi1\ncreate own\nflush own\n"
@@ -97,8 +97,9 @@ TEST_F(FinalizeCure, BringsNothingButLibcIntoAProcess) {
               Prints(ResultOf(lines, Each(::testing::ContainsRegex(" (libc\\.so|ld-)")))));
   EXPECT_THAT(
       sh("nm -Dj --defined-only " + library),
-      Prints(ResultOf(lines, ElementsAre("PMIx_Abort", "PMIx_Finalize", "PMIx_Init", "PMIx_Spawn",
-                                         "shm_open", "ucp_disconnect_nb", "ucp_worker_create"))));
+      Prints(ResultOf(lines, ElementsAre("MPI_Abort", "PMIx_Abort", "PMIx_Finalize", "PMIx_Init",
+                                         "PMPI_Abort", "abort", "connect", "exit", "shm_open",
+                                         "shutdown", "ucp_disconnect_nb", "ucp_worker_create"))));
 }
 
 TEST_F(FinalizeCure, AddsOneBarrierToTheInstalledMpich) {

@@ -27,14 +27,19 @@ TEST_F(Launching, AScriptThatLoadsMpiAtRunTimeFinishesEveryTime) {
       Prints("220\n"));
 }
 
-TEST_F(Launching, UsesTheRealMpirunAndNoSsh) {
-  for (const char* node : {"node1", "node2", "node3"})
-    ASSERT_THAT(root_on(node, "kill $(cat /run/sshd.pid)"), Succeeds());
-  ASSERT_THAT(sh("SECRET=hunter2 beoctl run -d -np 11 ./count"), Succeeds());
+TEST_F(Launching, NeedsNoLauncherNoSshAndNoPortOnTheHead) {
+  for (const char* host : {"head", "node1", "node2", "node3"}) {
+    ASSERT_THAT(root_on(host,
+                        "kill $(</run/sshd.pid); for file in /usr/bin/{*hydra*,orte*}; do "
+                        "mount --bind /dev/null $file; done"),
+                Succeeds());
+  }
+  ASSERT_THAT(sh("beoctl run -d -np 11 ./count"), Succeeds());
   ASSERT_TRUE(log_shows(*this, 1, "rank 10 line 2"));
-  EXPECT_THAT(sh("tr '\\0' ' ' </proc/$(pgrep -x mpirun.mpich)/environ"),
-              Prints(Not(HasSubstr("hunter2"))));
-  EXPECT_THAT(sh_on("node3", "pgrep -c hydra_pmi_proxy"), Prints("1\n"));
+  EXPECT_THAT(sh("ss -Hltn | grep -v :7477").out, "");
+  EXPECT_THAT(sh_on("node3", "ss -Hltnp | grep beo-").out, "");
+  EXPECT_TRUE(eventually([&] { return job_processes_on("head").empty(); }));
+  EXPECT_THAT(job_processes_on("node1"), SizeIs(5));  // the step and its ranks
   EXPECT_THAT(json("beoctl show --json")["machinefile"].get<std::string>(),
               ::testing::MatchesRegex("node.:4\nnode.:4\nnode.:3\n"));
   ASSERT_THAT(sh("touch stop; beoctl wait"), Succeeds());
@@ -74,20 +79,7 @@ TEST_F(Launching, NoRankStartsUnlessEveryNodeCan) {
               Fails(127, HasSubstr("not started: /tmp/program does not exist on node[2-3]")));
   EXPECT_THAT(sh("mkdir /tmp/here && cd /tmp/here && beoctl run true"),
               Fails(125, HasSubstr("the directory /tmp/here does not exist on node[1-3]")));
-  ASSERT_THAT(root_on("node3", "mount -t tmpfs tmpfs /usr/bin"), Succeeds());
-  EXPECT_THAT(sh("beoctl run --no-check ./program"),
-              Fails(125, HasSubstr("MPICH is not installed on node3")));
   EXPECT_THAT(sh("test -e started"), Exits(1));
-}
-
-TEST_F(Launching, AFirewallBeforeMpirunIsNamed) {
-  ASSERT_THAT(
-      root_on("head", firewall("ip saddr 10.77.0.12 tcp dport != 7477 reject with tcp reset")),
-      Succeeds());
-  EXPECT_THAT(
-      sh("beoctl run true"),
-      Fails(125, AllOf(HasSubstr("on node2 cannot connect to mpirun"), HasSubstr("firewall"))));
-  EXPECT_TRUE(nothing_remains());
 }
 
 struct Failure {
@@ -100,7 +92,7 @@ void PrintTo(const Failure& failure, std::ostream* stream) { *stream << failure.
 
 class FirstFailure : public Hosts, public ::testing::WithParamInterface<Failure> {};
 
-TEST_P(FirstFailure, IsNamedInPlaceOfHydrasBanner) {
+TEST_P(FirstFailure, IsNamedWithItsLastWords) {
   for (const auto& [rank, node] :
        {std::pair("0", "node1"), std::pair("3", "node2"), std::pair("4", "node3")}) {
     const Result result =
@@ -109,8 +101,7 @@ TEST_P(FirstFailure, IsNamedInPlaceOfHydrasBanner) {
                 Fails(GetParam().code, AllOf(HasSubstr(std::string("failed: rank ") + rank +
                                                        " on " + node + " " + GetParam().words),
                                              HasSubstr("| these are my last words"))));
-    EXPECT_THAT(result.out + result.err,
-                AllOf(Not(HasSubstr("BAD TERMINATION")), Not(HasSubstr("returned"))));
+    EXPECT_THAT(result.out, Not(HasSubstr("returned")));
     const auto failure = json("beoctl show --json")["first_failure"];
     EXPECT_EQ(failure["rank"].dump(), rank);
     EXPECT_EQ(failure["node"], node);
@@ -143,16 +134,31 @@ TEST_F(LocalLaunch, AFailureAfterFinalizeLetsTheOthersSaveTheirResults) {
   EXPECT_THAT(sh("beoctl logs 1"), Prints("rank 0 saved its results\n"));
 }
 
-TEST_F(LocalLaunch, ARankThatEndsEarlyDoesNotSetHydraSpinning) {
-  ASSERT_THAT(sh("beoctl run -d -np 2 sh -c '[ $BEO_RANK = 0 ] || exec sleep 1000'"), Succeeds());
-  ASSERT_TRUE(eventually([&] { return json("beoctl show --json")["ranks"][0]["exit_code"] == 0; }));
-  const auto all = job_processes();
-  const auto proxy = std::ranges::find_if(all, [](const ProcessEntry& it) {
-    return it.command.starts_with("/usr/bin/hydra_pmi_proxy");
-  });
-  ASSERT_NE(proxy, all.end());
-  EXPECT_TRUE(
-      eventually([&] { return sh("ps -o state= -p " + std::to_string(proxy->pid)).out == "S\n"; }));
+TEST_F(LocalLaunch, BadPmiInputFailsThatJobAndNoOther) {
+  ASSERT_THAT(sh("beoctl run -d -np 3 -ppn 1 ./count"), Succeeds());
+  for (const auto& [input, words] :
+       {std::pair("echo hello", "sent a malformed PMI request: \"hello\""),
+        {"head -c 9000000 /dev/zero", "sent a PMI request of more than 1"},
+        {"echo cmd=init pmi_version=1; yes cmd=get_maxes", "keeps sending PMI requests"}}) {
+    write("babble", std::string("#!/bin/bash\n[ $BEO_RANK = 0 ] || { ") + input +
+                        "; } >&$PMI_FD\nexec sleep 1000\n");
+    EXPECT_THAT(sh("beoctl run -np 2 -ppn 1 ./babble"),
+                Fails(1, ::testing::ContainsRegex(std::string("rank 1 on local. ") + words)));
+  }
+  EXPECT_THAT(sh("touch stop; beoctl wait 1"), Succeeds());
+}
+
+TEST_F(LocalLaunch, MpiexecTimeoutIsATimeLimitUnlessOneIsGiven) {
+  EXPECT_THAT(sh("MPIEXEC_TIMEOUT=1 beoctl run -np 2 sleep 1000"),
+              Fails(124, HasSubstr("time limit of 1s")));
+  EXPECT_THAT(sh("MPIEXEC_TIMEOUT=1000 beoctl run -t 1s -np 2 sleep 1000"), Exits(124));
+  EXPECT_THAT(sh("MPIEXEC_TIMEOUT=-1 beoctl run -np 1 true"), Succeeds());
+  EXPECT_THAT(sh("MPIEXEC_TIMEOUT=soon beoctl run true").err, HasSubstr("number of seconds"));
+}
+
+TEST_F(LocalLaunch, ACrashInsideTheLibraryIsBlamedLast) {
+  EXPECT_THAT(sh("UCX_HANDLE_ERRORS=none beoctl run -np 2 ./crash"),
+              Fails(4, HasSubstr("failed: rank 1")));
 }
 
 TEST_F(LocalLaunch, ArgumentsArriveByteForByte) {
@@ -196,9 +202,9 @@ TEST_F(LocalLaunch, ThreadCountsFollowTheCoresUnlessTheUserChose) {
 }
 
 TEST_F(LocalLaunch, TheCureCanBeTurnedOff) {
-  EXPECT_THAT(sh("beoctl run -np 1 printenv LD_PRELOAD"), Prints(HasSubstr("libbeo-finalize.so")));
+  EXPECT_THAT(sh("beoctl run -np 1 printenv BEO_FINALIZE_CURE"), Exits(1));
   write("../.config/beo/beo.toml", "[mpi]\nfinalize_cure = false\n");
-  EXPECT_THAT(sh("beoctl run -np 1 printenv LD_PRELOAD"), Exits(1));
+  EXPECT_THAT(sh("beoctl run -np 1 printenv BEO_FINALIZE_CURE"), Prints("0\n"));
 }
 
 TEST_F(LocalLaunch, AProgramThatCannotRunExitsAsInAShell) {

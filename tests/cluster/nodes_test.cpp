@@ -261,8 +261,7 @@ TEST_F(OneMachine, WorksFromAFolderWithAnAwkwardName) {
       "export BEO_STATE_DIR=\"$BEO_STATE_DIR/a b:c/" + std::string(100, 'x') + "\"; ";
   EXPECT_THAT(sh(in_it + "beoctl up --local 2 >&2 && beoctl run -np 3 -ppn 1 ./ring | wc -l"),
               Prints("3\n"));
-  EXPECT_THAT(sh(in_it + "beoctl run -np 1 sh -c 'grep -c libbeo-finalize /proc/$$/maps'"),
-              Succeeds());
+  EXPECT_THAT(sh(in_it + "beoctl run -np 1 sh -c 'grep -c libbeo-mpi /proc/$$/maps'"), Succeeds());
   EXPECT_THAT(sh(in_it + "beoctl down"), Succeeds());
 }
 

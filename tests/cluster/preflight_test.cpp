@@ -55,18 +55,6 @@ TEST_F(Preflight, ALibraryThatIsMissingOrTooOldIsNamed) {
   EXPECT_THAT(sh("mv /tmp/lib . && LD_LIBRARY_PATH=$PWD/lib beoctl run ./needy"), Succeeds());
 }
 
-TEST_F(Preflight, AnotherVersionOfHydraIsNamed) {
-  ASSERT_THAT(root_on("node2", R"(version=$(mpichversion | awk '/Version/ { print $3; exit }')
-      sed "s/${version//./\\.}/9${version:1}/" /usr/bin/hydra_pmi_proxy | install /dev/stdin /tmp/proxy
-      mount --bind /tmp/proxy /usr/bin/hydra_pmi_proxy)"),
-              Succeeds());
-  EXPECT_THAT(sh("beoctl run touch started"),
-              Fails(125, HasSubstr("MPICH on node2 is not the version that the head has")));
-  EXPECT_THAT(sh("test -e started"), Exits(1));
-  EXPECT_THAT(findings_of(*this, "doctor"),
-              ElementsAre(Found("error mpi.version node2", "launcher is 9.")));
-}
-
 TEST_F(Preflight, ThePortRangeIsAllThatAFirewallNeedsToOpen) {
   configure("60s", "[network]\nport_range = '20000-20011'\n");
   for (const char* host : {"head", "node1", "node2", "node3"})
@@ -133,9 +121,9 @@ TEST_F(LocalPreflight, AProgramForAnotherMachineOrMpiIsRefused) {
   EXPECT_THAT(sh("beoctl run ./lost"), Fails(127, HasSubstr("needs the loader /nix/ld.so")));
 
   ASSERT_THAT(sh(std::string("lib=$PWD/lib name=libmpi.so.40\n") + build_with_library), Succeeds());
-  EXPECT_THAT(sh("beoctl run --mpi mpich -np 2 ./needy"),
+  EXPECT_THAT(sh("beoctl run --mpi /usr/bin/mpirun.mpich -np 2 ./needy"),
               Fails(125, AllOf(HasSubstr("uses Open MPI"), HasSubstr("mpicc.mpich"))));
-  EXPECT_THAT(sh("beoctl run --mpi mpich -np 1 ./needy && beoctl run --no-mpi -np 2 ./needy"),
+  EXPECT_THAT(sh("beoctl run --mpi mpich -np 2 ./needy && beoctl run --no-mpi -np 2 ./needy"),
               Succeeds());
 
   ASSERT_THAT(
@@ -144,7 +132,8 @@ TEST_F(LocalPreflight, AProgramForAnotherMachineOrMpiIsRefused) {
              "flags=\"-xnone -Wl,--no-as-needed $lib/libpmix.so.2\"\n") +
          build_with_library),
       Succeeds());
-  EXPECT_THAT(sh("beoctl run -np 2 ./needy"), Fails(125, HasSubstr("speaks only PMIx")));
+  EXPECT_THAT(sh("beoctl run --mpi /usr/bin/mpirun.mpich -np 2 ./needy"),
+              Fails(125, HasSubstr("speaks only PMIx")));
 }
 
 TEST_F(LocalPreflight, AMachinefileGivenAsTheProgramIsRecognised) {

@@ -46,13 +46,16 @@ TEST_F(Scale, ATopologySurvivesChangesToItsNodeAndARestart) {
 
 using ManyNodes = Practice;
 
-TEST_F(ManyNodes, OfAlternatingSizeDoNotCrashHydra) {
+TEST_F(ManyNodes, OfAlternatingSizeKeepTheirOrderUnlessHydraWouldCrash) {
   ASSERT_THAT(sh("beoctl up --local 128 --slots 2 && for i in {1..128}; do echo local$i:$((1 + i % "
                  "2)); done >hosts",
                  120s),
               Succeeds());
+  EXPECT_THAT(sh("beoctl run -f hosts sh -c 'echo $PMI_RANK $BEO_NODE' | sort -n | cut -d' ' -f2 | "
+                 "uniq -c | awk '{ print $2 \":\" $1 }' | diff - hosts"),
+              Succeeds());
   write("batch", "#!/bin/sh\nmpirun.mpich true\n");
-  for (const char* job : {"true", "--script ./batch"})
+  for (const char* job : {"--mpi /usr/bin/mpirun.mpich true", "--script ./batch"})
     EXPECT_THAT(sh(std::string("beoctl run -f hosts ") + job),
                 Fails(0, HasSubstr("were put together")));
 }
@@ -61,9 +64,11 @@ using FewDescriptors = Practice;
 
 TEST_F(FewDescriptors, AJobThatMpirunCouldNotStartIsRefusedWithTheReason) {
   ASSERT_THAT(sh("ulimit -n 100; beoctl up --local 20 --slots 1"), Succeeds());
-  EXPECT_THAT(sh("ulimit -n 100; beoctl run -w 'local[1-20]' true"),
+  const std::string with_mpirun = "ulimit -n 100; beoctl run --mpi /usr/bin/mpirun.mpich ";
+  EXPECT_THAT(sh(with_mpirun + "-w 'local[1-20]' true"),
               Fails(125, HasSubstr("mpirun needs 112 open files for 20 nodes")));
-  EXPECT_THAT(sh("ulimit -n 100; beoctl run -w 'local[1-17]' true"), Succeeds());
+  EXPECT_THAT(sh(with_mpirun + "-w 'local[1-17]' true"), Succeeds());
+  EXPECT_THAT(sh("ulimit -n 100; beoctl run -w 'local[1-20]' true"), Succeeds());
 }
 
 }  // namespace

@@ -115,7 +115,7 @@ TEST_F(Peers, ANodeCannotSpeakForAnotherOrSubmitAJob) {
   Impostor local2(enrolment_of("local2"));
   ASSERT_TRUE(local2.got_in());
   local2.greet();
-  for (const wire::Role role : {wire::RANKS, wire::MPIRUN}) {
+  for (const wire::Role role : {wire::RANKS, wire::CHECKS}) {
     wire::FromAgent message;
     wire::FromStep& news = *message.mutable_step();
     news.mutable_id()->set_job(1);

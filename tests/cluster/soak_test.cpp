@@ -54,7 +54,7 @@ class Soak : public Hosts {
         plug(node);
         break;
       case 6:
-        kill_on(node, pick(2) == 0 ? "beo-step" : "hydra_pmi_proxy");
+        kill_on(node, "beo-step");
         break;
       case 7:
         EXPECT_THAT(sh("beoctl kill " + std::to_string(jobs_.rbegin()->first)), Succeeds());

@@ -13,7 +13,6 @@
 #include "lib/joblog/record.h"
 #include "lib/joblog/tail.h"
 #include "lib/joblog/terminal_modes.h"
-#include "lib/mpi/pmi_watch.h"
 #include "lib/wire/frame.h"
 #include "tests/fuzz/targets.h"
 #include "tests/unit/scratch.h"
@@ -149,15 +148,11 @@ void check_executable(std::string_view input) {
           "the loader is named in the file");
 }
 
-void check_rank_streams(std::string_view input) {
+void check_terminal_modes(std::string_view input) {
   const auto seen = [&](size_t piece_size) {
-    PmiWatch pmi;
     TerminalModes modes;
-    in_pieces(input, piece_size, [&](std::string_view piece) {
-      pmi.scan(piece);
-      modes.scan(piece);
-    });
-    return std::tuple(pmi.phase(), pmi.abort_code(), modes.to_enter(), modes.to_leave());
+    in_pieces(input, piece_size, [&](std::string_view piece) { modes.scan(piece); });
+    return std::pair(modes.to_enter(), modes.to_leave());
   };
   require(seen(input.size()) == seen(1 + input.size() % 5),
           "the result does not depend on the reads");
@@ -191,11 +186,7 @@ std::vector<Target> binary_targets() {
        {encode_record(record) + encode_record(record_with("c")), record.SerializeAsString()}},
       {"spool", check_spool, {"", "\n\x90\x80\x10\x1a damaged"}},
       {"executable", check_executable, {small_elf(), "#! /usr/bin/env -S python3 -u\r\nprint()\n"}},
-      {"rank_streams",
-       check_rank_streams,
-       {"cmd=init pmi_version=1 pmi_subversion=1\ncmd=abort exitcode=3\n",
-        "cmd=init pmi_version=2 pmi_subversion=0\n    13cmd=fullinit;    13cmd=finalize;",
-        "\x1b[?1049h\x1b[?25l\x1b=\x1b[1;31mx\x1b[2;9r"}}};
+      {"terminal_modes", check_terminal_modes, {"\x1b[?1049h\x1b[?25l\x1b=\x1b[1;31mx\x1b[2;9r"}}};
 }
 
 }  // namespace beo::fuzz

@@ -17,10 +17,12 @@ struct Target {
 
 [[nodiscard]] std::vector<Target> text_targets();
 [[nodiscard]] std::vector<Target> binary_targets();
+[[nodiscard]] Target pmi_target();
 
 [[nodiscard]] inline std::vector<Target> all_targets() {
   std::vector<Target> targets = text_targets();
   for (Target& target : binary_targets()) targets.push_back(std::move(target));
+  targets.push_back(pmi_target());
   return targets;
 }
 

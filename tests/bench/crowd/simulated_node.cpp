@@ -42,6 +42,7 @@ void SimulatedNode::greet(const std::string& address) {
   wire::FromAgent message;
   wire::Hello& hello = *message.mutable_hello();
   hello.set_protocol(wire::protocol_version);
+  hello.set_step_protocol(wire::step_protocol_version);
   hello.set_version(std::string(version()));
   hello.set_architecture(own_architecture().name());
   hello.set_boot_id("simulated");

@@ -22,7 +22,7 @@ class Local : public Practice {
  protected:
   void SetUp() override;
 
-  // Steps, Hydra and ranks: all but daemons and clients.
+  // Steps and all that they start: all but daemons and clients.
   [[nodiscard]] std::vector<ProcessEntry> job_processes() const;
 };
 

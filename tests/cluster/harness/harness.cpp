@@ -42,7 +42,7 @@ ProcessEntry describe_process(pid_t pid) {
   return entry;
 }
 
-// Daemons may clear their environment, but then they, or the stub that mpirun and its proxies
+// Daemons may clear their environment, but then they, or the beo-rsh that mpirun and its proxies
 // are told of, lie in the run's folder.
 bool belongs_to(const std::string& folder, const std::string& proc) {
   const auto mentions = [&](const char* file, const std::string& text) {

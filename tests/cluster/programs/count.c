@@ -1,7 +1,8 @@
 /* count [CODE]: every rank prints "rank R line N" in step with the others, so that a lost or
  * repeated line shows, until a file named "stop" exists. Then each prints "rank R end N", and
- * rank 0 exits with CODE. SIGUSR1 is acknowledged on stderr. With COUNT_SAVES set, SIGTERM stops
- * it in the same orderly way. */
+ * rank 0 makes a file "counted" and exits with CODE. SIGUSR1 is acknowledged on stderr. With
+ * COUNT_SAVES set, SIGTERM stops it in the same orderly way. */
+#include <fcntl.h>
 #include <mpi.h>
 #include <signal.h>
 #include <stdio.h>
@@ -37,6 +38,7 @@ int main(int argc, char** argv) {
     signalled = 0;
   } while (!any_rank(terminated || access("stop", F_OK) == 0));
   printf("rank %d end %d\n", rank, line);
+  if (rank == 0) close(creat("counted", 0644));
   MPI_Finalize();
   if (terminated) fprintf(stderr, "rank %d saved\n", rank);
   return rank == 0 && argc > 1 ? atoi(argv[1]) : 0;

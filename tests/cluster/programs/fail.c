@@ -8,8 +8,10 @@
 
 static void last_words(void) { fprintf(stderr, "these are my last words\n"); }
 
-static void fail(const char* how) {
+static void fail(const char* how, MPI_Comm half) {
+  if (strcmp(how, "abort-half") == 0) fprintf(stderr, "my database says: Connection refused\n");
   last_words();
+  if (strcmp(how, "abort-half") == 0) MPI_Abort(half, 9);
   if (strcmp(how, "abort") == 0) {
     MPI_Abort(MPI_COMM_WORLD, 7);
     printf("MPI_Abort returned\n");
@@ -38,8 +40,10 @@ int main(int argc, char** argv) {
     printf("rank %d saved its results\n", rank);
     return 0;
   }
+  MPI_Comm half;
+  MPI_Comm_split(MPI_COMM_WORLD, rank % 2, 0, &half);
   for (int round = 0;; ++round) {
-    if (culprit && round == 2) fail(how);
+    if (culprit && round == 2) fail(how, half);
     /* Peers fail differently over small messages and large ones. */
     MPI_Allreduce(MPI_IN_PLACE, data, atoi(argv[2]) % 2 ? 20000 : 1, MPI_INT, MPI_SUM,
                   MPI_COMM_WORLD);

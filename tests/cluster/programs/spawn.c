@@ -24,7 +24,9 @@ int main(int argc, char** argv) {
     fflush(stdout);
     if (argc > 2) return 9;
   }
-  while (argc > 1) pause();
+  /* Some libraries finish a barrier for the others only while they are called. */
+  for (; argc > 1; usleep(10000))
+    MPI_Iprobe(MPI_ANY_SOURCE, MPI_ANY_TAG, other, &number, MPI_STATUS_IGNORE);
   MPI_Comm_disconnect(&other);
   MPI_Finalize();
   return 0;

@@ -34,11 +34,13 @@ void World::submit() {
   records_[id].set_id(id);
   records_[id].set_attempt(1);
   specs_[id].mutable_demand()->set_ranks(1 + pick(10));
-  if (pick(3) != 0) specs_[id].set_mpirun("mpirun");
+  if (pick(3) != 0) specs_[id].set_mpi("any");
+  if (pick(3) == 0) specs_[id].add_share_paths("/mirror");
   const bool all_up = std::ranges::all_of(roster_.all(), &Node::linked);
   if (all_up && pick(3) == 0) {
     records_[id].set_is_exec(true);
-    specs_[id].clear_mpirun();
+    specs_[id].clear_mpi();
+    specs_[id].clear_share_paths();
     specs_[id].mutable_exec()->set_fanout(pick(3));
     specs_[id].mutable_demand()->set_everywhere(true);
   } else {
@@ -100,18 +102,16 @@ void World::report(const std::string& node, Step& step, const wire::StepEvent& e
   tell(node, news, step.id);
 }
 
-void World::prepare(const std::string& node, Step& step, bool has_proxy) {
-  const bool needs_proxy = step.id.role() == wire::RANKS && !step.spec.job().mpirun().empty();
-  if ((needs_proxy && !has_proxy) || std::exchange(step.ready, true)) return;
+void World::prepare(const std::string& node, Step& step, bool has_expectation) {
+  const bool waits = step.id.role() == wire::RANKS && !step.spec.job().share_paths().empty();
+  if ((waits && !has_expectation) || std::exchange(step.ready, true)) return;
   wire::StepEvent event;
-  event.set_ready(true);
-  report(node, step, event);
-  if (step.id.role() == wire::RANKS) return;
-  for (const auto& place : records_[step.id.job()].placement().nodes()) {
-    event.mutable_wants_proxy()->set_number(step.events.size());
-    event.mutable_wants_proxy()->set_node(place.node());
+  if (step.id.role() == wire::CHECKS) {
+    event.mutable_expectation();
     report(node, step, event);
   }
+  event.set_ready(true);
+  report(node, step, event);
 }
 
 void World::start_ranks(const std::string& node, Step& step) {
@@ -170,7 +170,7 @@ void World::obey(const std::string& node, const wire::ToStep& order) {
   Step& step = steps[name];
   if (order.has_release() || order.has_let_finish()) return remove_step(node, name);
   if (step.done) return;
-  if (order.has_start() || order.has_proxy()) prepare(node, step, order.has_proxy());
+  if (order.has_start() || order.has_expectation()) prepare(node, step, order.has_expectation());
   if (order.has_go()) start_ranks(node, step);
   if (!order.has_stop()) return;
   while (!step.running.empty()) end_rank(node, step, true);

@@ -70,7 +70,7 @@ class World : public Outbox {
   void link(const std::string& node);
   void unlink(const std::string& node);
   void obey(const std::string& node, const wire::ToStep& order);
-  void prepare(const std::string& node, Step& step, bool has_proxy);
+  void prepare(const std::string& node, Step& step, bool has_expectation);
   void start_ranks(const std::string& node, Step& step);
   void end_rank(const std::string& node, Step& step, bool victim);
   void remove_step(const std::string& node, const std::string& name);

@@ -3,8 +3,6 @@
 #include <csignal>
 
 #include "lib/mpi/blame.h"
-#include "lib/mpi/crash_words.h"
-#include "lib/mpi/pmi_watch.h"
 #include "lib/mpi/rank_environment.h"
 #include "tests/unit/scratch.h"
 
@@ -17,6 +15,7 @@ struct End {
   int code = 0;
   int signal = 0;
   bool victim = false;
+  bool by_library = false;
   std::string words;
 };
 
@@ -30,9 +29,10 @@ int blamed(const std::vector<End>& ends) {
     timed.exit.set_exit_code(end.code);
     timed.exit.set_signal(end.signal);
     timed.exit.set_victim(end.victim);
+    timed.exit.set_by_library(end.by_library);
     timed.exit.set_last_lines(end.words);
   }
-  const wire::RankExit* const exit = first_failure(exits, true);
+  const wire::RankExit* const exit = first_failure(exits);
   return exit == nullptr ? -1 : static_cast<int>(exit->rank());
 }
 
@@ -51,29 +51,14 @@ TEST(Blame, FarApartTimeDecides) {
 
 TEST(Blame, SparesVictimsAndRanksThatLostAPeer) {
   EXPECT_EQ(blamed({{.signal = SIGTERM, .victim = true}, {0, wire::FINALIZED}}), -1);
-  EXPECT_EQ(blamed({{.signal = SIGABRT, .words = "Fatal: Connection reset by remote peer"}, {5}}),
-            1);
+  EXPECT_EQ(blamed({{.signal = SIGABRT, .by_library = true}, {5}}), 1);
+  EXPECT_EQ(blamed({{.phase = wire::ABORTED, .code = 15, .by_library = true}, {5}}), 1);
 }
 
-TEST(Blame, ACrashInTheLibraryExcusesNoRankThatHadAborted) {
-  EXPECT_EQ(blamed({{.signal = SIGSEGV, .words = crash_words}, {.at_ms = 5, .code = 4}}), 1);
-  EXPECT_EQ(blamed({{.signal = SIGSEGV, .words = crash_words},
-                    {.at_ms = 5, .phase = wire::ABORTED, .code = 6, .words = crash_words}}),
-            1);
-}
-
-TEST(PmiWatch, ReadsBothVersionsInAnyPieces) {
-  const auto after = [](const std::string& bytes) {
-    PmiWatch watch;
-    for (const char letter : bytes) watch.scan({&letter, 1});
-    return std::pair(watch.phase(), watch.abort_code());
-  };
-  const std::string init = "cmd=init pmi_version=1 pmi_subversion=1\n";
-  EXPECT_EQ(after(init + "cmd=put key=a value=cmd=finalize\n").first, wire::INITIALIZED);
-  EXPECT_EQ(after(init + "cmd=finalize\n").first, wire::FINALIZED);
-  EXPECT_EQ(after(init + "cmd=abort exitcode=7\n"), std::pair(wire::ABORTED, int64_t{7}));
-  EXPECT_EQ(after("cmd=init pmi_version=2 pmi_subversion=0\n13    cmd=finalize;").first,
-            wire::FINALIZED);
+TEST(Blame, WhatARankHasPrintedCountsForNothing) {
+  EXPECT_EQ(blamed({{.phase = wire::ABORTED, .code = 7, .words = "Connection refused"},
+                    {.at_ms = 1, .code = 1}}),
+            0);
 }
 
 TEST(RankEnvironment, KeepsActiveRdmaPortsUsableAndTheUsersPreloadFirst) {
@@ -83,12 +68,11 @@ TEST(RankEnvironment, KeepsActiveRdmaPortsUsableAndTheUsersPreloadFirst) {
   wire::StepSpec spec;
   spec.set_finalize_cure(true);
   spec.mutable_place()->add_ranks();
-  spec.mutable_job()->set_mpirun("mpirun");
+  spec.mutable_job()->set_mpi("any");
   spec.mutable_job()->mutable_command()->add_environment("LD_PRELOAD=mine.so");
   const NodeFacts node{{"eth1", "10.0.0.2"}, active_rdma_ports(sys.path()), "cure.so"};
-  const Environment hydra(
-      std::vector<std::string>{"PMI_RANK=0", "MPIR_CVAR_CH3_INTERFACE_HOSTNAME=node1"});
-  const Environment environment = rank_environment({}, spec, 0, node, hydra);
+  const Environment for_pmi(std::vector<std::string>{"PMI_RANK=0"});
+  const Environment environment = rank_environment({}, spec, 0, node, for_pmi);
   EXPECT_EQ(environment.get("UCX_NET_DEVICES"), "mlx5_0:1,eth1");
   EXPECT_EQ(environment.get("MPIR_CVAR_CH3_INTERFACE_HOSTNAME"), "10.0.0.2");
   EXPECT_EQ(environment.get("PMI_RANK"), "0");

@@ -1,0 +1,61 @@
+// The state of one PMIx server, and its line to the step. libpmix calls in from a thread of its
+// own, while the main thread reads the step's messages; so every member function takes the lock.
+#pragma once
+
+#include <functional>
+#include <map>
+#include <mutex>
+#include <optional>
+#include <span>
+
+#include "daemon/pmix/library.h"
+#include "lib/pmi/world.h"
+
+namespace beo::pmix {
+
+class Server {
+ public:
+  using OnAnswer = std::function<void(const wire::PmiAnswer&)>;
+
+  Server(const Library& library, wire::PmixSetup setup, int step)
+      : library_(library), setup_(std::move(setup)), step_(step) {}
+
+  // These two are for the main thread, and throw if libpmix refuses.
+  void start(pmix_server_module_t& upcalls);
+  void obey(const wire::ToPmix& order);
+
+  void tell(const wire::FromPmix& news);
+  void ask(wire::PmiRequest request, OnAnswer on_answer);
+
+  [[nodiscard]] const wire::PmixSetup& setup() const { return setup_; }
+
+  // Null if the namespace is not one of this job's. Worlds are never removed.
+  [[nodiscard]] const pmi::World* world_of(const pmix_proc_t& process);
+  [[nodiscard]] std::optional<wire::Process> find(const pmix_proc_t& process);
+
+  // A fence of these processes, or nothing if one of them is unknown. Fences of one `purpose` and
+  // the same processes are matched in order.
+  [[nodiscard]] std::optional<wire::PmiRequest> fence_of(std::string_view purpose,
+                                                         std::span<const pmix_proc_t> processes);
+
+ private:
+  struct Open {
+    OnAnswer on_answer;
+    wire::PmiAnswer received;
+  };
+
+  void check(pmix_status_t status, const char* call) const;
+  void add_world(const wire::World& description);
+  void fetch(const wire::PmiRequest& request);
+  void take_answer(const wire::PmiAnswer& part);
+
+  const Library& library_;
+  const wire::PmixSetup setup_;
+  const int step_;
+  std::mutex mutex_;
+  std::map<std::string, pmi::World, std::less<>> worlds_;  // by namespace
+  std::map<uint64_t, Open> open_requests_;
+  uint64_t last_id_ = 0;
+};
+
+}  // namespace beo::pmix
