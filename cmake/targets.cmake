@@ -53,6 +53,7 @@ function(beo_preload name)
   beo_warnings(${name})
   target_compile_options(${name} PRIVATE -fno-exceptions -fno-rtti -fno-sanitize=all)
   target_link_options(${name} PRIVATE -fno-sanitize=all -nodefaultlibs LINKER:--no-undefined)
+  target_link_options(${name} PRIVATE LINKER:-z,noseparate-code) # fewer mappings in every rank
   target_link_libraries(${name} PRIVATE ${CMAKE_DL_LIBS} c gcc)
   set_target_properties(${name} PROPERTIES
     CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON

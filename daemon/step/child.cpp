@@ -48,9 +48,9 @@ void bind_to(const std::vector<uint32_t>& cpus) {
   std::ignore = sched_setaffinity(0, bytes, mask.data());
 }
 
-[[noreturn]] void become(const Child& child) {
+[[noreturn]] void become(const Child& child, const std::vector<std::string>& variables) {
   auto argv = exec_array(child.argv);
-  auto environment = exec_array(child.environment);
+  auto environment = exec_array(variables);
   std::vector<int> descriptors(child.stdio.begin(), child.stdio.end());
   if (child.pmi >= 0) descriptors.push_back(child.pmi);
   arrange_descriptors(descriptors);
@@ -94,12 +94,16 @@ std::string system_program(const std::string& name) {
 }
 
 pid_t fork_child() {
-  const pid_t pid = fork();
+  const pid_t pid = _Fork();  // a step has one thread, and so no locks for fork() to tend
   if (pid < 0) throw_errno("cannot start a process on {host}");
   if (pid == 0) {
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     setsid();
-    reset_signals();
+    // A step starts with every signal at its default, and `prepare_daemon` ignores only these.
+    for (const int number : {SIGPIPE, SIGXFSZ}) signal(number, SIG_DFL);
+    sigset_t none;
+    sigemptyset(&none);
+    sigprocmask(SIG_SETMASK, &none, nullptr);
   }
   return pid;
 }
@@ -112,9 +116,11 @@ Fd watch_signals() {
   return Fd(signalfd(-1, &watched, SFD_CLOEXEC | SFD_NONBLOCK));
 }
 
-pid_t start_child(const Child& child) {
+pid_t start_child(const Child& child) { return start_child(child, child.environment); }
+
+pid_t start_child(const Child& child, const std::vector<std::string>& environment) {
   const pid_t pid = fork_child();
-  if (pid == 0) become(child);
+  if (pid == 0) become(child, environment);
   return pid;
 }
 

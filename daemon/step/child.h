@@ -33,6 +33,9 @@ struct Child {
 // The child leads a new session, and is killed if the step dies.
 pid_t start_child(const Child& child);
 
+// The same, with an environment that is too large to copy for each rank.
+pid_t start_child(const Child& child, const std::vector<std::string>& environment);
+
 // Its path, whatever the user's PATH is. If it is missing, a path that does not exist.
 [[nodiscard]] std::string system_program(const std::string& name);
 

@@ -110,7 +110,7 @@ void ExecWorkload::start(const std::string& password) {
     sudo_.emplace(context_.folder, password)
         .wrap(argv, environment_, Environment(job.exec().variables()));
   job.mutable_command()->mutable_argv()->Assign(argv.begin(), argv.end());
-  rank_.start(job, job.command(), environment_, &input_);
+  rank_.start(job, {job.command(), environment_.entries()}, &input_);
   if (sudo_) sudo_->set_pid(rank_.pid());
   if (job.time_limit_ms() != 0) time_limit_ = Clock::now() + Millis(job.time_limit_ms());
   tell_start_at_ = Clock::now() + time_until_shown;

@@ -45,13 +45,12 @@ Fd Rank::open_interactive(const wire::Stdio& stdio, InputStream& input) {
   return std::move(pair->theirs);
 }
 
-void Rank::start(const wire::JobSpec& job, const wire::Command& command,
-                 const Environment& environment, InputStream* input, int pmi) {
+void Rank::start(const wire::JobSpec& job, const Launch& launch, InputStream* input) {
+  const wire::Command& command = launch.command;
   if (job.demand().memory_per_rank() != 0 && !job.is_script())
     limit_.emplace(job.demand().memory_per_rank());
   Child child{.argv = {command.argv().begin(), command.argv().end()},
-              .environment = environment.entries(),
-              .pmi = pmi,
+              .pmi = launch.pmi.get(),
               .controlling_terminal = input != nullptr && job.stdio().interactive(),
               .caller = &command,
               .cpus = {place_.cpus().begin(), place_.cpus().end()},
@@ -72,7 +71,7 @@ void Rank::start(const wire::JobSpec& job, const wire::Command& command,
     theirs[2] = open_output(true, job.stdio());
     child.stdio = {theirs[0].get(), theirs[1].get(), theirs[2].get()};
   }
-  pid_ = start_child(child);
+  pid_ = start_child(child, launch.environment);
 }
 
 void Rank::arm(Poller& poller) {

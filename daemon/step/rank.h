@@ -12,17 +12,22 @@
 #include "daemon/step/memory_limit.h"
 #include "daemon/step/output_stream.h"
 #include "daemon/step/pmi/mpi_progress.h"
-#include "lib/base/environment.h"
 
 namespace beo::step {
+
+// What one rank is started with.
+struct Launch {
+  wire::Command command;
+  std::vector<std::string> environment;
+  Fd pmi;  // a socket that it inherits
+};
 
 class Rank {
  public:
   Rank(const wire::RankPlace& place, Uplink& uplink) : place_(place), uplink_(uplink) {}
 
-  // `input` is for rank 0 alone, and `pmi` a socket that the rank inherits.
-  void start(const wire::JobSpec& job, const wire::Command& command, const Environment& environment,
-             InputStream* input, int pmi = -1);
+  // `input` is for rank 0 alone.
+  void start(const wire::JobSpec& job, const Launch& launch, InputStream* input);
 
   // For the end of any child of the step.
   void overhear(pid_t pid);

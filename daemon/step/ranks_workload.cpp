@@ -100,10 +100,22 @@ void RanksWorkload::spawn(const wire::World& description) {
 }
 
 void RanksWorkload::start_ranks(size_t first, const pmi::World* world) {
+  // After a fork, the step must copy each page that it writes. So it prepares several ranks, and
+  // then forks them with little in between.
+  constexpr size_t at_once = 16;
+  for (size_t begin = first; begin < ranks_.size(); begin += at_once) {
+    const size_t end = std::min(begin + at_once, ranks_.size());
+    std::vector<Launch> launches;
+    for (size_t index = begin; index < end; ++index) launches.push_back(prepare_rank(index, world));
+    for (size_t index = begin; index < end; ++index) {
+      Rank& rank = ranks_[index];
+      rank.start(context_.spec.job(), launches[index - begin],
+                 rank.number() == 0 ? &input_ : nullptr);
+    }
+  }
   wire::StepEvent event;
   event.mutable_started()->set_step_pid(getpid());
   for (size_t index = first; index < ranks_.size(); ++index) {
-    start_rank(index, world);
     wire::RankProcess& process = *event.mutable_started()->add_ranks();
     process.set_rank(ranks_[index].number());
     process.set_pid(ranks_[index].pid());
@@ -112,15 +124,14 @@ void RanksWorkload::start_ranks(size_t first, const pmi::World* world) {
   context_.uplink.report(std::move(event));
 }
 
-void RanksWorkload::start_rank(size_t index, const pmi::World* world) {
+Launch RanksWorkload::prepare_rank(size_t index, const pmi::World* world) {
   Rank& rank = ranks_[index];
   const wire::JobSpec& job = context_.spec.job();
-  InputStream* const input = rank.number() == 0 ? &input_ : nullptr;
   if (rsh_) {
     const Script script = prepare_script(context_, rsh_->path());
-    return rank.start(job, script.command, script.environment, input);
+    return {script.command, script.environment.entries()};
   }
-  const ProcessManager::Contact contact =
+  ProcessManager::Contact contact =
       world != nullptr ? pmi_->admit(rank, *world) : ProcessManager::Contact();
   wire::Command command = wire::command_of(job, rank.number());
   Environment environment = rank_environment(context_.id, context_.spec, static_cast<int>(index),
@@ -129,7 +140,7 @@ void RanksWorkload::start_rank(size_t index, const pmi::World* world) {
     const uint32_t app = world->app_of(rank.number() - world->job_rank(0));
     apply_app(world->description().origin().apps(static_cast<int>(app)), command, environment);
   }
-  rank.start(job, command, environment, input, contact.socket.get());
+  return {std::move(command), environment.entries(), std::move(contact.socket)};
 }
 
 // Programs redraw only when the size changes, so for a redraw it is wrong for a moment.

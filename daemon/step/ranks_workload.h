@@ -36,7 +36,7 @@ class RanksWorkload final : public Workload {
   void launch();
   void spawn(const wire::World& description);
   void start_ranks(size_t first, const pmi::World* world);
-  void start_rank(size_t index, const pmi::World* world);
+  [[nodiscard]] Launch prepare_rank(size_t index, const pmi::World* world);
   void resize(const wire::Resize& request);
   void watch_ranks(Time now);
   void wind_down(Time now);

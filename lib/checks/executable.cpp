@@ -20,19 +20,31 @@ bool read_at(const Fd& file, uint64_t offset, Record& record) {
   return pread(file.get(), &record, sizeof record, static_cast<off_t>(offset)) == sizeof record;
 }
 
-template <typename Header, typename Segment>
-std::string loader_of(const Fd& file) {
+// Every program names libc among them.
+template <typename Entry, typename Segment>
+size_t count_libraries(const Fd& file, const Segment& dynamic) {
+  std::array<Entry, 256> entries{};
+  const size_t size = std::min<size_t>(dynamic.p_filesz, sizeof entries);
+  if (pread(file.get(), entries.data(), size, dynamic.p_offset) < 0) return 0;
+  return std::ranges::count(entries, DT_NEEDED, &Entry::d_tag);
+}
+
+template <typename Header, typename Segment, typename Entry>
+void read_segments(const Fd& file, Executable& found) {
   Header header{};
-  if (!read_at(file, 0, header)) return "";
+  if (!read_at(file, 0, header)) return;
   for (size_t i = 0; i < header.e_phnum; ++i) {
     Segment segment{};
-    if (!read_at(file, header.e_phoff + i * header.e_phentsize, segment)) break;
-    if (segment.p_type != PT_INTERP) continue;
+    if (!read_at(file, header.e_phoff + i * header.e_phentsize, segment)) return;
+    if (segment.p_type == PT_DYNAMIC) {
+      found.needs_only_libc = count_libraries<Entry>(file, segment) == 1;
+      if (!found.loader.empty()) return;
+    }
+    if (segment.p_type != PT_INTERP || !found.loader.empty()) continue;
     std::array<char, PATH_MAX + 1> path{};
     const size_t size = std::min<size_t>(segment.p_filesz, PATH_MAX);
-    return pread(file.get(), path.data(), size, segment.p_offset) > 0 ? path.data() : "";
+    if (pread(file.get(), path.data(), size, segment.p_offset) > 0) found.loader = path.data();
   }
-  return "";
 }
 
 }  // namespace
@@ -46,8 +58,8 @@ Executable read_executable(const std::string& path) {
   if (start.starts_with("#!")) found.first_line = start.substr(2, start.find('\n') - 2);
   found.architecture = architecture_of(start);
   if (!found.architecture) return found;
-  found.loader = found.architecture->bits == 64 ? loader_of<Elf64_Ehdr, Elf64_Phdr>(file)
-                                                : loader_of<Elf32_Ehdr, Elf32_Phdr>(file);
+  found.architecture->bits == 64 ? read_segments<Elf64_Ehdr, Elf64_Phdr, Elf64_Dyn>(file, found)
+                                 : read_segments<Elf32_Ehdr, Elf32_Phdr, Elf32_Dyn>(file, found);
   return found;
 }
 

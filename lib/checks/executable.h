@@ -12,6 +12,7 @@ struct Executable {
   std::optional<std::string> first_line;     // of a script, after the "#!"
   std::optional<Architecture> architecture;  // of an ELF file
   std::string loader;                        // empty if it is linked statically
+  bool needs_only_libc = false;
 };
 
 // All empty for a file that is neither, or cannot be read.

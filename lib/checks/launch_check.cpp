@@ -87,18 +87,10 @@ std::optional<Error> enter(const std::string& directory, bool is_on_a_share) {
                exit_code::refused);
 }
 
-// Asking the loader is the dearest check, and one of the node's own tools that needs nothing but
-// libc will pass it.
-bool is_plain_tool(const Program& program, const wire::Expectation& expectation) {
-  const std::string& file = program.files.back();
-  return (file.starts_with("/usr/bin/") || file.starts_with("/bin/")) &&
-         expectation.libraries_size() == 1;
-}
-
 std::optional<Error> program_trouble(const wire::StepSpec& step, const wire::Command& command,
                                      const wire::Expectation& expectation) {
   const Program program = find_program(command);
-  if (program.trouble || is_plain_tool(program, expectation)) return program.trouble;
+  if (program.trouble) return program.trouble;
   const Libraries libraries = find_libraries(program, command);
   const std::string& file = program.files.back();
   if (wire::runs_mpirun(step.job())) {

@@ -64,6 +64,7 @@ Libraries parse_loader_trace(std::string_view text) {
 }
 
 Libraries find_libraries(const Program& program, const wire::Command& command) {
+  if (program.is_plain_tool) return {};
   // Any other loader might ignore the variable, and run the program.
   const std::string loader = name_of(program.loader);
   if (!loader.starts_with("ld-linux") && !loader.starts_with("ld64.so")) return {};

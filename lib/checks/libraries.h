@@ -25,7 +25,7 @@ struct Libraries {
 
 [[nodiscard]] Libraries parse_loader_trace(std::string_view text);
 
-// Nothing, unless the program has glibc's loader.
+// Nothing, unless the program has glibc's loader and is no plain tool.
 [[nodiscard]] Libraries find_libraries(const Program& program, const wire::Command& command);
 
 // `at_head` are the paths at which the head finds them.

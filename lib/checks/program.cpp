@@ -137,6 +137,8 @@ void follow(const wire::Command& command, Program& program) {
     if (found.architecture) {
       check_binary(file, found);
       program.loader = found.loader;
+      const std::string folder = parent_of(file);
+      program.is_plain_tool = found.needs_only_libc && (folder == "/usr/bin" || folder == "/bin");
     } else if (!found.first_line) {
       refuse_machinefile(file, exit_code::not_executable);
     }

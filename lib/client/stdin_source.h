@@ -41,6 +41,9 @@ class StdinSource {
   }
   [[nodiscard]] bool is_closed() const { return closed_; }
   [[nodiscard]] bool is_terminal() const { return kind_ == Kind::terminal; }
+  [[nodiscard]] bool may_be_from_sshd() const {
+    return kind_ == Kind::pipe || kind_ == Kind::socket;
+  }
 
  private:
   enum class Kind { terminal, file, pipe, socket, other };

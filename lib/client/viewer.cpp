@@ -199,7 +199,7 @@ class Viewer {
     const auto input = stdin_->read();
     if (!input) return;
     // When SSH drops, stdin ends too. That is not the end of the job's input.
-    if (input->end() && !stdin_->is_terminal() && is_broken(options_.print.out, 10) &&
+    if (input->end() && stdin_->may_be_from_sshd() && is_broken(options_.print.out, 10) &&
         is_broken(options_.print.err, closing_ms)) {
       return leave(How::detached);
     }

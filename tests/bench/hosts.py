@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from bed import Bed, Failure, testbed
+from bed import Bed, Failure, in_shell, testbed
 from report import duration, row, table
 
 SIZES = (16, 32, 64, 128)
@@ -12,13 +12,16 @@ def ranks_on(nodes: int) -> int:
     return nodes * 3 // 2
 
 
-def run_ring(bed: Bed, title: str, placement: str) -> None:
+def run_ring(bed: Bed, title: str, placement: str) -> list[str]:
+    """Returns the node of each rank."""
     ranks = ranks_on(SIZES[-1])
-    count = f"beoctl run {placement} ./ring | grep -c ' of {ranks} '"
-    done = bed.race({"it": f'bash -o pipefail -c "{count}"'}, 1, warm_up=0)["it"]
-    if int(done.outputs[0]) != ranks:
-        raise Failure(f"{title}: only {done.outputs[0].strip()} of {ranks} ranks answered")
+    command = in_shell(f"beoctl run {placement} ./ring | sort -nk2 | grep ' of {ranks} ' >ranks")
+    done = bed.race({"it": command}, 1, warm_up=0)["it"]
+    nodes = [line.split()[5] for line in bed.sh("cat ranks").splitlines()]
+    if len(nodes) != ranks:
+        raise Failure(f"{title}: only {len(nodes)} of {ranks} ranks answered")
     row(title, duration(done.median))
+    return nodes
 
 
 def measure(build: Path, runs: int) -> None:
@@ -34,4 +37,6 @@ def measure(build: Path, runs: int) -> None:
             row(str(nodes), str(ranks_on(nodes)), duration(seconds), duration(seconds / nodes))
         table(f"`ring.c` on {most} nodes, 1 run", "Time")
         run_ring(bed, "On every slot", "")
-        run_ring(bed, "By a machinefile in the nodes' order", "-f hosts")
+        in_order = [f"node{i + 1}" for i in range(most) for _ in range(1 + i % 2)]
+        if run_ring(bed, "By a machinefile, in its order", "-f hosts") != in_order:
+            raise Failure("the ranks were not in the machinefile's order")
