@@ -10,14 +10,18 @@
 namespace beo::pmix {
 namespace {
 
-// Open MPI 4 may have a copy built in, whose functions have other names. A container's paths
-// may not exist here. Then the system's serves.
+// Open MPI 4 may have a copy built in, and some builds rename its functions.
+constexpr const char* built_in = "mca_pmix_pmix3x.so";
+constexpr const char* built_in_prefix = "OPAL_MCA_PMIX3X_";
+
+// A container's paths may not exist here. Then the system's serves.
 void* open_library(pid_t client) {
   const std::string maps = try_read_file(fmt::format("/proc/{}/maps", client)).value_or("");
   std::string path = "libpmix.so.2";
   for (const auto line : split(maps, '\n')) {
     const std::string mapped(line.substr(std::min(line.find('/'), line.size())));
-    if (name_of(mapped).starts_with("libpmix.so.") && file_exists(mapped)) path = mapped;
+    const std::string name = name_of(mapped);
+    if ((name.starts_with("libpmix.so.") || name == built_in) && file_exists(mapped)) path = mapped;
   }
   void* const library = dlopen(path.c_str(), RTLD_NOW | RTLD_GLOBAL);
   if (library == nullptr) throw Error(dlerror(), "", exit_code::not_found);
@@ -26,7 +30,8 @@ void* open_library(pid_t client) {
 
 template <typename Function>
 void find_symbol(void* library, const char* name, Function*& function) {
-  function = reinterpret_cast<Function*>(dlsym(library, name));
+  void* const renamed = dlsym(library, (std::string(built_in_prefix) + name).c_str());
+  function = reinterpret_cast<Function*>(renamed != nullptr ? renamed : dlsym(library, name));
   if (function == nullptr) throw Error(dlerror(), "", exit_code::not_found);
 }
 

@@ -21,6 +21,7 @@ const std::vector<Mpi> all_mpis = {{.name = "mpich", .is_debians = true, .can_sp
                                    {.name = "mpich5"},
                                    {.name = "openmpi5"},
                                    {.name = "intel"},
+                                   {.name = "openmpi4", .can_spawn = false, .has_sessions = false},
                                    {.name = "mpich_pmix", .can_spawn = false, .has_mpirun = false}};
 
 class AnyMpi : public Hosts, public ::testing::WithParamInterface<Mpi> {
@@ -49,7 +50,7 @@ class AnyMpi : public Hosts, public ::testing::WithParamInterface<Mpi> {
 
   // Open MPI must be told that it has been moved.
   [[nodiscard]] Launch on_head(const std::string& command) const override {
-    const bool has_moved = GetParam().name == "openmpi5";
+    const bool has_moved = !GetParam().is_debians && GetParam().name.starts_with("openmpi");
     return Hosts::on_head((has_moved ? "export {OPAL,PMIX,PRTE}_PREFIX=/mirror/mpi; " : "") +
                           command);
   }
@@ -82,6 +83,9 @@ TEST_P(AnyMpi, ProgramsRunInTurnAndAProgramsChildIsAWorldOfItsOwn) {
   EXPECT_THAT(sh("beoctl run -np 3 -ppn 2 sh -c './ring && ./ring'" + sizes),
               Prints("3 3 3 3 3 3\n"));
   EXPECT_THAT(sh("beoctl run -np 3 -ppn 2 ./dynamic child ./ring" + sizes), Prints("1 1 1\n"));
+  // mpi4py warns of a lone process that has either.
+  EXPECT_THAT(sh("beoctl run -np 2 ./dynamic child 'echo $PMI_SIZE$OMPI_COMM_WORLD_SIZE.'"),
+              Prints(".\n.\n"));
   EXPECT_THAT(sh("beoctl run -w node1:1,node2:1 sh -c './ring; [ $BEO_RANK = 1 ] || ./ring'"),
               Fails(1, HasSubstr("rank 1 on node2 exited with code 0 after 1 MPI program")));
   EXPECT_TRUE(nothing_remains());

@@ -63,5 +63,14 @@ else:
   EXPECT_THAT(sh("beoctl run -np 1 -e MASTER_PORT=1 printenv MASTER_PORT"), Prints("1\n"));
 }
 
+// Torch and Accelerate read the first three; JAX the rest, and Lightning asks mpi4py.
+TEST_F(Script, FrameworksFindTheirPlaceInTheEnvironment) {
+  EXPECT_THAT(sh("beoctl run -w node1:1,node2:2 -e MASTER_PORT=1 sh -c '[ $RANK != 2 ] || echo "
+                 "$WORLD_SIZE $LOCAL_RANK $MASTER_ADDR $OMPI_COMM_WORLD_RANK $OMPI_COMM_WORLD_SIZE "
+                 "$OMPI_COMM_WORLD_LOCAL_RANK ${JAX_COORDINATOR_ADDRESS%:*} "
+                 "${OMPI_MCA_orte_hnp_uri%:*}'"),
+              Prints("3 1 10.77.0.11 2 3 1 10.77.0.11 0.0;tcp://10.77.0.11\n"));
+}
+
 }  // namespace
 }  // namespace beo::testing
