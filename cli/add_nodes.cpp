@@ -7,6 +7,7 @@
 #include "lib/base/files.h"
 #include "lib/base/ipv4.h"
 #include "lib/base/process.h"
+#include "lib/base/text.h"
 #include "lib/base/version.h"
 #include "lib/enrol/enrol.h"
 #include "lib/hosts/by_cause.h"
@@ -14,6 +15,7 @@
 #include "lib/ssh/questions.h"
 #include "lib/state/account.h"
 #include "lib/state/head_pointer.h"
+#include "lib/wire/frame.h"
 #include "lib/wire/node_facts.h"
 
 namespace beo::cli {
@@ -120,6 +122,15 @@ void refuse_downgrade(const wire::Status& status) {
   throw Error("this beoctl, " + std::string(version()) + ", is older than the cluster's, " +
                   status.version(),
               "use the newer one, or go back with: beoctl node upgrade --force");
+}
+
+void refuse_to_strand_jobs(const wire::Status& status) {
+  if (status.step_protocol() == wire::step_protocol_version || status.running() == 0) return;
+  throw Error(count_of(status.running(), "job") + (status.running() == 1 ? " is" : " are") +
+                  " running under version " + status.version() +
+                  ", which starts ranks in another way\nnothing was changed",
+              "upgrade when `beoctl jobs` shows none running; `beoctl node drain HOSTS` keeps "
+              "queued jobs from starting meanwhile");
 }
 
 std::vector<AddResult> add_nodes(client::Head& head, std::vector<wire::NodeRecord> wanted,

@@ -37,6 +37,9 @@ struct AddResult {
 // Throws if the controller is of a later version than this program.
 void refuse_downgrade(const wire::Status& status);
 
+// Throws if jobs are running whose steps speak another protocol than this version's controller.
+void refuse_to_strand_jobs(const wire::Status& status);
+
 // One message for each note and each cause of failure. Returns whether all went well.
 bool tell_troubles(const std::vector<AddResult>& results, const std::string& failure_words);
 

@@ -98,7 +98,7 @@ wire::Login own_login(const wire::Describe& wish, client::Head& head) {
   const MpiChoice choice = choose_mpi(wish.mpi(), command, wish.needs_mpirun());
   login.set_mpi(choice.path);
   login.set_runs_mpirun(choice.runs_mpirun);
-  login.set_uses_pmix(choice.uses_pmix);
+  login.set_may_use_pmix(choice.may_use_pmix);
   login.set_open_mpi_has_interfaces(choice.open_mpi_has_interfaces);
   return login;
 }

@@ -29,10 +29,9 @@ std::vector<MachineEntry> usable_entries(const Machinefile& file, const std::str
   for (const std::string& warning : file.warnings) say("warning: " + warning);
   for (const MachineEntry& entry : file.entries) {
     if (!is_ipv6(entry.host)) continue;
-    throw usage_error(
-        fmt::format("{}:{}: {} is an IPv6 address, and MPICH's launcher speaks only IPv4", source,
-                    entry.line, entry.host),
-        "write the machine's name or its IPv4 address");
+    throw usage_error(fmt::format("{}:{}: {} is an IPv6 address, and beoctl speaks only IPv4",
+                                  source, entry.line, entry.host),
+                      "write the machine's name or its IPv4 address");
   }
   return file.entries;
 }

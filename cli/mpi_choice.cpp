@@ -125,15 +125,15 @@ MpiChoice choose_mpi(const std::string& flag, const wire::Command& command, bool
     return choice_of(library ? library->path : unknown, named.kind, false);
   }
   if (needs_mpirun) return real_mpirun(fitting_mpirun(command));
-  const auto library = find_mpi_library(command);
-  if (!library) return choice_of(unknown, {}, false);
-  MpiChoice choice = choice_of(library->path, library->kind, false);
-  choice.uses_pmix = choice.uses_pmix || library->links_pmix;
+  const auto [library, may_hide_one] = search_for_mpi(command);
+  MpiChoice choice =
+      library ? choice_of(library->path, library->kind, false) : choice_of(unknown, {}, false);
+  choice.may_use_pmix = choice.may_use_pmix || may_hide_one || (library && library->links_pmix);
   return choice;
 }
 
 std::string fitting_mpirun(const wire::Command& command) {
-  const auto library = find_mpi_library(command);
+  const auto library = search_for_mpi(command).library;
   if (!library) return launcher_on_path(path_of(command), std::nullopt);
   // The library lies in PREFIX/lib, or in a folder below that.
   std::string prefix = parent_of(library->path);

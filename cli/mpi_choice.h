@@ -10,7 +10,7 @@ namespace beo::cli {
 struct MpiChoice {
   std::string path;  // as `mpi` in a JobSpec
   bool runs_mpirun = false;
-  bool uses_pmix = false;
+  bool may_use_pmix = false;
   bool open_mpi_has_interfaces = false;
 };
 

@@ -1,13 +1,9 @@
-#include <fmt/core.h>
-
 #include "cli/add_nodes.h"
 #include "cli/host_flags.h"
 #include "cli/json.h"
 #include "cli/print.h"
-#include "lib/base/text.h"
 #include "lib/base/version.h"
 #include "lib/state/kit.h"
-#include "lib/wire/frame.h"
 
 namespace beo::cli {
 namespace {
@@ -21,15 +17,7 @@ bool renew_controller(client::Head& head, bool may_go_back) {
   if (status.build() == read_kit(client::Head::head_kit()).hash &&
       status.node_build() == read_kit(client::Head::node_kit()).hash)
     return false;
-  if (status.step_protocol() != wire::step_protocol_version && status.running() != 0) {
-    throw Error(
-        fmt::format("{} running under version {}, which starts ranks in another way\n"
-                    "nothing was changed",
-                    count_of(status.running(), "job") + (status.running() == 1 ? " is" : " are"),
-                    status.version()),
-        "upgrade when `beoctl jobs` shows none running; `beoctl node drain HOSTS` keeps "
-        "queued jobs from starting meanwhile");
-  }
+  refuse_to_strand_jobs(status);
   head.replace_controller();
   return true;
 }

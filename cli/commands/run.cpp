@@ -73,7 +73,7 @@ wire::JobSpec spec_from(const Arguments& arguments, client::Head& head) {
   *spec.mutable_command() = with_program(login.command(), arguments.operands, arguments.all("-e"));
   if (!arguments.has("-t") && !spec.is_script()) heed_mpiexec_timeout(spec);
   spec.set_mpi(login.mpi());
-  spec.set_uses_pmix(login.uses_pmix());
+  spec.set_may_use_pmix(login.may_use_pmix());
   if (login.runs_mpirun()) run_under_mpirun(spec);
   spec.set_open_mpi_has_interfaces(
       login.open_mpi_has_interfaces() ||

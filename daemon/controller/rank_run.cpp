@@ -213,7 +213,7 @@ void RankRun::on_progress(const wire::Progress& progress) {
   }
 }
 
-// Every node hears of the new world before the parent does, since its ranks may connect to it.
+// Every node is told of the new world, since its ranks may connect to it.
 void RankRun::on_spawn(uint32_t asker, const wire::PmiRequest& request) {
   wire::PmiMessage message;
   wire::PmiAnswer& answer = *message.mutable_answer();

@@ -76,6 +76,21 @@ void Server::add_world(const wire::World& description) {
   wire::FromPmix news;
   news.set_registered(description.number());
   tell(news);
+  lock.lock();
+  const auto retries = std::exchange(retries_, {});
+  lock.unlock();
+  for (const auto& retry : retries) retry();
+}
+
+bool Server::waits_for_a_world(std::span<const pmix_proc_t> processes,
+                               std::function<void()> retry) {
+  const std::scoped_lock lock(mutex_);
+  const bool waits = std::ranges::any_of(processes, [&](const pmix_proc_t& process) {
+    const std::string_view name = process.nspace;
+    return name.starts_with(setup_.namespace_start() + "-") && !worlds_.contains(name);
+  });
+  if (waits) retries_.push_back(std::move(retry));
+  return waits;
 }
 
 void Server::fetch(const wire::PmiRequest& request) {

@@ -33,6 +33,12 @@ class Server {
   [[nodiscard]] const pmi::World* world_of(const pmix_proc_t& process);
   [[nodiscard]] std::optional<wire::Process> find(const pmix_proc_t& process);
 
+  // While a node's agent is away, its ranks can hear of a spawned world before its step does. If
+  // that is so for one of these processes, this returns true, and calls `retry` after the next
+  // world.
+  [[nodiscard]] bool waits_for_a_world(std::span<const pmix_proc_t> processes,
+                                       std::function<void()> retry);
+
   // A fence of these processes, or nothing if one of them is unknown. Fences of one `purpose` and
   // the same processes are matched in order.
   [[nodiscard]] std::optional<wire::PmiRequest> fence_of(std::string_view purpose,
@@ -55,6 +61,7 @@ class Server {
   std::mutex mutex_;
   std::map<std::string, pmi::World, std::less<>> worlds_;  // by namespace
   std::map<uint64_t, Open> open_requests_;
+  std::vector<std::function<void()>> retries_;
   uint64_t last_id_ = 0;
 };
 

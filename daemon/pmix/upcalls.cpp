@@ -8,6 +8,7 @@
 
 #include "daemon/pmix/infos.h"
 #include "lib/base/text.h"
+#include "lib/pmi/name_service.h"
 #include "lib/wire/frame.h"
 
 namespace beo::pmix {
@@ -75,24 +76,34 @@ pmix_status_t on_fence(const pmix_proc_t* processes, size_t count, const pmix_in
   return PMIX_SUCCESS;
 }
 
-// Every server knows every world already, so to connect or disconnect is only to meet.
+// Every server learns of every world, so to connect or disconnect is only to meet.
+void meet(const std::vector<pmix_proc_t>& processes, const Server::OnAnswer& on_answer) {
+  if (host->waits_for_a_world(processes, [=] { meet(processes, on_answer); })) return;
+  auto request = host->fence_of("connect", processes);
+  request ? host->ask(std::move(*request), on_answer)
+          : on_answer(pmi::failure("there is no such process"));
+}
+
 pmix_status_t on_connect(const pmix_proc_t* processes, size_t count, const pmix_info_t* /*infos*/,
                          size_t /*info_count*/, pmix_op_cbfunc_t done, void* context) {
-  auto request = host->fence_of("connect", {processes, count});
-  if (!request) return PMIX_ERR_BAD_PARAM;
-  host->ask(std::move(*request), pass_status_to(done, context, PMIX_ERROR));
+  meet({processes, processes + count}, pass_status_to(done, context, PMIX_ERROR));
   return PMIX_SUCCESS;
+}
+
+void fetch_from(const pmix_proc_t& process, const Server::OnAnswer& on_answer) {
+  if (host->waits_for_a_world({&process, 1}, [=] { fetch_from(process, on_answer); })) return;
+  const auto found = host->find(process);
+  if (!found) return on_answer(pmi::failure("there is no such process"));
+  wire::PmiRequest request;
+  request.set_target(host->world_of(process)->node_of(process.rank));
+  *request.mutable_fetch()->mutable_process() = *found;
+  request.mutable_fetch()->set_generation(host->setup().generation());
+  host->ask(std::move(request), on_answer);
 }
 
 pmix_status_t on_direct_modex(const pmix_proc_t* process, const pmix_info_t* /*infos*/,
                               size_t /*count*/, pmix_modex_cbfunc_t done, void* context) {
-  const auto found = host->find(*process);
-  if (!found) return PMIX_ERR_NOT_FOUND;
-  wire::PmiRequest request;
-  request.set_target(host->world_of(*process)->node_of(process->rank));
-  *request.mutable_fetch()->mutable_process() = *found;
-  request.mutable_fetch()->set_generation(host->setup().generation());
-  host->ask(std::move(request), pass_data_to(done, context));
+  fetch_from(*process, pass_data_to(done, context));
   return PMIX_SUCCESS;
 }
 

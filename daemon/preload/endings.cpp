@@ -14,11 +14,20 @@
 
 #include "daemon/preload/caller.h"
 #include "daemon/preload/launcher_guard.h"
+#include "daemon/preload/libc_function.h"
 #include "daemon/preload/step_contact.h"
 #include "lib/pmi/notes.h"
 
 namespace beo {
 namespace {
+
+LibcFunction<void(int)> real_exit("exit");
+LibcFunction<void()> real_abort("abort");
+
+[[gnu::constructor]] void find_functions_for_endings() {
+  real_exit.get();
+  real_abort.get();
+}
 
 // The MPI library, and those that carry its messages.
 bool is_in_mpi_library(const void* address) {
@@ -115,13 +124,13 @@ int PMPI_Abort(uintptr_t communicator, int code) {
 
 void exit(int code) noexcept {
   beo::note_if_fatal(__builtin_return_address(0));
-  reinterpret_cast<decltype(&exit)>(dlsym(RTLD_NEXT, "exit"))(code);
+  beo::real_exit.get()(code);
   __builtin_unreachable();
 }
 
 void abort() noexcept {
   beo::note_if_fatal(__builtin_return_address(0));
-  reinterpret_cast<decltype(&abort)>(dlsym(RTLD_NEXT, "abort"))();
+  beo::real_abort.get()();
   __builtin_unreachable();
 }
 

@@ -1,6 +1,5 @@
 // MPICH and Intel MPI leave their files in /dev/shm behind when a rank dies. This notes the names
 // in the step's folder, so that the files go with the job.
-#include <dlfcn.h>
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -10,10 +9,19 @@
 #include <cstdlib>
 #include <cstring>
 
+#include "daemon/preload/libc_function.h"
 #include "lib/pmi/notes.h"
 
 namespace beo {
 namespace {
+
+LibcFunction<int(const char*, int, mode_t)> real_shm_open("shm_open");
+LibcFunction<int(char*)> real_mkstemp("mkstemp");
+
+[[gnu::constructor]] void find_functions_for_shm_notes() {
+  real_shm_open.get();
+  real_mkstemp.get();
+}
 
 void note_shared_memory(const char* name) {
   const char* const step = getenv("BEO_NODE_STEP");
@@ -32,12 +40,12 @@ void note_shared_memory(const char* name) {
 
 extern "C" [[gnu::visibility("default")]] int shm_open(const char* name, int flags, mode_t mode) {
   if ((flags & O_CREAT) != 0) beo::note_shared_memory(name + strspn(name, "/"));
-  return reinterpret_cast<decltype(&shm_open)>(dlsym(RTLD_NEXT, "shm_open"))(name, flags, mode);
+  return beo::real_shm_open.get()(name, flags, mode);
 }
 
 extern "C" [[gnu::visibility("default")]] int mkstemp(char* path) {
   constexpr const char* folder = "/dev/shm/";
-  const int file = reinterpret_cast<decltype(&mkstemp)>(dlsym(RTLD_NEXT, "mkstemp"))(path);
+  const int file = beo::real_mkstemp.get()(path);
   if (file >= 0 && strncmp(path, folder, strlen(folder)) == 0)
     beo::note_shared_memory(path + strlen(folder));
   return file;

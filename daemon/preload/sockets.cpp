@@ -1,17 +1,25 @@
 // Two calls on the sockets by which an MPI library reaches its step.
 
-#include <dlfcn.h>
 #include <netinet/in.h>
 #include <sys/socket.h>
 #include <cstdlib>
 #include <cstring>
 
 #include "daemon/preload/barrier.h"
+#include "daemon/preload/libc_function.h"
 #include "daemon/preload/step_contact.h"
 #include "lib/pmi/notes.h"
 
 namespace beo {
 namespace {
+
+LibcFunction<int(int, const sockaddr*, socklen_t)> real_connect("connect");
+LibcFunction<int(int, int)> real_shutdown("shutdown");
+
+[[gnu::constructor]] void find_functions_for_sockets() {
+  real_connect.get();
+  real_shutdown.get();
+}
 
 bool is_pmix_port(const sockaddr* address, socklen_t size) {
   if (address == nullptr || size < sizeof(sockaddr_in) || address->sa_family != AF_INET)
@@ -30,11 +38,11 @@ bool is_pmix_port(const sockaddr* address, socklen_t size) {
 extern "C" [[gnu::visibility("default")]] int connect(int socket, const sockaddr* address,
                                                       socklen_t size) {
   if (beo::is_pmix_port(address, size)) beo::tell_step(beo::pmi::note::listen);
-  return reinterpret_cast<decltype(&connect)>(dlsym(RTLD_NEXT, "connect"))(socket, address, size);
+  return beo::real_connect.get()(socket, address, size);
 }
 
 // MPICH before 4.1 shuts the PMI socket down in MPI_Finalize, for the rank's next program too.
 extern "C" [[gnu::visibility("default")]] int shutdown(int socket, int how) noexcept {
   if (beo::has_step() && socket >= 0 && socket == beo::launcher_socket()) return 0;
-  return reinterpret_cast<decltype(&shutdown)>(dlsym(RTLD_NEXT, "shutdown"))(socket, how);
+  return beo::real_shutdown.get()(socket, how);
 }

@@ -42,17 +42,29 @@ std::optional<MpiLibrary> mpi_of_python(Program python, const wire::Command& com
   return found;
 }
 
-std::optional<MpiLibrary> mpi_of(const std::string& word, wire::Command command) {
+std::optional<Program> program_named(const std::string& word, wire::Command command) {
   const std::string path = Environment(command.environment()).get("PATH").value_or("");
   const bool has_folder = word.find('/') != word.npos;
   if (has_folder ? access(word.c_str(), X_OK) != 0 : !search_path(word, path)) return std::nullopt;
   command.clear_argv();
   command.add_argv(word);
-  const Program program = find_program(command);
-  if (program.trouble) return std::nullopt;
-  return name_of(program.files.back()).starts_with("python")
-             ? mpi_of_python(program, command)
-             : mpi_among(find_libraries(program, command));
+  Program program = find_program(command);
+  return program.trouble ? std::nullopt : std::optional(std::move(program));
+}
+
+std::vector<std::string> words_to_try(const wire::Command& command) {
+  std::vector<std::string> words;
+  for (const std::string& argument : command.argv()) {
+    words.push_back(argument);
+    const auto parts = split_words(argument);
+    for (const auto part : parts) {
+      const std::string_view word = part.substr(0, part.find_first_of(";<>|&)"));
+      if (word != argument) words.emplace_back(word);
+    }
+  }
+  std::erase(words, "");
+  words.resize(std::min(words.size(), most_words_tried));
+  return words;
 }
 
 }  // namespace
@@ -74,25 +86,25 @@ std::optional<MpiLibrary> mpi_among(const Libraries& libraries) {
   return std::nullopt;
 }
 
-std::optional<MpiLibrary> find_mpi_library(const wire::Command& command) {
+MpiSearch search_for_mpi(const wire::Command& command) {
   const Fd before(open(".", O_PATH | O_CLOEXEC));
-  if (chdir(command.directory().c_str()) != 0) return std::nullopt;
-  std::vector<std::string> words;
-  for (const std::string& argument : command.argv()) {
-    words.push_back(argument);
-    const auto parts = split_words(argument);
-    for (const auto part : parts) {
-      const std::string_view word = part.substr(0, part.find_first_of(";<>|&)"));
-      if (word != argument) words.emplace_back(word);
+  if (chdir(command.directory().c_str()) != 0) return {.may_hide_one = true};
+  MpiSearch search;
+  for (const std::string& word : words_to_try(command)) {
+    const auto program = program_named(word, command);
+    if (!program) {
+      search.may_hide_one = search.may_hide_one || file_exists(word);  // as in `sh job.sh`
+      continue;
     }
-  }
-  words.resize(std::min(words.size(), most_words_tried));
-  std::optional<MpiLibrary> library;
-  for (const std::string& word : words) {
-    if (!library && !word.empty()) library = mpi_of(word, command);
+    search.library = name_of(program->files.back()).starts_with("python")
+                         ? mpi_of_python(*program, command)
+                         : mpi_among(find_libraries(*program, command));
+    if (search.library) break;
+    const bool is_script = program->files.size() > 1;
+    search.may_hide_one = search.may_hide_one || is_script || !program->is_plain_tool;
   }
   std::ignore = fchdir(before.get());
-  return library;
+  return search;
 }
 
 }  // namespace beo

@@ -17,8 +17,13 @@ struct MpiLibrary {
 
 [[nodiscard]] std::optional<MpiLibrary> mpi_among(const Libraries& libraries);
 
-// That of the program, of mpi4py if the program is Python, or else of a program among the first
+struct MpiSearch {
+  std::optional<MpiLibrary> library;
+  bool may_hide_one = false;  // a script or a program came up that could load any MPI later
+};
+
+// Looks at the program, at mpi4py if the program is Python, and then at programs among the first
 // arguments, as after `nice` or in `sh -c`.
-[[nodiscard]] std::optional<MpiLibrary> find_mpi_library(const wire::Command& command);
+[[nodiscard]] MpiSearch search_for_mpi(const wire::Command& command);
 
 }  // namespace beo

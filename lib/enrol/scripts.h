@@ -14,7 +14,7 @@ namespace beo {
 // Scripts say what they found in lines of "beoctl-fact NAME VALUE". Empty if there is none.
 [[nodiscard]] std::string fact(std::string_view output, std::string_view name);
 
-// Changes nothing. Facts: boot, elf, glibc, ssh, hydra, and kit, the root that has this kit.
+// Changes nothing. Facts: boot, elf, glibc, ssh, and kit, the root that has this kit.
 [[nodiscard]] std::string survey_script(const Kit& kit);
 
 // Reads the kit's files into a temporary folder and runs `beod enrol` from it, which installs

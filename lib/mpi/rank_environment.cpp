@@ -58,8 +58,8 @@ void add_jax_variables(Environment& environment, const wire::StepSpec& spec, int
   environment.set_default("OMPI_MCA_pmix_server_uri", "beoctl");
   environment.set_default("JAX_COORDINATOR_ADDRESS", master);
   std::vector<std::string> devices;
-  for (int i = 0; i < spec.place().ranks(local_rank).gpus_size(); ++i)
-    devices.push_back(std::to_string(i));
+  while (std::ssize(devices) < spec.place().ranks(local_rank).gpus_size())
+    devices.push_back(std::to_string(devices.size()));
   if (!devices.empty()) environment.set_default("JAX_LOCAL_DEVICE_IDS", join(devices, ","));
 }
 

@@ -25,9 +25,13 @@ void Exchange::ask(wire::PmiRequest request, OnAnswer on_answer) {
   } else if (!request.has_spawn() && request.target() == node_) {
     return serve_(request, std::move(on_answer));
   }
+  const size_t bytes = request.ByteSizeLong();
+  if (bytes_kept_ + bytes > most_bytes_kept)
+    throw Error("left more than " + format_size(most_bytes_kept) + " in open PMI requests");
+  bytes_kept_ += bytes;
   request.set_id(++last_id_);
   request.set_asker(node_);
-  const Kept& kept = requests_[last_id_] = {std::move(request), std::move(on_answer)};
+  const Kept& kept = requests_[last_id_] = {std::move(request), std::move(on_answer), bytes};
   send_request(kept.request);
 }
 
@@ -47,9 +51,13 @@ void Exchange::send_again() {
 }
 
 void Exchange::take(const wire::PmiMessage& message) {
-  for (const uint64_t id : message.settled()) requests_.erase(id);
+  for (const uint64_t id : message.settled()) drop(id);
   if (message.has_answer()) take_answer(message.answer());
   if (message.has_request()) take_request(message.request());
+}
+
+void Exchange::drop(uint64_t id) {
+  if (const auto entry = requests_.extract(id)) bytes_kept_ -= entry.mapped().bytes;
 }
 
 void Exchange::take_answer(const wire::PmiAnswer& part) {
@@ -67,7 +75,7 @@ void Exchange::take_answer(const wire::PmiAnswer& part) {
   if (kept.request.has_fence()) answered_fences_.push_back(part.id());
   // A spawn stays, since only its request says what the children run.
   const bool has_spawned = kept.request.has_spawn() && answer.failure().empty();
-  if (!kept.request.has_fence() && !has_spawned) requests_.erase(found);
+  if (!kept.request.has_fence() && !has_spawned) drop(part.id());
   on_answer(answer);
 }
 

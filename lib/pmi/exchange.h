@@ -28,7 +28,7 @@ class Exchange {
       : node_(node), node_count_(node_count), send_(std::move(send)), serve_(std::move(serve)) {}
 
   // Fences of one name are matched in the order in which each node asks for them. Throws if the
-  // request is too large.
+  // request is too large, or too much is open.
   void ask(wire::PmiRequest request, OnAnswer on_answer);
 
   void take(const wire::PmiMessage& message);
@@ -43,6 +43,7 @@ class Exchange {
   struct Kept {
     wire::PmiRequest request;
     OnAnswer on_answer;
+    size_t bytes = 0;
     wire::PmiAnswer received;  // so far
   };
 
@@ -53,6 +54,7 @@ class Exchange {
   };
 
   void send_request(const wire::PmiRequest& request);
+  void drop(uint64_t id);
   void take_answer(const wire::PmiAnswer& part);
   void take_request(const wire::PmiRequest& request);
   void send_answer(const wire::PmiAnswer& answer);
@@ -63,6 +65,7 @@ class Exchange {
   Serve serve_;
   uint64_t last_id_ = 0;
   std::map<uint64_t, Kept> requests_;
+  size_t bytes_kept_ = 0;
   std::map<std::string, uint64_t> fence_counts_;  // by name
   std::vector<uint64_t> answered_fences_;         // of which the hub does not know yet
   std::map<uint32_t, Served> served_;             // by asker

@@ -46,14 +46,19 @@ void Hub::join(uint32_t node, const wire::PmiRequest& request) {
   const wire::Fence& asked = request.fence();
   Gathering& fence = fences_[asked.name()];
   fence.expected = asked.nodes().empty() ? node_count_ : asked.nodes_size();
-  const bool is_new = fence.parts.try_emplace(node, Part{request.id(), asked.data()}).second;
+  const bool is_new = !fence.parts.contains(node);
   if (is_new) {
+    const size_t bytes = asked.data().size();
+    if (fence.bytes + bytes > largest_fence) {
+      throw Error("its ranks sent more than " + format_size(largest_fence) +
+                  " through PMI at one barrier");
+    }
+    if (bytes_kept_ + bytes > most_bytes_kept)
+      throw Error("its ranks left more than " + format_size(most_bytes_kept) + " in PMI barriers");
+    fence.parts[node] = {request.id(), asked.data()};
     fence_names_[{node, request.id()}] = asked.name();
-    fence.bytes += asked.data().size();
-  }
-  if (fence.bytes > largest_fence) {
-    throw Error("its ranks sent more than " + format_size(largest_fence) +
-                " through PMI at one barrier");
+    fence.bytes += bytes;
+    bytes_kept_ += bytes;
   }
   if (fence.parts.size() == fence.expected) {
     for (const auto& [other, part] : fence.parts) {
@@ -93,6 +98,7 @@ void Hub::note_answered(const RequestKey& key) {
   fence.parts.at(key.first).is_answered = true;
   if (++fence.answered < fence.expected) return;
   for (const auto& [node, part] : fence.parts) settled_[node].push_back(part.id);
+  bytes_kept_ -= fence.bytes;
   fences_.erase(found);
 }
 

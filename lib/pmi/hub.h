@@ -19,7 +19,7 @@ class Hub {
 
   Hub(uint32_t node_count, Send send) : node_count_(node_count), send_(std::move(send)) {}
 
-  // It leaves a spawn to its caller. Throws if a fence grows too large.
+  // It leaves a spawn to its caller. Throws if fences grow too large.
   void take(uint32_t node, const wire::PmiMessage& message);
 
   // For a node that has linked again: repeats the requests that it has not answered.
@@ -52,6 +52,7 @@ class Hub {
   uint32_t node_count_;
   Send send_;
   std::map<std::string, Gathering> fences_;
+  size_t bytes_kept_ = 0;
   std::map<RequestKey, std::string> fence_names_;      // of the parts that are not answered
   std::map<uint32_t, std::vector<uint64_t>> settled_;  // by node, which does not know yet
   std::map<RequestKey, wire::PmiRequest> routed_;

@@ -15,7 +15,11 @@ inline constexpr size_t largest_command = size_t{1} << 20;
 
 // What one node hands in at a barrier, and what all nodes do together.
 inline constexpr size_t largest_request = size_t{8} << 20;
-inline constexpr size_t largest_fence = size_t{128} << 20;
+inline constexpr size_t largest_fence = size_t{24} << 20;
+
+// All that a step or the controller keeps for one job, of barriers and spawns. It may go out at
+// once, and a link is closed if 64 MiB wait on it.
+inline constexpr size_t most_bytes_kept = 2 * largest_fence;
 
 // All the names that a job has published.
 inline constexpr size_t largest_name_table = size_t{8} << 20;

@@ -43,8 +43,8 @@ std::vector<std::string> numbered(const Fields& fields, const char* count, const
                                   int first) {
   std::vector<std::string> values;
   const int64_t total = fields.find(count) ? fields.number(count, 0, INT32_MAX) : 0;
-  for (int64_t i = 0; i < total; ++i)
-    values.push_back(fields.text(fmt::format("{}{}", start, first + i)));
+  while (std::ssize(values) < total)
+    values.push_back(fields.text(fmt::format("{}{}", start, first + std::ssize(values))));
   return values;
 }
 
@@ -190,8 +190,10 @@ void Pmi1Server::barrier(const Client& client, const Fields& fields) {
   Space& space = *client.space;
   if (!space.arrivals[group].insert(client.job_rank()).second)
     throw Error("entered a PMI barrier in which it was waiting already");
-  if (space.arrivals.size() > most_open_barriers)
-    throw Error(fmt::format("is waiting in more than {} PMI barriers", most_open_barriers));
+  size_t name_bytes = 0;
+  for (const auto& [name, ranks] : space.arrivals) name_bytes += name.size();
+  if (space.arrivals.size() > most_open_barriers || name_bytes > largest_request)
+    throw Error("is waiting in too many PMI barriers at once");
   const auto is_here = [&](uint32_t rank) { return world.node_of(rank) == here; };
   if (std::ssize(space.arrivals[group]) < std::ranges::count_if(members, is_here)) return;
 

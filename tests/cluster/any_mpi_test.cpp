@@ -66,6 +66,9 @@ TEST_P(AnyMpi, RunsAcrossNodesWithNoFlagHoweverItIsWrapped) {
   EXPECT_EQ(ring.err, "");
   write("hidden", "#!/bin/sh\nexec nice ./ring\n");
   EXPECT_THAT(sh("beoctl run -np 2 -ppn 1 ./hidden"), Prints(HasSubstr("rank 1 of 2")));
+  EXPECT_THAT(sh("P=./ring beoctl run -np 2 -ppn 1 sh -c '$P'"), Prints(HasSubstr("rank 1 of 2")));
+  write("own-preload", "LD_PRELOAD= ./ring\n");
+  EXPECT_THAT(sh("beoctl run -np 2 -w node1 sh own-preload"), Prints(HasSubstr("rank 1 of 2")));
   EXPECT_THAT(sh("beoctl run --mpmd -np 1 ./ring : -np 2 sh -c './ring | sed s/rank/second/' | "
                  "sort | cut -d' ' -f1-4"),
               Prints("rank 0 of 3\nsecond 1 of 3\nsecond 2 of 3\n"));
@@ -151,7 +154,7 @@ TEST_P(AnyMpi, SpawnsPublishesAndOpensSessionsWhereTheLibraryCan) {
 }
 
 TEST_P(AnyMpi, ItsOwnMpirunReachesTheNodesThroughTheAgents) {
-  if (!GetParam().has_mpirun) return;
+  if (!GetParam().has_mpirun) GTEST_SKIP() << "skipped: " << GetParam().name << " has no mpirun";
   ASSERT_NO_FATAL_FAILURE(build("ring"));
   for (const char* node : {"node1", "node2", "node3"})
     ASSERT_THAT(root_on(node, "kill $(</run/sshd.pid)"), Succeeds());

@@ -95,11 +95,11 @@ TEST_F(FinalizeCure, BringsNothingButLibcIntoAProcess) {
   const std::string library = prefix() + cure;
   EXPECT_THAT(sh("objdump -p " + library + " | grep NEEDED"),
               Prints(ResultOf(lines, Each(::testing::ContainsRegex(" (libc\\.so|ld-)")))));
-  EXPECT_THAT(
-      sh("nm -Dj --defined-only " + library),
-      Prints(ResultOf(lines, ElementsAre("MPI_Abort", "PMIx_Abort", "PMIx_Finalize", "PMIx_Init",
-                                         "PMPI_Abort", "abort", "connect", "exit", "shm_open",
-                                         "shutdown", "ucp_disconnect_nb", "ucp_worker_create"))));
+  EXPECT_THAT(sh("nm -Dj --defined-only " + library),
+              Prints(ResultOf(lines, ElementsAre("MPI_Abort", "PMIx_Abort", "PMIx_Finalize",
+                                                 "PMIx_Init", "PMPI_Abort", "abort", "connect",
+                                                 "exit", "mkstemp", "shm_open", "shutdown",
+                                                 "ucp_disconnect_nb", "ucp_worker_create"))));
 }
 
 TEST_F(FinalizeCure, AddsOneBarrierToTheInstalledMpich) {

@@ -65,6 +65,27 @@ TEST_F(OpenMpi, OptionsReachEitherMpirun) {
   }
 }
 
+TEST_F(OpenMpi, ASpawnWaitsForANodeWhoseAgentIsAway) {
+  write("parent.py", R"(from mpi4py import MPI
+import os, sys, time
+if len(sys.argv) > 1:
+    MPI.Comm.Get_parent().Disconnect()
+    sys.exit()
+print('ready')
+while not os.path.exists('go'): time.sleep(0.02)
+child = f'touch spawned; exec {sys.executable} parent.py child'
+MPI.COMM_WORLD.Spawn('/bin/sh', ['-c', child], 1).Disconnect()
+)");
+  ASSERT_THAT(sh("beoctl run -d -w node1:1,node2:1 /usr/bin/python3 parent.py"), Succeeds());
+  ASSERT_TRUE(log_shows(*this, 1, "ready\nready\n"));
+  const std::string agent = "$(pgrep -f '^beod agent')";
+  ASSERT_THAT(sh_on("node2", "kill -STOP " + agent), Succeeds());
+  ASSERT_THAT(sh("touch go; until [ -e spawned ]; do sleep 0.02; done"), Succeeds());
+  ASSERT_TRUE(eventually([&] { return sh_on("node1", "ss -Htn dst 10.77.0.12").out != ""; }));
+  ASSERT_THAT(sh_on("node2", "kill -KILL " + agent), Succeeds());
+  EXPECT_THAT(sh("beoctl wait 1"), Succeeds());
+}
+
 // PMIx itself believes whoever connects.
 TEST_F(OpenMpi, NobodyButTheRankGetsAWordAtItsPmixPort) {
   write("wait.py", R"(from mpi4py import MPI

@@ -23,7 +23,7 @@ PmixService::PmixService(Context& context, wire::PmixSetup setup, Members& membe
       setup_(std::move(setup)),
       members_(members),
       exchange_(exchange),
-      listens_(context.spec.job().uses_pmix()) {}
+      listens_(context.spec.job().may_use_pmix()) {}
 
 uint16_t PmixService::open(uint32_t rank) {
   PmixPort& port = ports_[rank];
@@ -134,10 +134,15 @@ void PmixService::on_news(uint32_t generation, const wire::FromPmix& news) {
 }
 
 void PmixService::ask(uint32_t generation, const wire::PmiRequest& request) {
-  exchange_.ask(request, [this, generation, id = request.id()](wire::PmiAnswer answer) {
+  const auto pass_on = [this, generation, id = request.id()](wire::PmiAnswer answer) {
     answer.set_id(id);
     if (helpers_.contains(generation)) helpers_.at(generation).answer(answer);
-  });
+  };
+  try {
+    exchange_.ask(request, pass_on);
+  } catch (const Error& error) {
+    context_.report_breakdown(Error(std::string("the ranks on {host} ") + error.what()));
+  }
 }
 
 void PmixService::drain() {

@@ -181,7 +181,25 @@ TEST(Exchange, RefusesWhatIsTooLarge) {
   EXPECT_THAT(error_of([&] {
                 for (uint32_t node = 0; node < 99; ++node) hub.take(node, message);
               }),
-              HasSubstr("more than 128"));
+              HasSubstr("more than 24"));
+}
+
+TEST(Exchange, BarriersThatNeverEndCannotFillAStepOrTheController) {
+  Hub hub(2, {});
+  Exchange exchange(0, 2, [](const auto& /*message*/) {}, {});
+  wire::PmiMessage message;
+  wire::Fence& fence = *message.mutable_request()->mutable_fence();
+  fence.set_data(std::string(largest_request, '.'));
+  const auto open_many = [&](const auto& open) {
+    return error_of([&] {
+      for (int count = 0; count < 8; ++count) {
+        fence.set_name(std::to_string(count));
+        open();
+      }
+    });
+  };
+  EXPECT_THAT(open_many([&] { exchange.ask(message.request(), {}); }), HasSubstr("more than 48"));
+  EXPECT_THAT(open_many([&] { hub.take(0, message); }), HasSubstr("more than 48"));
 }
 
 TEST(NameService, ALookupWaitsForItsNameOrItsTimeLimit) {
