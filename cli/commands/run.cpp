@@ -46,9 +46,13 @@ void heed_mpiexec_timeout(wire::JobSpec& spec) {
   spec.set_time_limit_ms(std::max<int64_t>(0, *seconds) * 1000);
 }
 
-void run_under_mpirun(wire::JobSpec& spec) {
+void run_under_mpirun(wire::JobSpec& spec, const Arguments& arguments) {
   const std::string fix = "leave out --mpi-arg and the path of mpirun";
   if (spec.stdio().interactive()) throw usage_error("mpirun cannot give a rank a terminal", fix);
+  if (arguments.has("-l")) {
+    throw usage_error("-l cannot tell the ranks of mpirun apart",
+                      "use --mpi-arg=-prepend-rank, or Open MPI's --mpi-arg=--tag-output");
+  }
   if (spec.sections().empty() && std::ranges::count(spec.command().argv(), ":") > 0)
     throw usage_error("mpirun cannot pass a bare : on to a program", "add --mpmd, or " + fix);
   spec.set_is_script(true);
@@ -74,7 +78,7 @@ wire::JobSpec spec_from(const Arguments& arguments, client::Head& head) {
   if (!arguments.has("-t") && !spec.is_script()) heed_mpiexec_timeout(spec);
   spec.set_mpi(login.mpi());
   spec.set_may_use_pmix(login.may_use_pmix());
-  if (login.runs_mpirun()) run_under_mpirun(spec);
+  if (login.runs_mpirun()) run_under_mpirun(spec, arguments);
   spec.set_open_mpi_has_interfaces(
       login.open_mpi_has_interfaces() ||
       std::ranges::count(spec.mpi_arguments(), "btl_tcp_if_exclude") > 0 ||

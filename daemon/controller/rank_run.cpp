@@ -197,10 +197,10 @@ void RankRun::on_exit(const Part& part, const wire::RankExit& exit, Time time) {
 void RankRun::on_pmi(const Part& part, const wire::PmiMessage& message) {
   try {
     hub_.take(index_of(part), message);
+    if (message.has_progress()) on_progress(message.progress());
   } catch (const Error& error) {
     if (!stop_) decide(failed_to_run(error));
   }
-  if (message.has_progress()) on_progress(message.progress());
   if (message.request().has_spawn()) on_spawn(index_of(part), message.request());
 }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "lib/base/error.h"
 #include "lib/pmi/world.h"
 #include "lib/schedule/spawn.h"
 
@@ -43,15 +44,22 @@ bool Worlds::describe(const wire::Job& job, uint32_t number, const wire::Spawn& 
 
 bool Worlds::note(const wire::Job& job, const wire::Progress& progress) {
   if (std::cmp_greater(progress.world(), job.spawns_size())) return false;
-  uint32_t& most = programs_[progress.world()];
-  return std::exchange(most, std::max(most, progress.programs())) < progress.programs();
+  auto& most = programs_[progress.world()];
+  uint32_t& own = most.at(progress.by_pmix() ? 1 : 0);
+  if (progress.programs() <= own) return false;
+  own = progress.programs();
+  if (most[0] == most[1]) {
+    throw Error("its ranks use two different MPIs, of which one speaks PMI-1 and the other PMIx",
+                "build all its programs with one MPI, and install the same on every node");
+  }
+  return true;
 }
 
 bool Worlds::awaits(const wire::Job& job, const wire::RankExit& exit) const {
   const uint32_t world = world_of(job, exit.rank());
   const auto most = programs_.find(world);
   return (world != 0 && exit.programs() == 0) ||
-         (most != programs_.end() && exit.programs() < most->second);
+         (most != programs_.end() && exit.programs() < std::ranges::max(most->second));
 }
 
 uint32_t Worlds::world_of(const wire::Job& job, uint32_t rank) {

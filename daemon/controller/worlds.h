@@ -3,6 +3,7 @@
 // record. What they run comes again from the parent's step after a restart.
 #pragma once
 
+#include <array>
 #include <map>
 #include <set>
 
@@ -28,7 +29,7 @@ class Worlds {
   bool describe(const wire::Job& job, uint32_t number, const wire::Spawn& origin);
   [[nodiscard]] const std::map<uint32_t, wire::World>& spawned() const { return spawned_; }
 
-  // False if that is no news.
+  // False if that is no news. Throws if ranks of one world speak different protocols.
   bool note(const wire::Job& job, const wire::Progress& progress);
 
   // Whether other ranks, or its parent, wait for an MPI program that this rank never started.
@@ -38,7 +39,8 @@ class Worlds {
 
  private:
   std::map<uint32_t, wire::World> spawned_;
-  std::map<uint32_t, uint32_t> programs_;  // by world: the most that one of its ranks has started
+  // By world, then for PMI-1 and PMIx: the highest number of a program that has spoken it.
+  std::map<uint32_t, std::array<uint32_t, 2>> programs_;
 };
 
 }  // namespace beo::controller

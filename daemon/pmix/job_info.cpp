@@ -49,7 +49,7 @@ Infos job_info(const pmi::World& world, const wire::PmixSetup& setup) {
   info.add_text(PMIX_JOBID, pmi::namespace_of(setup.namespace_start(), world.number()));
   info.add_uint32(PMIX_JOB_SIZE, world.size());
   info.add_uint32(PMIX_MAX_PROCS, world.job_rank(world.size()));
-  info.add_uint32(PMIX_UNIV_SIZE, world.job_rank(world.size()));
+  info.add_uint32(PMIX_UNIV_SIZE, world.universe_size());
   info.add_uint32(PMIX_JOB_NUM_APPS, std::max(1, world.description().origin().apps_size()));
   info.add_text(PMIX_ANL_MAP, world.process_mapping());
   info.add_text(PMIX_TMPDIR, setup.folder());

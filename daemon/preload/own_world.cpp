@@ -54,10 +54,10 @@ bool ties_to_rank(const char* entry) {
   };
   if (starts_with("PMIX_MCA_") || starts_with("PMIX_PREFIX=") || starts_with("PMIX_INSTALL_"))
     return false;
-  for (const char* start :
-       {"BEO_PMI_", "PMI_", "PMIX_", "MPI_LOCAL", "OMPI_COMM_WORLD_", "OMPI_MCA_schizo=",
-        "OMPI_MCA_orte_hnp_uri=", "OMPI_MCA_pmix_server_uri=", "OMPI_PARENT_PORT=", "OMPI_MCA_ess=",
-        "OMPI_MCA_pmix=", "OMPI_MCA_orte_ess_", "OMPI_APP_CTX_NUM_PROCS="}) {
+  for (const char* start : {"BEO_PMI_", "PMI_", "PMIX_", "MPI_LOCAL", "OMPI_COMM_WORLD_",
+                            "OMPI_UNIVERSE_SIZE=", "OMPI_MCA_schizo=", "OMPI_MCA_orte_hnp_uri=",
+                            "OMPI_MCA_pmix_server_uri=", "OMPI_PARENT_PORT=", "OMPI_MCA_ess=",
+                            "OMPI_MCA_pmix=", "OMPI_MCA_orte_ess_", "OMPI_APP_CTX_NUM_PROCS="}) {
     if (starts_with(start)) return true;
   }
   return false;

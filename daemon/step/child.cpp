@@ -79,6 +79,7 @@ void bind_to(const std::vector<uint32_t>& cpus) {
        ++tries) {
     std::this_thread::sleep_for(Millis(50));
   }
+  if (errno == ENOENT && child.searches_directory) execv(argv[0], argv.data());
   const int code = errno == ENOENT ? exit_code::not_found : exit_code::not_executable;
   complain("cannot run " + child.argv[0]);
   _exit(code);

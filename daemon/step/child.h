@@ -26,6 +26,7 @@ struct Child {
   bool controlling_terminal = false;      // on stdin
   const wire::Command* caller = nullptr;  // whose directory, umask and limits it gets
   bool needs_directory = true;
+  bool searches_directory = false;  // for the program, after PATH
   std::vector<uint32_t> cpus;
   std::string cgroup;
 };

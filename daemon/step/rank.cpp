@@ -53,6 +53,7 @@ void Rank::start(const wire::JobSpec& job, const Launch& launch, InputStream* in
               .pmi = launch.pmi.get(),
               .controlling_terminal = input != nullptr && job.stdio().interactive(),
               .caller = &command,
+              .searches_directory = place_.is_spawned(),
               .cpus = {place_.cpus().begin(), place_.cpus().end()},
               .cgroup = limit_ ? limit_->cgroup() : ""};
   std::array<Fd, 3> theirs;

@@ -195,7 +195,9 @@ Environment rank_environment(const wire::StepId& id, const wire::StepSpec& spec,
     // Ranks that share cores must not spin.
     if (!job.demand().unbound() && (rank.cpus().empty() || rank.is_spawned())) {
       environment.set_default("OMPI_MCA_mpi_yield_when_idle", "1");
-      if (spec.size() > 1 && environment.get("BEO_YIELD") != "0")
+      // MPICH 5 fails a spawn if a child ends while a parent still connects, as yielding makes
+      // likely.
+      if (spec.size() > 1 && !rank.is_spawned() && environment.get("BEO_YIELD") != "0")
         preload(environment, node.yield_library);
     }
   }

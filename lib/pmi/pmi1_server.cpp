@@ -158,8 +158,7 @@ std::string Pmi1Server::answer_at_once(const Client& client, const Command& comm
     return fmt::format("cmd=appnum appnum={} rc=0", client.world.app_of(client.rank));
   if (name == "get_my_kvsname") return "cmd=my_kvsname kvsname=" + client.space->name + " rc=0";
   if (name == "get_universe_size")
-    return fmt::format("cmd=universe_size size={} rc=0",
-                       client.world.job_rank(client.world.size()));
+    return fmt::format("cmd=universe_size size={} rc=0", client.world.universe_size());
   if (name == "finalize") return "cmd=finalize_ack rc=0";
   throw Error(fmt::format("sent the unknown PMI request \"{:.40}\"", printable(name)));
 }

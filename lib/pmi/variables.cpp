@@ -17,6 +17,7 @@ Environment variables(const World& world, uint32_t rank, const Address& address)
   set({"PMI_SIZE", "OMPI_COMM_WORLD_SIZE"}, world.size());
   set({"MPI_LOCALRANKID", "OMPI_COMM_WORLD_LOCAL_RANK", "OMPI_COMM_WORLD_NODE_RANK"}, local_rank);
   set({"MPI_LOCALNRANKS", "OMPI_COMM_WORLD_LOCAL_SIZE"}, neighbours.size());
+  set({"OMPI_UNIVERSE_SIZE"}, world.universe_size());
 
   set({"PMI_FD"}, address.descriptor);
   // MPICH 5 will not guess between two offers. One that lacks PMI-1 takes PMIx all the same.

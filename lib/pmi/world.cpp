@@ -76,6 +76,8 @@ wire::World describe_world(const wire::Placement& placement, uint32_t number, ui
   wire::World world;
   world.set_number(number);
   world.set_first_rank(first_rank);
+  for (const wire::NodePlace& node : placement.nodes())
+    world.set_slots(world.slots() + node.slots_size());
   for (wire::Block& block : blocks_of(node_of)) *world.add_layout() = std::move(block);
   return world;
 }

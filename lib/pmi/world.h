@@ -2,6 +2,7 @@
 // short for a large, even job; this is the form in which to look ranks up.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <span>
 #include <string>
@@ -23,6 +24,9 @@ class World {
 
   // Ranks count from 0 in each world. This is the number that users see.
   [[nodiscard]] uint32_t job_rank(uint32_t rank) const { return description_.first_rank() + rank; }
+
+  // MPI_UNIVERSE_SIZE, by which a program decides how many children to spawn.
+  [[nodiscard]] uint32_t universe_size() const { return std::max(description_.slots(), size()); }
 
   [[nodiscard]] uint32_t node_of(uint32_t rank) const { return node_of_.at(rank); }
   [[nodiscard]] uint32_t app_of(uint32_t rank) const;

@@ -55,7 +55,28 @@ TEST_F(OpenMpi, TheWrongMpirunNeverLetsRanksRunAlone) {
   EXPECT_THAT(sh("beoctl run -np 2 --mpi openmpi ./ring"), Prints(HasSubstr("rank 1 of 2")));
 }
 
+TEST_F(OpenMpi, TwoKindsOfMpiMayTakeTurnsButNotShareAWorld) {
+  write("open.c", read_file(BEO_SOURCE_PROGRAMS "/ring.c"));
+  ASSERT_THAT(sh("mpicc.openmpi open.c -o open"), Succeeds());
+  EXPECT_THAT(sh("beoctl run -np 2 -ppn 1 sh -c './ring && ./open && ./ring' | grep -c 'of 2'"),
+              Prints("6\n"));
+  EXPECT_THAT(sh("beoctl run --mpmd -ppn 1 -np 1 ./ring : ./open"),
+              Fails(125, HasSubstr("two different MPIs")));
+  EXPECT_THAT(sh("beoctl run -np 1 mpirun.openmpi ./open").err, HasSubstr("recursive calls"));
+}
+
+TEST_F(OpenMpi, AManagerFillsItsSlotsWithAWorkerFromItsDirectory) {
+  write("worker",
+        "#!/usr/bin/python3\nfrom mpi4py import MPI\n"
+        "print(MPI.COMM_WORLD.size)\nMPI.Comm.Get_parent().Disconnect()\n");
+  write("manager.py",
+        "from mpi4py import MPI\nslots = MPI.COMM_WORLD.Get_attr(MPI.UNIVERSE_SIZE)\n"
+        "MPI.COMM_SELF.Spawn('worker', [], slots - 1).Disconnect()\n");
+  EXPECT_THAT(sh("beoctl run -np 1 -c 3 /usr/bin/python3 manager.py"), Prints("2\n2\n"));
+}
+
 TEST_F(OpenMpi, OptionsReachEitherMpirun) {
+  EXPECT_THAT(sh("beoctl run -l --mpi-arg=-v true"), Fails(125, HasSubstr("-prepend-rank")));
   EXPECT_THAT(sh("beoctl run -np 1 --mpi openmpi --mpi-arg '-x A=b' printenv A"), Prints("b\n"));
   EXPECT_THAT(sh("A=old beoctl run -np 1 --mpi-arg '-genv A c' printenv A"), Prints("c\n"));
   for (const std::string mpi : {"mpich", "openmpi"}) {

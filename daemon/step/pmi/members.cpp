@@ -31,24 +31,20 @@ Member* Members::with_program(pid_t pid) {
   return found == members_.end() ? nullptr : &found->second;
 }
 
-uint32_t Members::on_init(const Member& member, pid_t program) {
+uint32_t Members::on_init(const Member& member, pid_t program, bool by_pmix) {
   const uint32_t programs = member.rank.mpi().on_init(program, member.world.size() > 1);
-  if (uint32_t& most = most_programs_[member.world.number()]; programs > most) {
-    most = programs;
-    announce(member.world.number());
+  wire::Progress& progress = progress_[{member.world.number(), by_pmix}];
+  if (programs > progress.programs()) {
+    progress.set_world(member.world.number());
+    progress.set_programs(programs);
+    progress.set_by_pmix(by_pmix);
+    announce_(progress);
   }
   return programs;
 }
 
 void Members::announce_again() const {
-  for (const auto& [world, programs] : most_programs_) announce(world);
-}
-
-void Members::announce(uint32_t world) const {
-  wire::Progress progress;
-  progress.set_world(world);
-  progress.set_programs(most_programs_.at(world));
-  announce_(progress);
+  for (const auto& [key, progress] : progress_) announce_(progress);
 }
 
 }  // namespace beo::step

@@ -35,18 +35,16 @@ class Members {
 
   // As MpiProgress::on_init. The controller hears of it, since from then on this rank waits for
   // every other of its world.
-  uint32_t on_init(const Member& member, pid_t program);
+  uint32_t on_init(const Member& member, pid_t program, bool by_pmix);
 
   // For a new connection.
   void announce_again() const;
 
  private:
-  void announce(uint32_t world) const;
-
   Announce announce_;
   std::map<uint32_t, pmi::World> worlds_;
   std::map<uint32_t, Member> members_;
-  std::map<uint32_t, uint32_t> most_programs_;  // by world
+  std::map<std::pair<uint32_t, bool>, wire::Progress> progress_;  // by world and protocol
 };
 
 }  // namespace beo::step

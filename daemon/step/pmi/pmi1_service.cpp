@@ -92,7 +92,7 @@ void Pmi1Service::reply(uint32_t rank, const std::string& line) {
 }
 
 uint32_t Pmi1Service::on_init(uint32_t rank) {
-  return members_.on_init(*members_.find(rank), writer_);
+  return members_.on_init(*members_.find(rank), writer_, false);
 }
 
 void Pmi1Service::on_finalize(uint32_t rank) { members_.find(rank)->rank.mpi().on_finalize(); }

@@ -73,7 +73,7 @@ void PmixService::accept(uint32_t rank) {
   drain();  // its last program's finalize may be on the way
   uint32_t programs = 0;
   try {
-    programs = members_.on_init(member, client->pid);
+    programs = members_.on_init(member, client->pid, true);
   } catch (const Error& error) {
     member.rank.mpi().on_protocol_error(error.what());
     return member.rank.signal(SIGKILL);  // before it finds no server, and runs alone
