@@ -37,10 +37,10 @@ TEST_F(Top, ShowsAJobOnJustItsNodesAndANodeGoingDown) {
 }
 
 TEST_F(LocalTop, OpensAJobAttachesSignalsAndKills) {
-  write(
-      "job",
-      "#!/bin/bash\ntrap 'echo caught' USR1\nprintf '\\033[2J\\033]0;title\\aready 日本語\\n'\n"
-      "while :; do read -t 0.1 line && echo \"got $line\"; [ $BEO_RANK = 0 ] || sleep 0.5; done\n");
+  write("job",
+        "#!/bin/bash\ntrap 'echo caught' USR1\nprintf '\\033[2J\\033]0;title\\aready 日本語\\n'\n"
+        // A read that times out in the middle of a line would lose its start.
+        "while :; do read -t 0 && read line && echo \"got $line\"; sleep 0.2; done\n");
   Tmux top(*this, 100, 30);
   top.type(
       "\"beoctl run -d --no-mpi -np 2 -J \\$'a\\\\033[31mb' ./job; beoctl top; echo code\\$?\" "
