@@ -14,7 +14,6 @@
 #include "lib/base/files.h"
 #include "lib/base/ipv4.h"
 #include "lib/base/log.h"
-#include "lib/base/memory.h"
 #include "lib/base/process.h"
 #include "lib/base/version.h"
 #include "lib/net/tls.h"
@@ -38,7 +37,6 @@ namespace {
 constexpr Millis first_retry{20};
 constexpr Millis longest_retry{500};
 constexpr std::chrono::hours housekeeping_interval{6};
-constexpr std::chrono::seconds shedding_interval{60};
 
 std::vector<uint32_t> cpus_of(const wire::Topology& topology) {
   std::vector<uint32_t> cpus;
@@ -150,7 +148,6 @@ class Agent {
     if (order->has_heartbeat_ms()) {
       if (std::exchange(failures_logged_, 0) != 0) log("linked");
       retry_ = first_retry;
-      next_shedding_ = {};
       beat(Millis(order->heartbeat_ms()));
     }
     if (order->has_shutdown()) {
@@ -177,12 +174,6 @@ class Agent {
     return sample;
   }
 
-  void shed_memory_if_due() {
-    if (Clock::now() < next_shedding_) return;
-    next_shedding_ = Clock::now() + shedding_interval;
-    shed_memory();
-  }
-
   void beat(Millis interval) {
     timer_.start(interval, [this, interval] {
       if (is_homeless()) return leave(true);
@@ -190,7 +181,6 @@ class Agent {
       *message.mutable_sample() = sample();
       link_->send(message.SerializeAsString());
       steps_.tend_spares();
-      shed_memory_if_due();
       beat(interval);
     });
   }
@@ -231,7 +221,6 @@ class Agent {
   Probes probes_{loop_, [this](wire::FromProbe& answer) { pass_on(answer); }};
   GpuWatch gpus_{loop_};
   std::unique_ptr<net::Channel> link_;
-  Time next_shedding_;
   size_t address_turn_ = 0;
   Millis retry_ = first_retry;
   int failures_logged_ = 0;

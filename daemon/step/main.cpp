@@ -20,7 +20,6 @@
 #include "daemon/step/worker.h"
 #include "lib/base/error.h"
 #include "lib/base/files.h"
-#include "lib/base/memory.h"
 #include "lib/base/process.h"
 
 namespace beo::step {
@@ -58,7 +57,6 @@ void serve(const std::string& spare_folder, Title title) {
   listener.reset();
   agent.reset();
   title.set("keeper");
-  shed_memory();
   if (wait_for(worker) == 0) return;
   kill_descendants();
   remove_shared_memory(present_name(folder, spare_folder));

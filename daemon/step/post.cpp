@@ -20,8 +20,6 @@
 namespace beo::step {
 namespace {
 
-constexpr std::chrono::seconds time_until_rest{5};
-
 // PATH and LD_PRELOAD cannot hold a colon or a blank, and Open MPI puts paths into shell text. So
 // such a folder gets another name.
 std::string listable_name(const std::string& folder, const Fd& opened) {
@@ -70,7 +68,6 @@ void Post::take_folder_of(const wire::StepId& id) {
 // Late orders for the last job may still come.
 std::optional<wire::ToStep> Post::await_job() {
   title_.set("spare");
-  std::optional<Time> rest_at = Clock::now() + time_until_rest;
   for (bool is_wanted = true; is_wanted;) {
     while (const auto frame = agent.next()) {
       auto order = wire::parse<wire::ToStep>(*frame);
@@ -85,11 +82,7 @@ std::optional<wire::ToStep> Post::await_job() {
     poller.on(agent.fd(), agent.wanted_events(), [this] { agent.transfer(); });
     poller.on(keeper.get(), POLLIN, [&] { is_wanted = false; });
     poller.on(signals.get(), POLLIN, [&] { is_wanted = is_wanted && !read_signals(); });
-    poller.wake_at(rest_at);
     poller.wait();
-    if (!rest_at || Clock::now() < *rest_at) continue;
-    rest_at.reset();
-    shed_memory();
   }
   return std::nullopt;
 }
