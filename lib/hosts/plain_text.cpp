@@ -1,5 +1,6 @@
 #include "lib/hosts/plain_text.h"
 
+#include <iconv.h>
 #include <algorithm>
 
 #include "lib/base/error.h"
@@ -10,41 +11,30 @@ namespace {
 
 constexpr std::string_view utf8_mark = "\xef\xbb\xbf";
 
-std::string from_utf16(std::string_view bytes, bool big_endian) {
-  const auto unit = [&](size_t at) -> char32_t {
-    if (at + 1 >= bytes.size()) return 0;
-    const auto first = static_cast<unsigned char>(bytes[at]);
-    const auto second = static_cast<unsigned char>(bytes[at + 1]);
-    return big_endian ? first << 8 | second : second << 8 | first;
-  };
-  std::string text;
-  for (size_t at = 0; at < bytes.size(); at += 2) {
-    char32_t point = unit(at);
-    if (point >> 10 == 0x36 && unit(at + 2) >> 10 == 0x37) {  // a surrogate pair
-      at += 2;
-      point = 0x10000 + ((point & 0x3ff) << 10 | (unit(at) & 0x3ff));
-    }
-    append_utf8(text, point);
-  }
+std::string from_utf16(std::string bytes, const std::string& source) {
+  std::string text(2 * bytes.size(), '\0');
+  char* in = bytes.data();
+  char* out = text.data();
+  size_t in_left = bytes.size();
+  size_t out_left = text.size();
+  iconv_t converter = iconv_open("UTF-8", "UTF-16");
+  if (reinterpret_cast<intptr_t>(converter) == -1) throw_errno("cannot read UTF-16 in " + source);
+  iconv(converter, &in, &in_left, &out, &out_left);
+  iconv_close(converter);
+  if (in_left != 0) throw usage_error(source + " is broken UTF-16", "save it as UTF-8 text");
+  text.resize(text.size() - out_left);
   return text;
-}
-
-// Without a mark, UTF-16 shows in the zero beside its first letter, which is ASCII in these files.
-std::string decode(std::string_view bytes) {
-  if (bytes.size() < 2) return std::string(bytes);
-  if (bytes.starts_with("\xfe\xff") || bytes[0] == '\0') return from_utf16(bytes, true);
-  if (bytes.starts_with("\xff\xfe") || bytes[1] == '\0') return from_utf16(bytes, false);
-  return std::string(bytes);
 }
 
 }  // namespace
 
 std::string plain_text(std::string_view bytes, const std::string& source) {
-  const std::string decoded = decode(bytes);
+  const bool is_utf16 = bytes.starts_with("\xff\xfe") || bytes.starts_with("\xfe\xff");
+  const std::string decoded = is_utf16 ? from_utf16(std::string(bytes), source) : std::string(bytes);
   std::string_view rest = decoded;
   if (rest.ends_with('\x1a')) rest.remove_suffix(1);  // DOS's end of file
   if (std::ranges::any_of(rest, [](unsigned char byte) { return byte < '\a'; })) {
-    throw usage_error(source + " is not a text file", "check the name, or save it as UTF-8 text");
+    throw usage_error(source + " is not a text file, or is UTF-16 without a byte-order mark", "check the name, or save it as UTF-8 text");
   }
   std::string text;
   while (!rest.empty()) {

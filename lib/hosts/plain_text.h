@@ -6,7 +6,7 @@
 
 namespace beo {
 
-// The file as UTF-8 with "\n" line ends and no byte-order mark. Reads UTF-16 as well.
+// The file as UTF-8 with "\n" line ends and no byte-order mark. Reads UTF-16 that has the mark.
 // Throws a usage error that names `source` if the bytes are not text.
 [[nodiscard]] std::string plain_text(std::string_view bytes, const std::string& source);
 

@@ -160,7 +160,6 @@ TEST(Machinefile, ReadsEachForm) {
       {"\xef\xbb\xbfnode1:4", "node1*4"},
       {"\xff\xfen\0:\0002\0\r\0\n\0#\0\x3d\xd8\0\xde"s, "n*2"},
       {"\xfe\xff\0n\0:\0002"s, "n*2"},
-      {"n\0:\0002\0"s, "n*2"},
       {"node1\nnode1\nnode2", "node1*2; node2*1?"},
       {"node1\nnode2\nnode1", "node1*2; node2*1?", "hosts:3: the lines of node1"},
       {"n1\nn2\nn1\nn2\nn1\nn2", "n1*3; n2*3", "rank order changed"},
@@ -250,6 +249,8 @@ TEST(Machinefile, RefusesWhatIsNone) {
   EXPECT_THAT(error_reading(scratch.write("notes", "# a\n")), HasSubstr("names no hosts"));
   EXPECT_THAT(error_reading(scratch.write("a.out", "\177ELF\2\1\1\0\0"s)),
               HasSubstr("a.out is not a text file"));
+  EXPECT_THAT(error_reading(scratch.write("bare", "n\0:\0002\0"s)), HasSubstr("byte-order mark"));
+  EXPECT_THAT(error_reading(scratch.write("cut", "\xff\xfen\0:"s)), HasSubstr("broken UTF-16"));
   EXPECT_THAT(error_reading(scratch.path()), HasSubstr("Is a directory"));
   EXPECT_THAT(error_reading(scratch.path() / "absent"), HasSubstr("No such file"));
 }
