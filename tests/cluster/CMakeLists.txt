@@ -11,8 +11,7 @@ add_executable(cluster_test ${tests} ${harness})
 target_link_libraries(cluster_test PRIVATE
   beo_net beo_state nlohmann_json::nlohmann_json Threads::Threads GTest::gmock GTest::gtest_main)
 target_compile_definitions(cluster_test PRIVATE
-  BEO_CMAKE="${CMAKE_COMMAND}"
-  BEO_BUILD_FOLDER="${PROJECT_BINARY_DIR}"
+  BEO_TEST_PREFIX="${CMAKE_CURRENT_BINARY_DIR}/prefix"
   BEO_OTHER_MPIS="${PROJECT_SOURCE_DIR}/build/mpi"
   BEO_FIXTURES="${PROJECT_SOURCE_DIR}/tests/fixtures"
   BEO_TESTBED="${PROJECT_SOURCE_DIR}/tests/testbed"
@@ -26,12 +25,16 @@ gtest_discover_tests(cluster_test TEST_FILTER "-${heavy}" DISCOVERY_MODE PRE_TES
 gtest_discover_tests(cluster_test TEST_FILTER "${heavy}" DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60
   PROPERTIES LABELS cluster TIMEOUT 300 PROCESSORS 3)
 
-# The tests install the build, so all that is installed must be built first.
+# The tests run an install, so all that is installed must be built first.
 foreach(folder cli daemon daemon/preload daemon/yield)
   get_directory_property(targets DIRECTORY ${PROJECT_SOURCE_DIR}/${folder} BUILDSYSTEM_TARGETS)
   list(APPEND installed ${targets})
 endforeach()
-add_dependencies(cluster_test ${installed})
+add_custom_target(test_install
+  COMMAND ${CMAKE_COMMAND} -E rm -rf prefix
+  COMMAND ${CMAKE_COMMAND} --install ${PROJECT_BINARY_DIR} --prefix prefix >install.log)
+add_dependencies(test_install ${installed})
+add_dependencies(cluster_test test_install)
 
 file(GLOB programs CONFIGURE_DEPENDS programs/*.c)
 foreach(source ${programs} ${PROJECT_SOURCE_DIR}/docs/examples/easgd.c)

@@ -20,7 +20,7 @@ constexpr const char* janitor_script = R"(
 read -r folder
 read -r _
 for test in "$folder"/practice*; do
-  HOME=$test/home BEO_STATE_DIR=$test/state timeout 30 "$folder/prefix/bin/beoctl" down --force
+  HOME=$test/home BEO_STATE_DIR=$test/state timeout 30 "$0/bin/beoctl" down --force
 done
 rm -rf "$folder")";
 
@@ -38,12 +38,11 @@ class RunFolder {
     Pipe lifeline = make_pipe();
     // No child of ours, because ctest kills all of those when a test runs out of time.
     spawn_daemon({.program = "/bin/bash",
-                  .argv = {"bash", "-O", "nullglob", "-c", janitor_script},
+                  .argv = {"bash", "-O", "nullglob", "-c", janitor_script, prefix()},
                   .environment = {"PATH=/usr/bin:/bin"},
                   .descriptors = {lifeline.read.get()}});
     lifeline_ = std::move(lifeline.write);
     if (!write_all(lifeline_.get(), path_ + "\n")) throw_errno("cannot start the janitor");
-    run({BEO_CMAKE, "--install", BEO_BUILD_FOLDER, "--prefix", path_ + "/prefix"});
   }
 
   ~RunFolder() { remove_tree(path_); }
@@ -62,7 +61,7 @@ const std::string& run_folder() {
   return folder.path();
 }
 
-std::string prefix() { return run_folder() + "/prefix"; }
+std::string prefix() { return BEO_TEST_PREFIX; }
 
 void make_work_folder(const std::string& path) {
   run({"/usr/bin/install", "-d", path});

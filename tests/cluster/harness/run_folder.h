@@ -9,7 +9,7 @@ namespace beo::testing {
 // stops the practice clusters in it and removes it.
 const std::string& run_folder();
 
-// A real install of the build, in the run's folder.
+// A real install, which the build makes and all tests share.
 std::string prefix();
 
 // Creates the folder, with the built programs and the scripts.
