@@ -6,7 +6,7 @@
 #include <cerrno>
 #include <csignal>
 
-#include "cli/caller.h"
+#include "cli/launch/caller.h"
 #include "lib/base/poller.h"
 #include "lib/base/version.h"
 #include "lib/client/tunnel.h"

@@ -1,9 +1,9 @@
 beo_library(controller controller beo_net beo_state beo_enrol beo_schedule beo_joblog beo_mpi beo_pmi
             beo_share PkgConfig::microhttpd SQLite::SQLite3)
-beo_library(agent agent beo_net beo_state beo_topology beo_telemetry)
-beo_library(probe probe beo_copy beo_doctor beo_share ${CMAKE_DL_LIBS})
+beo_library(agent agent beo_net beo_install beo_topology beo_telemetry)
+beo_library(probe probe beo_install beo_copy beo_doctor beo_share ${CMAKE_DL_LIBS})
 beo_library(trial trial beo_base ${CMAKE_DL_LIBS})
-beo_library(step step beo_mpi beo_pmi beo_checks beo_joblog beo_schedule beo_state)
+beo_library(step step beo_mpi beo_pmi beo_launch_checks beo_joblog beo_schedule beo_state)
 beo_library(pmix pmix beo_pmi Threads::Threads ${CMAKE_DL_LIBS})
 target_include_directories(beo_pmix SYSTEM PUBLIC ${pmix_INCLUDE_DIRS})
 

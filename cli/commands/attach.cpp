@@ -1,5 +1,5 @@
 #include "cli/command.h"
-#include "cli/report.h"
+#include "cli/print/report.h"
 
 namespace beo::cli {
 namespace {

@@ -3,9 +3,9 @@
 #include <cerrno>
 
 #include "cli/copy/copy.h"
-#include "cli/host_flags.h"
-#include "cli/json.h"
-#include "cli/print.h"
+#include "cli/flags/host_flags.h"
+#include "cli/print/json.h"
+#include "cli/print/print.h"
 #include "lib/base/text.h"
 #include "lib/base/units.h"
 #include "lib/hosts/by_cause.h"

@@ -2,17 +2,17 @@
 
 #include <algorithm>
 
-#include "cli/caller.h"
-#include "cli/checks/examination.h"
-#include "cli/checks/mpi_trial.h"
-#include "cli/checks/verdict.h"
-#include "cli/json.h"
-#include "cli/mpi_choice.h"
-#include "cli/print.h"
+#include "cli/diagnosis/examination.h"
+#include "cli/diagnosis/mpi_trial.h"
+#include "cli/diagnosis/verdict.h"
+#include "cli/launch/caller.h"
+#include "cli/launch/mpi_choice.h"
+#include "cli/print/json.h"
+#include "cli/print/print.h"
 #include "lib/base/process.h"
 #include "lib/base/text.h"
 #include "lib/hosts/hostlist.h"
-#include "lib/state/mounts.h"
+#include "lib/system/mounts.h"
 
 namespace beo::cli {
 namespace {
@@ -41,10 +41,10 @@ std::string table_of(const std::vector<doctor::LinkSpeed>& links) {
 
 int run_doctor(const Arguments& arguments) {
   Findings findings;
-  Patient patient(arguments, findings);
+  CheckedCluster cluster(arguments, findings);
 
   std::string path = variable("PATH").value_or("");
-  if (patient.home_hangs) path = without_shares(path, patient.settings);
+  if (cluster.home_hangs) path = without_shares(path, cluster.settings);
   const wire::Command caller = with_program(own_command("/"), {}, {"PATH=" + path});
 
   const std::string library = library_to_check(arguments.text("--mpi").value_or(""), path);
@@ -55,19 +55,19 @@ int run_doctor(const Arguments& arguments) {
     brief.set_python(
         python->find('/') == python->npos
             ? *python
-            : as_on_nodes(absolute_path(*python), {patient.settings.share_paths().begin(),
-                                                   patient.settings.share_paths().end()}));
-  examine(patient, brief, findings);
+            : as_on_nodes(absolute_path(*python), {cluster.settings.share_paths().begin(),
+                                                   cluster.settings.share_paths().end()}));
+  examine(cluster, brief, findings);
 
   const auto has_gpus = [](const wire::NodeInfo& node) { return !node.sample().gpus().empty(); };
-  if (variable("CUDA_VISIBLE_DEVICES") && std::ranges::any_of(patient.nodes, has_gpus)) {
-    findings.warn("gpu.visible", {patient.nodes[0].record().name()},
+  if (variable("CUDA_VISIBLE_DEVICES") && std::ranges::any_of(cluster.nodes, has_gpus)) {
+    findings.warn("gpu.visible", {cluster.nodes[0].record().name()},
                   Error("CUDA_VISIBLE_DEVICES is set in this shell, and ranks do not get it, "
                         "since cards differ by node",
                         "give each rank its own with: beoctl run --gpus-per-rank 1"));
   }
   const bool measure = arguments.has("--network");
-  const TrialResult trial = try_mpi(patient, caller, library, measure, findings);
+  const TrialResult trial = try_mpi(cluster, caller, library, measure, findings);
   doctor::judge_speeds(trial.links, findings);
   if (arguments.has("--json")) {
     print(measure ? to_json(findings.folded(), trial.links) : to_json(findings.folded()));
@@ -75,7 +75,7 @@ int run_doctor(const Arguments& arguments) {
     print(table_of(trial.links) +
           to_text(findings.folded(),
                   fmt::format("checked {}, and ran an MPI program of {}",
-                              fold_hosts(patient.names()), count_of(trial.ranks, "rank"))));
+                              fold_hosts(cluster.names()), count_of(trial.ranks, "rank"))));
   }
   return findings.has_errors() ? exit_code::failure : 0;
 }
@@ -83,7 +83,7 @@ int run_doctor(const Arguments& arguments) {
 }  // namespace
 
 Command doctor_command() {
-  std::vector<Flag> flags = patient_flags();
+  std::vector<Flag> flags = check_flags();
   flags.insert(flags.begin(),
                {{{"--network"}, "", "also measure MPI's latency and bandwidth between nodes"},
                 {{"--mpi"}, "mpich|openmpi|PATH", "check this MPI"},

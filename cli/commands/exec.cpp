@@ -1,6 +1,6 @@
-#include "cli/caller.h"
 #include "cli/exec/launch_exec.h"
-#include "cli/host_flags.h"
+#include "cli/flags/host_flags.h"
+#include "cli/launch/caller.h"
 #include "lib/base/environment.h"
 #include "lib/base/text.h"
 #include "lib/schedule/place.h"

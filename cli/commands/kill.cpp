@@ -3,9 +3,9 @@
 #include <csignal>
 
 #include "cli/command.h"
-#include "cli/json.h"
-#include "cli/print.h"
-#include "cli/report.h"
+#include "cli/print/json.h"
+#include "cli/print/print.h"
+#include "cli/print/report.h"
 #include "lib/base/signal_names.h"
 #include "lib/client/words.h"
 #include "lib/wire/job_facts.h"

@@ -3,7 +3,7 @@
 #include <cerrno>
 
 #include "cli/command.h"
-#include "cli/job_lists.h"
+#include "cli/print/job_lists.h"
 #include "lib/base/text.h"
 #include "lib/client/viewer.h"
 #include "lib/schedule/place.h"

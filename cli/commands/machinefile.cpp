@@ -3,9 +3,9 @@
 #include <algorithm>
 
 #include "cli/command.h"
-#include "cli/host_flags.h"
-#include "cli/json.h"
-#include "cli/print.h"
+#include "cli/flags/host_flags.h"
+#include "cli/print/json.h"
+#include "cli/print/print.h"
 #include "lib/base/files.h"
 #include "lib/client/words.h"
 #include "lib/schedule/place.h"

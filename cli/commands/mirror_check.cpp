@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <filesystem>
 
-#include "cli/caller.h"
-#include "cli/checks/deep_check.h"
-#include "cli/checks/verdict.h"
-#include "cli/json.h"
-#include "cli/print.h"
+#include "cli/diagnosis/deep_check.h"
+#include "cli/diagnosis/verdict.h"
+#include "cli/launch/caller.h"
+#include "cli/print/json.h"
+#include "cli/print/print.h"
 #include "lib/base/text.h"
 #include "lib/base/units.h"
 #include "lib/hosts/hostlist.h"
@@ -29,19 +29,19 @@ std::string tree_root(const std::string& path) {
 
 int mirror_check(const Arguments& arguments) {
   Findings findings;
-  Patient patient(arguments, findings);
-  patient.start_share_check();
-  patient.finish_share_check(findings);
+  CheckedCluster cluster(arguments, findings);
+  cluster.start_share_check();
+  cluster.finish_share_check(findings);
 
-  const auto& shares = patient.settings.share_paths();
-  const std::string nodes = fold_hosts(patient.names());
+  const auto& shares = cluster.settings.share_paths();
+  const std::string nodes = fold_hosts(cluster.names());
   std::string all_well =
       shares.empty()
           ? "there is no share to check"
           : fmt::format("{} checked on {}", join({shares.begin(), shares.end()}, ", "), nodes);
   if (const auto path = arguments.text("--deep")) {
     const std::string root = as_on_nodes(tree_root(*path), {shares.begin(), shares.end()});
-    const TreeSize size = check_tree(patient, root, findings);
+    const TreeSize size = check_tree(cluster, root, findings);
     all_well = fmt::format("{} is alike on {} ({} {}, {})", root, nodes, size.entries,
                            size.entries == 1 ? "entry" : "entries", format_size(size.bytes));
   }
@@ -53,7 +53,7 @@ int mirror_check(const Arguments& arguments) {
 }  // namespace
 
 Command mirror_check_command() {
-  std::vector<Flag> flags = patient_flags();
+  std::vector<Flag> flags = check_flags();
   flags.insert(flags.begin(),
                {{"--deep"}, "PATH", "also compare this tree, with the contents of its files"});
   return {"mirror check",

@@ -2,15 +2,15 @@
 
 #include <algorithm>
 
-#include "cli/add_nodes.h"
 #include "cli/command.h"
-#include "cli/host_flags.h"
-#include "cli/json.h"
-#include "cli/print.h"
+#include "cli/flags/host_flags.h"
+#include "cli/nodes/add_nodes.h"
+#include "cli/print/json.h"
+#include "cli/print/print.h"
 #include "lib/base/files.h"
 #include "lib/base/process.h"
 #include "lib/schedule/place.h"
-#include "lib/state/linger.h"
+#include "lib/system/linger.h"
 
 namespace beo::cli {
 namespace {

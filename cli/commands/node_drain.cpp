@@ -1,7 +1,7 @@
 #include "cli/command.h"
-#include "cli/host_flags.h"
-#include "cli/json.h"
-#include "cli/print.h"
+#include "cli/flags/host_flags.h"
+#include "cli/print/json.h"
+#include "cli/print/print.h"
 #include "lib/hosts/hostlist.h"
 
 namespace beo::cli {

@@ -1,7 +1,7 @@
-#include "cli/add_nodes.h"
-#include "cli/host_flags.h"
-#include "cli/json.h"
-#include "cli/print.h"
+#include "cli/flags/host_flags.h"
+#include "cli/nodes/add_nodes.h"
+#include "cli/print/json.h"
+#include "cli/print/print.h"
 #include "lib/base/version.h"
 #include "lib/state/kit.h"
 

@@ -4,9 +4,9 @@
 #include <set>
 
 #include "cli/command.h"
-#include "cli/host_flags.h"
-#include "cli/json.h"
-#include "cli/print.h"
+#include "cli/flags/host_flags.h"
+#include "cli/print/json.h"
+#include "cli/print/print.h"
 #include "lib/base/text.h"
 #include "lib/base/units.h"
 #include "lib/base/version.h"

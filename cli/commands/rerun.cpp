@@ -3,9 +3,9 @@
 #include <algorithm>
 
 #include "cli/exec/launch_exec.h"
-#include "cli/job_lists.h"
-#include "cli/launch.h"
-#include "cli/print.h"
+#include "cli/launch/launch.h"
+#include "cli/print/job_lists.h"
+#include "cli/print/print.h"
 #include "lib/client/stdin_source.h"
 #include "lib/schedule/tasks.h"
 #include "lib/wire/job_facts.h"

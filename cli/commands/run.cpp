@@ -1,12 +1,12 @@
 
 #include <filesystem>
 
-#include "cli/caller.h"
-#include "cli/demand_flags.h"
-#include "cli/job_flags.h"
-#include "cli/json.h"
-#include "cli/launch.h"
-#include "cli/print.h"
+#include "cli/flags/demand_flags.h"
+#include "cli/flags/job_flags.h"
+#include "cli/launch/caller.h"
+#include "cli/launch/launch.h"
+#include "cli/print/json.h"
+#include "cli/print/print.h"
 #include "lib/base/process.h"
 #include "lib/base/text.h"
 #include "lib/client/line_folder.h"
@@ -65,15 +65,15 @@ wire::JobSpec spec_from(const Arguments& arguments, client::Head& head) {
   apply_job_flags(spec, arguments);
   spec.set_skip_checks(arguments.has("--no-check"));
   spec.mutable_stdio()->set_interactive(arguments.has("--pty"));
-  wire::Describe wish;
-  wish.set_config(true);
-  wish.set_is_script(spec.is_script());
-  wish.set_directory(arguments.text("-D").value_or("."));
-  wish.mutable_argv()->Assign(arguments.operands.begin(), arguments.operands.end());
-  for (auto& entry : given_variables(arguments.all("-e"))) wish.add_variables(std::move(entry));
-  if (offers_mpi(spec, arguments)) wish.set_mpi(arguments.text("--mpi").value_or("auto"));
-  wish.set_needs_mpirun(arguments.has("--mpi-arg"));
-  const wire::Login login = callers_login(wish, head);
+  wire::Describe query;
+  query.set_config(true);
+  query.set_is_script(spec.is_script());
+  query.set_directory(arguments.text("-D").value_or("."));
+  query.mutable_argv()->Assign(arguments.operands.begin(), arguments.operands.end());
+  for (auto& entry : given_variables(arguments.all("-e"))) query.add_variables(std::move(entry));
+  if (offers_mpi(spec, arguments)) query.set_mpi(arguments.text("--mpi").value_or("auto"));
+  query.set_needs_mpirun(arguments.has("--mpi-arg"));
+  const wire::Login login = callers_login(query, head);
   *spec.mutable_command() = with_program(login.command(), arguments.operands, arguments.all("-e"));
   if (!arguments.has("-t") && !spec.is_script()) heed_mpiexec_timeout(spec);
   spec.set_mpi(login.mpi());

@@ -1,5 +1,5 @@
-#include "cli/caller.h"
-#include "cli/launch.h"
+#include "cli/launch/caller.h"
+#include "cli/launch/launch.h"
 #include "lib/base/environment.h"
 
 namespace beo::cli {
@@ -9,10 +9,10 @@ int shell(const Arguments& arguments) {
   client::Head head;
   wire::JobSpec spec;
   spec.set_name("shell");
-  wire::Describe wish;
-  wish.set_config(true);
-  wish.set_directory(arguments.text("-D").value_or("."));
-  const wire::Command login = callers_login(wish, head).command();
+  wire::Describe query;
+  query.set_config(true);
+  query.set_directory(arguments.text("-D").value_or("."));
+  const wire::Command login = callers_login(query, head).command();
   const std::string program = Environment(login.environment()).get("SHELL").value_or("");
   *spec.mutable_command() = with_program(login, {program.empty() ? "/bin/sh" : program, "-l"}, {});
   spec.mutable_demand()->set_ranks(1);

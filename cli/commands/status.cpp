@@ -1,8 +1,8 @@
 #include <fmt/core.h>
 
 #include "cli/command.h"
-#include "cli/json.h"
-#include "cli/print.h"
+#include "cli/print/json.h"
+#include "cli/print/print.h"
 #include "lib/base/text.h"
 #include "lib/base/units.h"
 #include "lib/client/head.h"

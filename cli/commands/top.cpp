@@ -1,7 +1,7 @@
 #include <unistd.h>
 
 #include "cli/command.h"
-#include "cli/print.h"
+#include "cli/print/print.h"
 #include "lib/client/terminal.h"
 #include "lib/wire/job_facts.h"
 #include "tui/dashboard.h"

@@ -1,6 +1,6 @@
 #include "cli/command.h"
-#include "cli/json.h"
-#include "cli/print.h"
+#include "cli/print/json.h"
+#include "cli/print/print.h"
 #include "lib/base/units.h"
 #include "lib/client/head.h"
 #include "lib/topology/tree_text.h"

@@ -1,12 +1,12 @@
-#include "cli/add_nodes.h"
-#include "cli/boot.h"
 #include "cli/command.h"
-#include "cli/json.h"
-#include "cli/print.h"
+#include "cli/nodes/add_nodes.h"
+#include "cli/nodes/boot.h"
+#include "cli/print/json.h"
+#include "cli/print/print.h"
 #include "lib/client/head.h"
 #include "lib/client/words.h"
 #include "lib/schedule/place.h"
-#include "lib/state/linger.h"
+#include "lib/system/linger.h"
 #include "lib/wire/node_facts.h"
 
 namespace beo::cli {

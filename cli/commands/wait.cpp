@@ -1,7 +1,7 @@
 #include "cli/command.h"
-#include "cli/json.h"
-#include "cli/print.h"
-#include "cli/report.h"
+#include "cli/print/json.h"
+#include "cli/print/print.h"
+#include "cli/print/report.h"
 
 namespace beo::cli {
 namespace {

@@ -4,7 +4,7 @@
 #include <set>
 
 #include "cli/catalogue.h"
-#include "cli/completion/wish.h"
+#include "cli/completion/context.h"
 #include "lib/base/text.h"
 #include "lib/client/head.h"
 #include "lib/client/words.h"
@@ -25,34 +25,36 @@ wire::Overview look_at_cluster(client::Head& head) {
   return controller->await(Clock::now() + patience_at_a_prompt).value_or(wire::Reply()).overview();
 }
 
-void add_jobs(const wire::Overview& cluster, Wish& wish) {
+void add_jobs(const wire::Overview& cluster, CompletionContext& context) {
   std::set<std::string> names;
   for (const auto* jobs : {&cluster.active(), &cluster.finished().jobs()}) {
     for (const wire::Job& job : *jobs) {
-      wish.candidates.push_back({wire::job_label(job.id()), job.name() + ", " + state_of(job)});
+      context.candidates.push_back({wire::job_label(job.id()), job.name() + ", " + state_of(job)});
       if (names.insert(job.name()).second)
-        wish.candidates.push_back({job.name(), "job " + wire::job_label(job.id())});
+        context.candidates.push_back({job.name(), "job " + wire::job_label(job.id())});
     }
   }
-  if (!names.empty()) wish.candidates.push_back({"last", "the newest job"});
+  if (!names.empty()) context.candidates.push_back({"last", "the newest job"});
 }
 
-void add_from_cluster(Wish& wish) try {
+void add_from_cluster(CompletionContext& context) try {
   client::Head head;
   const wire::Overview cluster = look_at_cluster(head);
-  if (wish.kind == Wish::Kind::job || wish.kind == Wish::Kind::jobs) return add_jobs(cluster, wish);
+  if (context.kind == CompletionContext::Kind::job || context.kind == CompletionContext::Kind::jobs)
+    return add_jobs(cluster, context);
   for (const wire::NodeInfo& node : cluster.nodes())
-    wish.candidates.push_back({node.record().name(), state_of(node)});
-  if (wish.kind == Wish::Kind::node || cluster.nodes().empty() || client::Head::config_hangs())
+    context.candidates.push_back({node.record().name(), state_of(node)});
+  if (context.kind == CompletionContext::Kind::node || cluster.nodes().empty() ||
+      client::Head::config_hangs())
     return;
   for (const auto& [name, hosts] : head.config().groups)
-    wish.candidates.push_back({"@" + name, fold_hosts(hosts)});
+    context.candidates.push_back({"@" + name, fold_hosts(hosts)});
 } catch (const Error&) {
   return;  // the command itself will say what is wrong
 }
 
-std::string_view finder_of(Wish::Kind kind) {
-  using enum Wish::Kind;
+std::string_view finder_of(CompletionContext::Kind kind) {
+  using enum CompletionContext::Kind;
   if (kind == files) return "files";
   if (kind == folders) return "folders";
   if (kind == programs) return "programs";
@@ -62,12 +64,12 @@ std::string_view finder_of(Wish::Kind kind) {
 }  // namespace
 
 std::string complete(const std::string& line) {
-  Wish wish = wish_of(all_commands(), line);
-  if (wish.kind >= Wish::Kind::node && !wish.has_head) add_from_cluster(wish);
-  std::string text = std::string(finder_of(wish.kind)) + "\n" + printable(wish.word) + "\n";
-  for (const Candidate& candidate : wish.candidates) {
-    const std::string word = wish.word.substr(0, wish.kept) + candidate.word;
-    if (word.starts_with(wish.word) && printable(word) == word)
+  CompletionContext context = context_of(all_commands(), line);
+  if (context.kind >= CompletionContext::Kind::node && !context.has_head) add_from_cluster(context);
+  std::string text = std::string(finder_of(context.kind)) + "\n" + printable(context.word) + "\n";
+  for (const Candidate& candidate : context.candidates) {
+    const std::string word = context.word.substr(0, context.kept) + candidate.word;
+    if (word.starts_with(context.word) && printable(word) == word)
       text += word + "\t" + printable(candidate.about) + "\n";
   }
   return text;

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <filesystem>
 
-#include "cli/caller.h"
 #include "cli/copy/transfer.h"
-#include "cli/print.h"
+#include "cli/launch/caller.h"
+#include "cli/print/print.h"
 #include "lib/base/files.h"
 #include "lib/wire/job_facts.h"
 #include "lib/wire/problem.h"

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <filesystem>
 
-#include "cli/print.h"
-#include "cli/progress.h"
+#include "cli/print/print.h"
+#include "cli/print/progress.h"
 #include "lib/base/units.h"
 #include "lib/client/signals.h"
 #include "lib/copy/receiver.h"

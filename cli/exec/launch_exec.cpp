@@ -5,10 +5,10 @@
 #include <set>
 
 #include "cli/exec/node_outputs.h"
-#include "cli/json.h"
-#include "cli/launch.h"
-#include "cli/print.h"
-#include "cli/progress.h"
+#include "cli/launch/launch.h"
+#include "cli/print/json.h"
+#include "cli/print/print.h"
+#include "cli/print/progress.h"
 #include "lib/base/prompt.h"
 #include "lib/base/units.h"
 #include "lib/client/words.h"

@@ -5,7 +5,7 @@
 #include "cli/catalogue.h"
 #include "cli/manual/man_pages.h"
 #include "lib/base/files.h"
-#include "lib/state/boot_units.h"
+#include "lib/install/boot_units.h"
 
 int main(int argc, char** argv) try {
   using namespace beo;

@@ -5,6 +5,7 @@
 #include "daemon/agent/agent.h"
 #include "lib/base/error.h"
 #include "lib/base/version.h"
+#include "lib/install/enrol_main.h"
 #include "lib/state/agent_folder.h"
 
 int main(int argc, char** argv) try {

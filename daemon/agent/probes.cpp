@@ -8,7 +8,7 @@
 #include "lib/base/files.h"
 #include "lib/base/process.h"
 #include "lib/base/unix_socket.h"
-#include "lib/state/mounts.h"
+#include "lib/system/mounts.h"
 #include "lib/wire/frame.h"
 #include "lib/wire/problem.h"
 

@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "daemon/controller/notify.h"
-#include "daemon/controller/requests.h"
+#include "daemon/controller/api/requests.h"
+#include "daemon/controller/jobs/notify.h"
 #include "lib/base/files.h"
 #include "lib/base/log.h"
 #include "lib/base/process.h"
@@ -44,8 +44,8 @@ Cluster::Cluster(net::Loop& event_loop, ControllerFolder state, const std::strin
           loop, roster, [this](const Node& node) { return membership.agent_starter(node); },
           [this] { poke(); }),
       dispatcher(roster, settings, *this),
-      shelf(folder.job_logs(), store, settings),
-      sessions(shelf, std::bind_front(&Cluster::send, this)),
+      log_store(folder.job_logs(), store, settings),
+      sessions(log_store, std::bind_front(&Cluster::send, this)),
       metrics_server(loop, [this] { return wire::metrics_text(metrics(*this).metrics()); }),
       ticker_(loop) {
   restore_jobs();

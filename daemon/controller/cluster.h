@@ -5,15 +5,15 @@
 #include <functional>
 #include <string>
 
-#include "daemon/controller/dispatcher.h"
-#include "daemon/controller/membership.h"
-#include "daemon/controller/metrics.h"
-#include "daemon/controller/metrics_server.h"
-#include "daemon/controller/overviews.h"
-#include "daemon/controller/probe_relay.h"
-#include "daemon/controller/sessions.h"
-#include "daemon/controller/share_watch.h"
-#include "daemon/controller/waiters.h"
+#include "daemon/controller/api/overviews.h"
+#include "daemon/controller/api/waiters.h"
+#include "daemon/controller/jobs/dispatcher.h"
+#include "daemon/controller/metrics/metrics.h"
+#include "daemon/controller/metrics/metrics_server.h"
+#include "daemon/controller/nodes/membership.h"
+#include "daemon/controller/nodes/probe_relay.h"
+#include "daemon/controller/nodes/share_watch.h"
+#include "daemon/controller/output/sessions.h"
 #include "lib/state/controller_folder.h"
 
 namespace beo::controller {
@@ -48,7 +48,7 @@ class Cluster final : private Outbox {
   ProbeRelay probes{roster, links};
   ShareWatch shares{roster, settings, probes};
   Dispatcher dispatcher;
-  LogShelf shelf;
+  LogStore log_store;
   Sessions sessions;
   Overviews overviews{*this};
   Waiters waiters;

@@ -5,7 +5,7 @@
 #include <cstdio>
 #include <string_view>
 
-#include "daemon/controller/front_door.h"
+#include "daemon/controller/api/api_server.h"
 #include "lib/base/files.h"
 #include "lib/base/log.h"
 #include "lib/base/process.h"
@@ -29,7 +29,7 @@ void serve(const ControllerFolder& folder, const std::string& node_programs, boo
   net::Loop loop;
   loop.on_signals({SIGTERM, SIGINT}, [&] { loop.stop(); });
   Cluster cluster(loop, folder, node_programs);
-  const FrontDoor door(cluster);
+  const ApiServer door(cluster);
   log("controller {} started on port {}", version(), cluster.links.port());
   loop.run();
   unlink(folder.socket().c_str());

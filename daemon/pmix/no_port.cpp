@@ -8,7 +8,7 @@
 #include <cerrno>
 #include <cstring>
 
-#include "daemon/step/child.h"
+#include "daemon/step/process/child.h"
 #include "lib/base/unix_socket.h"
 
 extern "C" int listen(int socket, int /*backlog*/) noexcept {

@@ -37,14 +37,14 @@ constexpr int most_workers = 64;                // MPICH's limit on virtual inte
 constexpr size_t library_version_limit = 8192;  // its MPI_MAX_LIBRARY_VERSION_STRING
 
 // Only MPICH's init and finalize touch this, and they never overlap.
-struct Patient {
+struct UcxState {
   int launcher = -1;
   unsigned (*progress)(void* worker) = nullptr;
   void* workers[most_workers] = {};
   int worker_count = 0;
   bool past_barrier = false;
 };
-constinit Patient patient;
+constinit UcxState ucx;
 
 bool switched_off() {
   const char* const value = getenv("BEO_FINALIZE_CURE");
@@ -60,15 +60,15 @@ bool is_affected_mpich(const Caller& caller) {
 }
 
 void remember(const Caller& mpich, void* worker) {
-  if (patient.past_barrier) patient = {};  // MPI sessions can start the library anew
-  patient.progress = mpich.ucx_function<unsigned(void*)>("ucp_worker_progress");
-  patient.launcher = patient.progress != nullptr ? launcher_socket() : -1;
-  if (patient.worker_count < most_workers) patient.workers[patient.worker_count++] = worker;
+  if (ucx.past_barrier) ucx = {};  // MPI sessions can start the library anew
+  ucx.progress = mpich.ucx_function<unsigned(void*)>("ucp_worker_progress");
+  ucx.launcher = ucx.progress != nullptr ? launcher_socket() : -1;
+  if (ucx.worker_count < most_workers) ucx.workers[ucx.worker_count++] = worker;
 }
 
 bool drive_workers() {
   unsigned events = 0;
-  for (int i = 0; i < patient.worker_count; ++i) events += patient.progress(patient.workers[i]);
+  for (int i = 0; i < ucx.worker_count; ++i) events += ucx.progress(ucx.workers[i]);
   return events != 0;
 }
 
@@ -90,9 +90,9 @@ UcxStatus ucp_worker_create(void* context, const void* parameters, void** worker
 void* ucp_disconnect_nb(void* endpoint) {
   using namespace beo;
   const Caller caller(__builtin_return_address(0));
-  if (is_affected_mpich(caller) && patient.launcher >= 0) {
-    if (!patient.past_barrier) barrier_with_progress(patient.launcher, drive_workers);
-    patient.past_barrier = true;
+  if (is_affected_mpich(caller) && ucx.launcher >= 0) {
+    if (!ucx.past_barrier) barrier_with_progress(ucx.launcher, drive_workers);
+    ucx.past_barrier = true;
     return nullptr;  // done; the endpoint goes with its worker
   }
   auto* const disconnect = caller.ucx_function<decltype(ucp_disconnect_nb)>("ucp_disconnect_nb");

@@ -10,8 +10,8 @@
 #include "lib/base/files.h"
 #include "lib/base/process.h"
 #include "lib/copy/locate.h"
-#include "lib/state/boot_units.h"
-#include "lib/state/enrol_report.h"
+#include "lib/install/boot_units.h"
+#include "lib/install/enrol_report.h"
 
 namespace beo::probe {
 namespace {

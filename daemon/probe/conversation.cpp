@@ -10,8 +10,8 @@
 
 #include "daemon/probe/chores.h"
 #include "daemon/probe/nvml.h"
-#include "lib/doctor/check.h"
-#include "lib/doctor/ports.h"
+#include "lib/diagnosis/doctor/check.h"
+#include "lib/diagnosis/doctor/ports.h"
 #include "lib/share/look.h"
 #include "lib/share/token.h"
 #include "lib/share/tree_walk.h"

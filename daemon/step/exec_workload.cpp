@@ -10,7 +10,7 @@
 #include "lib/base/files.h"
 #include "lib/base/process.h"
 #include "lib/mpi/rank_environment.h"
-#include "lib/state/mounts.h"
+#include "lib/system/mounts.h"
 #include "lib/wire/stop_times.h"
 
 namespace beo::step {

@@ -2,9 +2,9 @@
 
 #include <optional>
 
-#include "daemon/step/errand.h"
-#include "daemon/step/rank.h"
-#include "daemon/step/sudo.h"
+#include "daemon/step/process/rank.h"
+#include "daemon/step/process/subprocess.h"
+#include "daemon/step/process/sudo.h"
 #include "daemon/step/workload.h"
 
 namespace beo::step {
@@ -34,7 +34,7 @@ class ExecWorkload final : public Workload {
   bool is_in_home_;
   InputStream input_;
   Rank rank_;
-  std::optional<Errand> look_;  // at a directory that could hang
+  std::optional<Subprocess> look_;  // at a directory that could hang
   std::optional<Time> look_deadline_;
   std::optional<Sudo> sudo_;
   std::optional<Time> time_limit_;

@@ -12,11 +12,11 @@
 #include <filesystem>
 #include <string_view>
 
-#include "daemon/step/descendants.h"
 #include "daemon/step/post.h"
+#include "daemon/step/process/descendants.h"
+#include "daemon/step/process/sudo_helpers.h"
+#include "daemon/step/process/title.h"
 #include "daemon/step/shared_memory.h"
-#include "daemon/step/sudo_helpers.h"
-#include "daemon/step/title.h"
 #include "daemon/step/worker.h"
 #include "lib/base/error.h"
 #include "lib/base/files.h"

@@ -9,7 +9,7 @@
 #include <csignal>
 #include <cstdio>
 
-#include "daemon/step/child.h"
+#include "daemon/step/process/child.h"
 #include "lib/base/error.h"
 #include "lib/base/files.h"
 #include "lib/base/memory.h"

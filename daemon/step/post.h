@@ -5,8 +5,8 @@
 #include <optional>
 #include <string>
 
-#include "daemon/step/mount_watch.h"
-#include "daemon/step/title.h"
+#include "daemon/step/checks/mount_watch.h"
+#include "daemon/step/process/title.h"
 #include "lib/wire/frame_socket.h"
 #include "lib/wire/step.pb.h"
 

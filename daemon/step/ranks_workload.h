@@ -3,12 +3,12 @@
 #include <deque>
 #include <optional>
 
-#include "daemon/step/memory_watch.h"
+#include "daemon/step/checks/preflight.h"
+#include "daemon/step/limits/memory_watch.h"
 #include "daemon/step/mpirun/proxies.h"
 #include "daemon/step/mpirun/rsh_listener.h"
 #include "daemon/step/pmi/process_manager.h"
-#include "daemon/step/preflight.h"
-#include "daemon/step/rank.h"
+#include "daemon/step/process/rank.h"
 #include "daemon/step/workload.h"
 #include "lib/mpi/rank_environment.h"
 

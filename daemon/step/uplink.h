@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "daemon/step/post.h"
-#include "daemon/step/spool.h"
+#include "daemon/step/stdio/spool.h"
 #include "lib/base/poller.h"
 #include "lib/wire/frame_socket.h"
 

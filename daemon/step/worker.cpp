@@ -6,9 +6,9 @@
 #include <cerrno>
 #include <memory>
 
-#include "daemon/step/checks_workload.h"
-#include "daemon/step/descendants.h"
+#include "daemon/step/checks/checks_workload.h"
 #include "daemon/step/exec_workload.h"
+#include "daemon/step/process/descendants.h"
 #include "daemon/step/ranks_workload.h"
 #include "lib/base/signal_names.h"
 #include "lib/base/units.h"

@@ -4,8 +4,8 @@
 
 #include <string>
 
-#include "daemon/step/mount_watch.h"
-#include "daemon/step/shutdown.h"
+#include "daemon/step/checks/mount_watch.h"
+#include "daemon/step/process/shutdown.h"
 #include "daemon/step/uplink.h"
 #include "lib/base/error.h"
 

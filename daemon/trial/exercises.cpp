@@ -13,7 +13,7 @@
 #include "lib/base/clock.h"
 #include "lib/base/error.h"
 #include "lib/base/fd.h"
-#include "lib/doctor/trial_words.h"
+#include "lib/diagnosis/doctor/trial_words.h"
 
 namespace beo::trial {
 namespace {

@@ -4,7 +4,7 @@
 
 #include "daemon/trial/exercises.h"
 #include "lib/base/error.h"
-#include "lib/doctor/trial_words.h"
+#include "lib/diagnosis/doctor/trial_words.h"
 
 int main(int argc, char** argv) try {
   namespace word = beo::doctor::trial_word;

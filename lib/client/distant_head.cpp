@@ -9,10 +9,10 @@
 #include "lib/hosts/by_cause.h"
 #include "lib/hosts/hostlist.h"
 #include "lib/ssh/questions.h"
-#include "lib/state/account.h"
 #include "lib/state/agent_folder.h"
 #include "lib/state/folder.h"
 #include "lib/state/head_pointer.h"
+#include "lib/system/account.h"
 
 namespace beo::client {
 namespace {

@@ -19,8 +19,8 @@
 #include "lib/state/folder.h"
 #include "lib/state/folder_lock.h"
 #include "lib/state/kit.h"
-#include "lib/state/linger.h"
-#include "lib/state/mounts.h"
+#include "lib/system/linger.h"
+#include "lib/system/mounts.h"
 #include "lib/wire/problem.h"
 
 namespace beo::client {
@@ -130,9 +130,9 @@ Fd await_controller(const ControllerFolder& folder, const Spawn& controller) {
 const Config& Head::config() {
   if (config_) return *config_;
   if (distant() == nullptr) return config_.emplace(load_config());
-  wire::Describe wish;
-  wish.set_config(true);
-  const wire::Login login = describe(wish);
+  wire::Describe query;
+  query.set_config(true);
+  const wire::Login login = describe(query);
   config_.emplace().share_paths.assign(login.share_paths().begin(), login.share_paths().end());
   for (const auto& [name, hosts] : login.groups())
     config_->groups[name].assign(hosts.names().begin(), hosts.names().end());
@@ -159,9 +159,9 @@ Connection Head::take_tunnel() {
   }
 }
 
-wire::Login Head::describe(const wire::Describe& wish) {
+wire::Login Head::describe(const wire::Describe& query) {
   wire::Request request;
-  *request.mutable_describe() = wish;
+  *request.mutable_describe() = query;
   return spare_tunnel_.emplace(take_tunnel()).call(request).login();
 }
 

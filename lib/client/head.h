@@ -44,7 +44,7 @@ class Head {
   [[nodiscard]] DistantHead* distant();
 
   // Has the bridge on a distant head describe the login there.
-  [[nodiscard]] wire::Login describe(const wire::Describe& wish);
+  [[nodiscard]] wire::Login describe(const wire::Describe& query);
 
   // Reads the configuration on first use. Of a distant head's, only shares and groups are known.
   [[nodiscard]] const Config& config();

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "lib/state/mounts.h"
+#include "lib/system/mounts.h"
 #include "lib/wire/copy.pb.h"
 
 namespace beo {

@@ -1,9 +1,9 @@
 #include "lib/enrol/revive.h"
 
 #include "lib/enrol/verdicts.h"
+#include "lib/install/revival_key.h"
 #include "lib/ssh/keys.h"
 #include "lib/ssh/session.h"
-#include "lib/state/revival_key.h"
 
 namespace beo {
 namespace {

@@ -8,7 +8,7 @@
 #include "lib/base/architecture.h"
 #include "lib/base/text.h"
 #include "lib/enrol/scripts.h"
-#include "lib/state/enrol_report.h"
+#include "lib/install/enrol_report.h"
 #include "lib/wire/frame.h"
 
 namespace beo {

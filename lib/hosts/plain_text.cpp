@@ -30,11 +30,13 @@ std::string from_utf16(std::string bytes, const std::string& source) {
 
 std::string plain_text(std::string_view bytes, const std::string& source) {
   const bool is_utf16 = bytes.starts_with("\xff\xfe") || bytes.starts_with("\xfe\xff");
-  const std::string decoded = is_utf16 ? from_utf16(std::string(bytes), source) : std::string(bytes);
+  const std::string decoded =
+      is_utf16 ? from_utf16(std::string(bytes), source) : std::string(bytes);
   std::string_view rest = decoded;
   if (rest.ends_with('\x1a')) rest.remove_suffix(1);  // DOS's end of file
   if (std::ranges::any_of(rest, [](unsigned char byte) { return byte < '\a'; })) {
-    throw usage_error(source + " is not a text file, or is UTF-16 without a byte-order mark", "check the name, or save it as UTF-8 text");
+    throw usage_error(source + " is not a text file, or is UTF-16 without a byte-order mark",
+                      "check the name, or save it as UTF-8 text");
   }
   std::string text;
   while (!rest.empty()) {

@@ -6,7 +6,7 @@
 
 #include "lib/base/text.h"
 #include "lib/base/units.h"
-#include "lib/findings/clocks.h"
+#include "lib/diagnosis/findings/clocks.h"
 #include "lib/share/troubles.h"
 #include "lib/wire/problem.h"
 #include "lib/wire/share_facts.h"

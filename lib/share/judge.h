@@ -5,7 +5,7 @@
 #include <optional>
 #include <string>
 
-#include "lib/findings/findings.h"
+#include "lib/diagnosis/findings/findings.h"
 #include "lib/wire/probe.pb.h"
 
 namespace beo {

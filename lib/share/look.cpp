@@ -8,7 +8,7 @@
 #include <cerrno>
 #include <memory>
 
-#include "lib/state/mounts.h"
+#include "lib/system/mounts.h"
 
 namespace beo {
 namespace {

@@ -11,7 +11,7 @@
 #include "lib/base/clock.h"
 #include "lib/base/files.h"
 #include "lib/base/random.h"
-#include "lib/findings/clocks.h"
+#include "lib/diagnosis/findings/clocks.h"
 #include "lib/share/fresh.h"
 #include "lib/share/look.h"
 

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "lib/findings/findings.h"
+#include "lib/diagnosis/findings/findings.h"
 #include "lib/wire/probe.pb.h"
 
 namespace beo {

@@ -11,7 +11,7 @@
 #include "lib/base/error.h"
 #include "lib/base/files.h"
 #include "lib/base/text.h"
-#include "lib/state/account.h"
+#include "lib/system/account.h"
 
 namespace beo {
 namespace {

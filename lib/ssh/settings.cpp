@@ -9,7 +9,7 @@
 #include "lib/base/process.h"
 #include "lib/base/text.h"
 #include "lib/ssh/failure.h"
-#include "lib/state/account.h"
+#include "lib/system/account.h"
 
 namespace beo {
 namespace {

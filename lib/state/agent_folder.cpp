@@ -13,11 +13,11 @@
 #include "lib/base/files.h"
 #include "lib/base/process.h"
 #include "lib/base/text.h"
-#include "lib/state/account.h"
 #include "lib/state/folder.h"
 #include "lib/state/folder_lock.h"
 #include "lib/state/kit.h"
-#include "lib/state/linger.h"
+#include "lib/system/account.h"
+#include "lib/system/linger.h"
 #include "lib/wire/frame.h"
 
 namespace beo {

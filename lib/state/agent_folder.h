@@ -26,9 +26,6 @@ inline constexpr uint32_t enrolment_format = 1;
 bool ensure_agent(const std::string& root, const wire::Enrolment& enrolment,
                   const std::string& programs);
 
-// `beod enrol`: reads a wire::EnrolRequest from stdin and reports on stdout.
-int enrol_main();
-
 // `beod revive FOLDER`: starts that folder's agent unless it runs.
 int revive_main(const std::string& folder);
 

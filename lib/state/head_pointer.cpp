@@ -6,7 +6,7 @@
 #include "lib/base/files.h"
 #include "lib/base/process.h"
 #include "lib/base/text.h"
-#include "lib/state/account.h"
+#include "lib/system/account.h"
 
 namespace beo {
 namespace {

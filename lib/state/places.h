@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "lib/state/mounts.h"
+#include "lib/system/mounts.h"
 
 namespace beo {
 

@@ -1,5 +1,5 @@
 add_library(fuzz_targets STATIC text_targets.cpp binary_targets.cpp pmi_target.cpp)
-target_link_libraries(fuzz_targets PUBLIC beo_checks beo_config beo_schedule beo_step)
+target_link_libraries(fuzz_targets PUBLIC beo_launch_checks beo_config beo_schedule beo_step)
 
 if(BEO_FUZZ)
   add_executable(fuzzer libfuzzer_main.cpp)

@@ -8,8 +8,8 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
-#include "daemon/step/spool.h"
-#include "lib/checks/executable.h"
+#include "daemon/step/stdio/spool.h"
+#include "lib/diagnosis/launch/executable.h"
 #include "lib/joblog/record.h"
 #include "lib/joblog/tail.h"
 #include "lib/joblog/terminal_modes.h"

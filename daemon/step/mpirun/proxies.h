@@ -2,8 +2,8 @@
 
 #include <map>
 
-#include "daemon/step/errand.h"
-#include "daemon/step/memory_limit.h"
+#include "daemon/step/limits/memory_limit.h"
+#include "daemon/step/process/subprocess.h"
 #include "daemon/step/workload.h"
 #include "lib/mpi/rank_environment.h"
 
@@ -26,7 +26,7 @@ class Proxies {
  private:
   Context& context_;
   const NodeFacts& facts_;
-  std::map<uint32_t, Errand> running_;
+  std::map<uint32_t, Subprocess> running_;
   std::map<uint32_t, MemoryLimit> limits_;
 };
 

@@ -4,7 +4,7 @@
 #include <functional>
 #include <map>
 
-#include "daemon/step/rank.h"
+#include "daemon/step/process/rank.h"
 #include "lib/pmi/world.h"
 
 namespace beo::step {

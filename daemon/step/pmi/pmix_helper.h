@@ -6,7 +6,7 @@
 #include <map>
 #include <set>
 
-#include "daemon/step/errand.h"
+#include "daemon/step/process/subprocess.h"
 #include "daemon/step/workload.h"
 #include "lib/base/unix_socket.h"
 #include "lib/pmi/name_service.h"
@@ -48,7 +48,7 @@ class PmixHelper {
   void pass_clients_on();
 
   OnNews on_news_;
-  Errand process_;
+  Subprocess process_;
   wire::FrameSocket messages_;
   Fd connections_;
   std::set<uint32_t> told_worlds_;

@@ -6,7 +6,7 @@
 #include <unistd.h>
 #include <filesystem>
 
-#include "daemon/step/descendants.h"
+#include "daemon/step/process/descendants.h"
 #include "lib/base/error.h"
 #include "lib/base/files.h"
 #include "lib/base/text.h"

@@ -1,6 +1,6 @@
 #include <gmock/gmock.h>
 
-#include "cli/add_nodes.h"
+#include "cli/nodes/add_nodes.h"
 #include "lib/wire/frame.h"
 #include "tests/unit/scratch.h"
 

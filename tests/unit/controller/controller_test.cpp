@@ -1,7 +1,7 @@
 #include <gmock/gmock.h>
 
-#include "daemon/controller/store.h"
-#include "daemon/controller/strangers.h"
+#include "daemon/controller/nodes/pending_handshakes.h"
+#include "daemon/controller/store/store.h"
 #include "tests/unit/controller/world.h"
 #include "tests/unit/scratch.h"
 
@@ -67,16 +67,16 @@ TEST(Store, LeavesANewerFormatUntouched) {
   EXPECT_EQ(read_file(path), before);
 }
 
-TEST(Strangers, TheBusiestAddressLosesItsOldest) {
-  Strangers strangers(3);
-  EXPECT_EQ(strangers.add("agent", 1), std::nullopt);
-  EXPECT_EQ(strangers.add("flood", 2), std::nullopt);
-  EXPECT_EQ(strangers.add("flood", 3), std::nullopt);
-  EXPECT_EQ(strangers.add("flood", 4), 2);
-  strangers.remove("flood", 2);
-  EXPECT_EQ(strangers.add("other", 5), 3);
-  strangers.remove("agent", 1);
-  EXPECT_EQ(strangers.add("flood", 6), std::nullopt);
+TEST(PendingHandshakes, TheBusiestAddressLosesItsOldest) {
+  PendingHandshakes handshakes(3);
+  EXPECT_EQ(handshakes.add("agent", 1), std::nullopt);
+  EXPECT_EQ(handshakes.add("flood", 2), std::nullopt);
+  EXPECT_EQ(handshakes.add("flood", 3), std::nullopt);
+  EXPECT_EQ(handshakes.add("flood", 4), 2);
+  handshakes.remove("flood", 2);
+  EXPECT_EQ(handshakes.add("other", 5), 3);
+  handshakes.remove("agent", 1);
+  EXPECT_EQ(handshakes.add("flood", 6), std::nullopt);
 }
 
 }  // namespace

@@ -8,7 +8,7 @@
 #include <memory>
 #include <random>
 
-#include "daemon/controller/dispatcher.h"
+#include "daemon/controller/jobs/dispatcher.h"
 #include "lib/wire/job_facts.h"
 #include "lib/wire/step_folder.h"
 

@@ -4,11 +4,11 @@
 #include <set>
 
 #include "lib/base/text.h"
-#include "lib/checks/file_view.h"
-#include "lib/checks/libraries.h"
-#include "lib/doctor/check.h"
-#include "lib/doctor/reach.h"
-#include "lib/doctor/trial_report.h"
+#include "lib/diagnosis/doctor/check.h"
+#include "lib/diagnosis/doctor/reach.h"
+#include "lib/diagnosis/doctor/trial_report.h"
+#include "lib/diagnosis/launch/file_view.h"
+#include "lib/diagnosis/launch/libraries.h"
 #include "tests/unit/scratch.h"
 
 namespace beo::doctor {

@@ -10,9 +10,9 @@
 #include "lib/enrol/roll_call.h"
 #include "lib/enrol/scripts.h"
 #include "lib/enrol/verdicts.h"
+#include "lib/install/enrol_report.h"
+#include "lib/install/reach.h"
 #include "lib/ssh/keys.h"
-#include "lib/state/enrol_report.h"
-#include "lib/state/reach.h"
 #include "lib/wire/frame.h"
 #include "tests/unit/scratch.h"
 

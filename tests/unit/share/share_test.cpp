@@ -1,7 +1,7 @@
 #include <gmock/gmock.h>
 #include <sys/stat.h>
 
-#include "lib/findings/clocks.h"
+#include "lib/diagnosis/findings/clocks.h"
 #include "lib/share/judge.h"
 #include "lib/share/token.h"
 #include "lib/share/tree_diff.h"

@@ -5,10 +5,10 @@
 
 #include <thread>
 
-#include "lib/state/logind.h"
+#include "lib/install/reach.h"
+#include "lib/install/revival_key.h"
 #include "lib/state/places.h"
-#include "lib/state/reach.h"
-#include "lib/state/revival_key.h"
+#include "lib/system/logind.h"
 #include "tests/unit/scratch.h"
 
 namespace beo {

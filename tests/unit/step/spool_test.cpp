@@ -1,4 +1,4 @@
-#include "daemon/step/spool.h"
+#include "daemon/step/stdio/spool.h"
 
 #include <gtest/gtest.h>
 

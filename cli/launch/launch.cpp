@@ -1,0 +1,178 @@
+#include "cli/launch/launch.h"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include "cli/print/print.h"
+#include "cli/print/report.h"
+#include "lib/base/files.h"
+#include "lib/base/process.h"
+#include "lib/base/random.h"
+#include "lib/client/background.h"
+#include "lib/client/signals.h"
+#include "lib/client/stdin_source.h"
+#include "lib/client/terminal.h"
+#include "lib/mpi/rank_environment.h"
+#include "lib/wire/job_facts.h"
+
+namespace beo::cli {
+namespace {
+
+void describe_exec_stdio(wire::Stdio& stdio, const Arguments& arguments) {
+  stdio.set_owed(!arguments.has("-d") && !(arguments.has("-l") && isatty(STDOUT_FILENO) == 1));
+  stdio.set_no_input(client::StdinSource::is_absent());
+}
+
+void describe_stdio(wire::Stdio& stdio, const Arguments& arguments) {
+  const bool detached = arguments.has("-d");
+  // `id=$(beoctl run -d ...)` is typed at a terminal too, but the job's output does not go there.
+  stdio.set_out_is_terminal(isatty(STDOUT_FILENO) == 1);
+  stdio.set_err_is_terminal(isatty(STDERR_FILENO) == 1 && (!detached || stdio.out_is_terminal()));
+  *stdio.mutable_window() = client::window_size().value_or(wire::WindowSize());
+  stdio.set_owed(arguments.has("-o") || (!detached && !stdio.out_is_terminal()));
+  stdio.set_no_input(client::StdinSource::is_exhausted());
+}
+
+// Only one task or attempt could have it.
+void leave_stdin_out(wire::JobSpec& spec) {
+  if (!spec.stdio().no_input() && client::StdinSource::is_a_file()) {
+    throw usage_error(std::string(spec.has_array() ? "--array" : "--restart") +
+                          " takes no input, which could not be repeated",
+                      "let the job open the file: sh -c 'PROGRAM <FILE'; or add </dev/null");
+  }
+  spec.mutable_stdio()->set_no_input(true);
+}
+
+std::string with_id(std::string path, uint64_t id) {
+  for (size_t at = 0; (at = path.find("%j", at)) != std::string::npos;)
+    path.replace(at, 2, std::to_string(id));
+  return path;
+}
+
+// Before the job exists, and so before its id is known.
+void check_writable(const std::string& path) {
+  const std::string folder = folder_of(path);
+  if (folder.find("%j") != std::string::npos)
+    throw usage_error("-o can have %j only in the file's own name");
+  const Fd existing(open(path.c_str(), O_WRONLY | O_NONBLOCK | O_CLOEXEC));
+  if (!existing && (errno != ENOENT || access(folder.c_str(), W_OK | X_OK) != 0)) {
+    throw_errno("cannot write " + path);
+  }
+}
+
+wire::Job submit(client::Head& head, client::Connection& controller, const wire::JobSpec& spec,
+                 const std::string& password) {
+  wire::Request request;
+  request.set_password(password);
+  *request.mutable_submit() = spec;
+  request.mutable_submit()->set_token(random_number() | 1);
+  try {
+    return head.insist(controller, request).job();
+  } catch (const client::ControllerGone&) {
+    throw;
+  } catch (const Error& error) {
+    throw Error(fmt::format("job not started: {}", error.what()), error.fix());
+  }
+}
+
+void start_copy(client::Head& head, const wire::Job& job, const Arguments& arguments) {
+  if (!arguments.has("-o")) return;
+  try {
+    const Fd file =
+        open_file(with_id(*arguments.text("-o"), job.id()), O_WRONLY | O_CREAT | O_TRUNC, 0666);
+    client::copy_in_background(head, job.id(), file, arguments.has("-l"));
+  } catch (const Error& error) {
+    say(fmt::format("warning: {}; the output is in: beoctl logs {}", error.what(), job.id()));
+  }
+}
+
+// A file is always fed from the background, so that a detach does not cut it short. A pipe is only
+// with -d: its writer dies with the login. A terminal's input is for whoever attaches.
+bool needs_feeder(const wire::Stdio& stdio, bool detached) {
+  if (stdio.no_input() || stdio.interactive()) return false;
+  return client::StdinSource::is_a_file() || (detached && isatty(STDIN_FILENO) != 1);
+}
+
+int leave_detached(const wire::Job& job) {
+  for (const auto& warning : job.placement().warnings()) say("warning: " + warning);
+  if (job.state() == wire::QUEUED)
+    say(fmt::format("job {} is queued: {}", job.id(), job.wait_reason()));
+  if (job.state() == wire::CANCELLED) complain(report_of(job));
+  print(fmt::format("{}\n", job.id()));
+  return 0;
+}
+
+int exit_code_of(const client::ViewEnd& end, const wire::JobSpec& spec, const wire::Watch& watch) {
+  if (spec.kill_on_detach() && !wire::has_ended(end.job)) {
+    say(fmt::format("job {} is cancelled, as --kill-on-detach asked", end.job.id()));
+    return exit_code::cancelled;
+  }
+  const int code = conclude(end);
+  if (code != 0 || !watch.owed() || !end.missed_output) return code;
+  say(fmt::format("job {} succeeded, but not all of its output could be delivered", end.job.id()));
+  return exit_code::refused;
+}
+
+}  // namespace
+
+std::vector<Flag> launch_flags() {
+  return {{{"-d", "--detach"}, "", "print the job's id and return at once"},
+          {{"-l", "--label", "-prepend-rank"}, "", "start each line with its rank"},
+          {{"-o", "--output"}, "FILE", "also write the output to FILE; %j is the job's id"},
+          {{"--kill-on-detach"}, "", "cancel the job if this command ends first"}};
+}
+
+int launch(client::Head& head, wire::JobSpec spec, const Arguments& arguments,
+           const LaunchExtras& extras) {
+  const bool detached = arguments.has("-d");
+  spec.set_kill_on_detach(arguments.has("--kill-on-detach"));
+  if (spec.kill_on_detach() && detached)
+    throw usage_error("-d with --kill-on-detach would cancel the job at once");
+  (spec.has_exec() ? describe_exec_stdio : describe_stdio)(*spec.mutable_stdio(), arguments);
+  spec.set_is_detached(detached);
+  spec.set_calling_step(variable(step_variable).value_or(""));
+  if (spec.has_array() || spec.restarts() != 0) leave_stdin_out(spec);
+  if (arguments.has("-o")) check_writable(*arguments.text("-o"));
+  const bool is_fed = needs_feeder(spec.stdio(), detached);
+  // `ssh head beoctl run -d` has a pipe for stdin too, with nothing in it.
+  spec.set_has_helper((is_fed && client::StdinSource::has_data()) || arguments.has("-o"));
+
+  using Settings = client::Head::Settings;
+  client::Connection controller =
+      head.connect(spec.has_exec() ? Settings::ignored : Settings::if_in_a_file);
+  client::catch_signals();  // from here on, Ctrl-C must not leave a job that nobody knows of
+  const wire::Job job = submit(head, controller, spec, extras.password);
+  start_copy(head, job, arguments);
+  const Fd feeder = is_fed ? client::feed_in_background(head, job.id(), detached) : Fd();
+  if (detached) return leave_detached(job);
+
+  client::ViewOptions options{
+      .role = client::Role::launcher,
+      .on_progress = extras.on_progress,
+      .leaves_stdin = is_fed || ((spec.has_exec() || spec.has_array() || spec.restarts() != 0) &&
+                                 spec.stdio().no_input()),
+      .tells_progress = true,
+      .full_screen = true};
+  ProgressBar bar;
+  if (spec.has_array()) show_tasks(options, bar);
+  options.print.label = arguments.has("-l");
+  options.ends_with_caller = !spec.calling_step().empty() && !spec.has_exec();
+  options.watch.set_job(std::to_string(job.id()));
+  options.watch.set_follow(true);
+  options.print.collect = extras.collect;
+  options.watch.set_owed(spec.has_exec() ? spec.stdio().owed() : !spec.stdio().out_is_terminal());
+  options.watch.set_owner(spec.kill_on_detach());
+  client::ViewEnd end = client::view(head, std::move(controller), options);
+  if (end.job.id() == 0) end.job = job;
+  // The caller's next command may read on in the same file.
+  if (feeder && end.how == client::ViewEnd::How::finished) client::await_end(feeder);
+  if (end.has_cut_input)
+    say(fmt::format(
+        "its input is cut off here; what waits for more can get it from: beoctl attach {}",
+        job.id()));
+  if (extras.on_end && end.how == client::ViewEnd::How::finished) extras.on_end(end.job);
+  return exit_code_of(end, spec, options.watch);
+}
+
+}  // namespace beo::cli

@@ -1,0 +1,20 @@
+#pragma once
+
+#include "daemon/controller/nodes/roster.h"
+#include "lib/wire/step.pb.h"
+
+namespace beo::controller {
+
+// Until the launch, to say what the job's files should look like.
+[[nodiscard]] bool has_head_step(const wire::Job& job, const wire::JobSpec& spec);
+
+// What all of a job's steps are told.
+[[nodiscard]] wire::StepSpec common_step_spec(const wire::Job& job, const wire::JobSpec& spec,
+                                              const wire::Settings& settings);
+
+// Adds what is particular to the step on `place`; with no `place`, to the head's step.
+[[nodiscard]] wire::StepSpec step_spec(wire::StepSpec step, const wire::Job& job,
+                                       const wire::NodePlace* place, const Roster& roster,
+                                       const wire::Settings& settings);
+
+}  // namespace beo::controller

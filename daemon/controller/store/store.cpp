@@ -1,0 +1,242 @@
+#include "daemon/controller/store/store.h"
+
+#include <fmt/core.h>
+
+#include "lib/base/error.h"
+#include "lib/wire/frame.h"
+#include "lib/wire/job_facts.h"
+
+namespace beo::controller {
+namespace {
+
+constexpr int format = 1;
+
+// log_bytes is -1 once the log has been removed.
+constexpr const char* schema = R"(
+  CREATE TABLE facts (key BLOB PRIMARY KEY, value BLOB NOT NULL);
+  CREATE TABLE nodes (name BLOB PRIMARY KEY, record BLOB NOT NULL);
+  CREATE TABLE jobs (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    name BLOB NOT NULL,
+    token INTEGER NOT NULL,
+    active INTEGER NOT NULL DEFAULT 1,
+    ended_ms INTEGER NOT NULL DEFAULT 0,
+    log_bytes INTEGER NOT NULL DEFAULT 0,
+    record BLOB NOT NULL);
+  CREATE TABLE specs (id INTEGER PRIMARY KEY, spec BLOB NOT NULL);
+  CREATE INDEX jobs_by_name ON jobs (name, active);
+  CREATE INDEX jobs_by_token ON jobs (token);
+  CREATE INDEX active_jobs ON jobs (id) WHERE active = 1;
+  CREATE INDEX kept_logs ON jobs (ended_ms, log_bytes) WHERE log_bytes > 0;
+  PRAGMA user_version = 1;
+)";
+
+template <typename Message>
+Message decode(std::string_view bytes) {
+  auto message = wire::parse<Message>(bytes);
+  if (!message) throw Error("the controller's database holds a damaged record");
+  return std::move(*message);
+}
+
+wire::Job job_in(const Database::Rows& row) {
+  auto job = decode<wire::Job>(row.bytes(1));
+  job.set_id(row.number(0));
+  return job;
+}
+
+int64_t key(uint64_t id) { return static_cast<int64_t>(id); }
+
+}  // namespace
+
+Store::Store(const std::string& path) : database_(path) {
+  // With one user there is no need for shared memory, whose file a full disk could not hold.
+  database_.execute_script("PRAGMA locking_mode = EXCLUSIVE");
+  const int64_t found = number("PRAGMA user_version");
+  if (found > format) {
+    throw Error(fmt::format("{} has format {}, and this beoctl knows only {}", path, found, format),
+                "use the newer beoctl that wrote it");
+  }
+  database_.execute_script("PRAGMA journal_mode = WAL; PRAGMA wal_autocheckpoint = 256");
+  if (found == 0) write(true, [&] { database_.execute_script(schema); });
+}
+
+// A durable write makes all the writes before it durable too.
+void Store::write(bool durable, const std::function<void()>& changes) {
+  if (syncs_commits_ != durable) {
+    database_.execute_script(durable ? "PRAGMA synchronous = FULL" : "PRAGMA synchronous = NORMAL");
+    syncs_commits_ = durable;
+  }
+  database_.execute("BEGIN", {});
+  try {
+    changes();
+    database_.execute("COMMIT", {});
+  } catch (const Error&) {
+    database_.roll_back();
+    throw;
+  }
+}
+
+int64_t Store::number(const char* sql, std::initializer_list<Database::Value> values) const {
+  auto rows = database_.query(sql, values);
+  return rows.next() ? rows.number(0) : 0;
+}
+
+std::string Store::value(const std::string& key) const {
+  auto rows = database_.query("SELECT value FROM facts WHERE key = ?", {key});
+  return rows.next() ? std::string(rows.bytes(0)) : "";
+}
+
+void Store::set_value(const std::string& key, const std::string& value) {
+  write(true, [&] { database_.execute("REPLACE INTO facts VALUES (?, ?)", {key, value}); });
+}
+
+std::vector<wire::NodeRecord> Store::nodes() const {
+  std::vector<wire::NodeRecord> nodes;
+  for (auto rows = database_.query("SELECT record FROM nodes"); rows.next();) {
+    wire::NodeRecord& node = nodes.emplace_back(decode<wire::NodeRecord>(rows.bytes(0)));
+    *node.mutable_topology() = without_details(node.topology());
+  }
+  return nodes;
+}
+
+wire::Topology Store::without_details(const wire::Topology& topology) {
+  wire::Topology brief = topology;
+  brief.clear_root();
+  std::string().swap(*brief.mutable_xml());
+  return brief;
+}
+
+wire::Topology Store::whole_topology(const std::string& node) const {
+  auto rows = database_.query("SELECT record FROM nodes WHERE name = ?", {node});
+  return rows.next() ? decode<wire::NodeRecord>(rows.bytes(0)).topology() : wire::Topology();
+}
+
+void Store::save_node(wire::NodeRecord node, const wire::Topology& whole) {
+  *node.mutable_topology() = whole;
+  const std::string bytes = node.SerializeAsString();
+  if (number("SELECT record = ? FROM nodes WHERE name = ?", {bytes, node.name()}) != 0) return;
+  write(true, [&] { database_.execute("REPLACE INTO nodes VALUES (?, ?)", {node.name(), bytes}); });
+}
+
+void Store::remove_node(const std::string& name) {
+  write(true, [&] { database_.execute("DELETE FROM nodes WHERE name = ?", {name}); });
+}
+
+void Store::add_job(wire::Job& job, const wire::JobSpec& spec) {
+  write(false, [&] {
+    database_.execute("INSERT INTO jobs (name, token, record) VALUES (?, ?, ?)",
+                      {job.name(), key(spec.token()), job.SerializeAsString()});
+    job.set_id(database_.last_row());
+    database_.execute("INSERT INTO specs VALUES (?, ?)", {key(job.id()), spec.SerializeAsString()});
+  });
+}
+
+void Store::save_job(const wire::Job& job, bool durable) {
+  // A sync for each would take longer than a short task. After a power cut the last ones run again.
+  const bool is_task = wire::is_task(job.id());
+  write(durable && !is_task, [&] {
+    if (is_task)
+      database_.execute(
+          "INSERT OR IGNORE INTO jobs (id, name, token, record) VALUES (?, '', 0, '')",
+          {key(job.id())});
+    // Naming the other columns would write three indexes too.
+    if (!wire::has_ended(job))
+      return database_.execute("UPDATE jobs SET record = ? WHERE id = ?",
+                               {job.SerializeAsString(), key(job.id())});
+    database_.execute(
+        "UPDATE jobs SET active = 0, ended_ms = ?, log_bytes = ?, record = ? WHERE id = ?",
+        {job.ended_ms(), key(job.log_bytes()), job.SerializeAsString(), key(job.id())});
+  });
+}
+
+void Store::remove_job(uint64_t id) {
+  write(false, [&] {
+    database_.execute("DELETE FROM jobs WHERE id = ?", {key(id)});
+    database_.execute("DELETE FROM specs WHERE id = ?", {key(id)});
+  });
+}
+
+std::optional<wire::Job> Store::job(uint64_t id) const {
+  auto rows = database_.query("SELECT id, record FROM jobs WHERE id = ?", {key(id)});
+  if (!rows.next()) return std::nullopt;
+  return job_in(rows);
+}
+
+wire::JobSpec Store::spec(uint64_t id) const {
+  auto rows = database_.query("SELECT spec FROM specs WHERE id = ?", {key(wire::whole_job(id))});
+  if (!rows.next())
+    throw Error(fmt::format("the command of job {} is not on record", wire::job_label(id)));
+  auto spec = decode<wire::JobSpec>(rows.bytes(0));
+  // 0.1.0 did not store that a job with --mpi-arg runs its mpirun as a script.
+  if (!spec.mpi_arguments().empty()) spec.set_is_script(true);
+  return spec;
+}
+
+void Store::each_job(bool only_active, uint64_t after,
+                     const std::function<bool(wire::Job)>& visit) const {
+  auto rows = database_.query(
+      only_active ? "SELECT id, record FROM jobs WHERE active = 1 AND id > ? ORDER BY id"
+                  : "SELECT id, record FROM jobs WHERE id > ? ORDER BY id",
+      {key(after)});
+  while (rows.next() && visit(job_in(rows))) continue;
+}
+
+void Store::each_task(uint64_t array, uint64_t after,
+                      const std::function<bool(wire::Job)>& visit) const {
+  auto rows = database_.query("SELECT id, record FROM jobs WHERE id BETWEEN ? AND ? ORDER BY id",
+                              {key(after == 0 ? wire::task_id(array, 0) : after + 1),
+                               key(wire::task_id(array, UINT32_MAX))});
+  while (rows.next() && visit(job_in(rows))) continue;
+}
+
+std::vector<wire::Job> Store::last_finished(uint64_t most) const {
+  auto rows = database_.query(
+      "SELECT id, record FROM jobs WHERE +active = 0 AND id > 0 ORDER BY id DESC LIMIT ?",
+      {key(most)});
+  std::vector<wire::Job> jobs;
+  while (rows.next()) jobs.push_back(job_in(rows));
+  return jobs;
+}
+
+uint64_t Store::last_job() const { return number("SELECT max(id) FROM jobs"); }
+
+uint64_t Store::job_named(const std::string& name) const {
+  return number("SELECT id FROM jobs WHERE name = ? ORDER BY active DESC, id DESC LIMIT 1", {name});
+}
+
+uint64_t Store::job_with_token(uint64_t token) const {
+  return token == 0 ? 0 : number("SELECT id FROM jobs WHERE token = ?", {key(token)});
+}
+
+void Store::set_log_bytes(uint64_t id, uint64_t bytes) {
+  write(false, [&] {
+    database_.execute("UPDATE jobs SET log_bytes = ? WHERE id = ?", {key(bytes), key(id)});
+  });
+}
+
+void Store::mark_log_removed(uint64_t id) {
+  write(false,
+        [&] { database_.execute("UPDATE jobs SET log_bytes = -1 WHERE id = ?", {key(id)}); });
+}
+
+bool Store::is_log_removed(uint64_t id) const {
+  return number("SELECT log_bytes FROM jobs WHERE id = ?", {key(id)}) < 0;
+}
+
+uint64_t Store::total_log_bytes() const {
+  return number("SELECT sum(log_bytes) FROM jobs WHERE log_bytes > 0");
+}
+
+std::vector<Store::KeptLog> Store::oldest_logs(int count) const {
+  std::vector<KeptLog> logs;
+  auto rows = database_.query(
+      "SELECT id, ended_ms, log_bytes FROM jobs WHERE log_bytes > 0 ORDER BY ended_ms LIMIT ?",
+      {int64_t{count}});
+  while (rows.next()) {
+    logs.push_back({static_cast<uint64_t>(rows.number(0)), rows.number(1),
+                    static_cast<uint64_t>(rows.number(2))});
+  }
+  return logs;
+}
+
+}  // namespace beo::controller

@@ -1,0 +1,142 @@
+#include "daemon/step/process/rank.h"
+
+#include <fcntl.h>
+#include <sys/wait.h>
+
+#include <algorithm>
+#include <csignal>
+
+#include "daemon/step/process/descendants.h"
+#include "daemon/step/stdio/stdio_pair.h"
+#include "lib/base/error.h"
+
+namespace beo::step {
+namespace {
+
+double seconds(const timeval& time) {
+  return static_cast<double>(time.tv_sec) + static_cast<double>(time.tv_usec) / 1e6;
+}
+
+// Those that a terminal sends to a whole pipeline. Any other would kill a script's helpers.
+bool is_for_the_group(int signal) {
+  return signal == SIGINT || signal == SIGQUIT || signal == SIGHUP || signal == SIGSTOP ||
+         signal == SIGTSTP || signal == SIGCONT || signal == SIGKILL;
+}
+
+}  // namespace
+
+Fd Rank::open_output(bool is_stderr, const wire::Stdio& stdio) {
+  std::optional<StdioPair> pair;
+  if (is_stderr ? stdio.err_is_terminal() : stdio.out_is_terminal()) {
+    pair = open_terminal(stdio.window(), true);
+  }
+  if (!pair) pair = output_pipe();
+  outputs_.emplace_back(std::move(pair->ours), OutputStream::Source{number(), is_stderr}, uplink_,
+                        recent_);
+  return std::move(pair->theirs);
+}
+
+Fd Rank::open_interactive(const wire::Stdio& stdio, InputStream& input) {
+  auto pair = open_terminal(stdio.window(), false);
+  if (!pair) throw_errno("cannot open a terminal on {host}");
+  input.open(Fd(fcntl(pair->ours.get(), F_DUPFD_CLOEXEC, 0)), true);
+  outputs_.emplace_back(std::move(pair->ours), OutputStream::Source{number(), false, true}, uplink_,
+                        recent_);
+  return std::move(pair->theirs);
+}
+
+void Rank::start(const wire::JobSpec& job, const Launch& launch, InputStream* input) {
+  const wire::Command& command = launch.command;
+  if (job.demand().memory_per_rank() != 0 && !job.is_script())
+    limit_.emplace(job.demand().memory_per_rank());
+  Child child{.argv = {command.argv().begin(), command.argv().end()},
+              .pmi = launch.pmi.get(),
+              .controlling_terminal = input != nullptr && job.stdio().interactive(),
+              .caller = &command,
+              .searches_directory = place_.is_spawned(),
+              .cpus = {place_.cpus().begin(), place_.cpus().end()},
+              .cgroup = limit_ ? limit_->cgroup() : ""};
+  std::array<Fd, 3> theirs;
+  if (child.controlling_terminal) {
+    theirs[0] = open_interactive(job.stdio(), *input);
+    child.stdio.fill(theirs[0].get());
+  } else {
+    if (input != nullptr && job.stdio().no_input()) {
+      input->close();
+    } else if (input != nullptr) {
+      StdioPair pipe = input_pipe();
+      theirs[0] = std::move(pipe.theirs);
+      input->open(std::move(pipe.ours), false);
+    }
+    theirs[1] = open_output(false, job.stdio());
+    theirs[2] = open_output(true, job.stdio());
+    child.stdio = {theirs[0].get(), theirs[1].get(), theirs[2].get()};
+  }
+  pid_ = start_child(child, launch.environment);
+}
+
+void Rank::arm(Poller& poller) {
+  for (OutputStream& output : outputs_) output.arm(poller);
+  if (!is_running()) return;
+  mpi_.arm(poller);
+  if (limit_) limit_->arm(poller);
+}
+
+void Rank::overhear(pid_t pid) {
+  if (limit_) limit_->reaped(pid);
+}
+
+void Rank::tick(Time now) {
+  if (limit_ && is_running()) limit_->tick(pid_, now);
+  for (OutputStream& output : outputs_) output.tick(now);
+  if (mpi_.is_due_to_be_killed(now)) signal(SIGKILL);
+}
+
+void Rank::signal(int number) const {
+  if (!is_running()) return;
+  if (is_for_the_group(number)) return signal_child(pid_, number);
+  signal_handlers(pid_, number);
+}
+
+void Rank::resize(const wire::WindowSize& window) const {
+  for (const OutputStream& output : outputs_) set_window(output.fd(), window);
+}
+
+bool Rank::has_open_output() const {
+  return std::ranges::any_of(outputs_, [](const OutputStream& it) { return it.fd() >= 0; });
+}
+
+void Rank::print(const std::string& text) {
+  for (OutputStream& output : outputs_) output.drain();
+  if (!outputs_.empty()) outputs_.back().add(text);
+}
+
+wire::RankExit Rank::reaped(int status, const rusage& usage) {
+  pid_ = 0;
+  for (OutputStream& output : outputs_) output.drain();
+
+  wire::RankExit exit;
+  exit.set_rank(number());
+  exit.set_victim(victim_);
+  if (WIFSIGNALED(status)) {
+    exit.set_signal(WTERMSIG(status));
+  } else {
+    exit.set_exit_code(WEXITSTATUS(status));
+  }
+  mpi_.conclude(exit);
+  exit.set_cpu_seconds(seconds(usage.ru_utime) + seconds(usage.ru_stime));
+  exit.set_peak_memory_bytes(static_cast<uint64_t>(usage.ru_maxrss) * 1024);
+  if (!victim_ && (status != 0 || exit.phase() != wire::FINALIZED)) exit.set_last_lines(recent_);
+  if (limit_) limit_->examine(exit);
+  return exit;
+}
+
+void Rank::close_streams() {
+  limit_.reset();
+  for (OutputStream& output : outputs_) {
+    output.drain();
+    output.close();
+  }
+}
+
+}  // namespace beo::step
