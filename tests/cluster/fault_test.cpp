@@ -79,11 +79,15 @@ TEST_F(Fault, MuchOutputWaitsOnTheNodeForTheController) {
   write(
       "flood",
       "#!/bin/sh\necho ready >&2; until [ -e go ]; do sleep 0.02; done; seq 8000000; touch done\n");
-  ASSERT_THAT(sh("beoctl run -d -np 1 ./flood"), Succeeds());
+  ASSERT_THAT(sh("beoctl run -d -np 1 -w node1 ./flood"), Succeeds());
   ASSERT_TRUE(log_shows(*this, 1, "ready"));
   ASSERT_EQ(kill_on("head", "beod controller"), 1);
   ASSERT_THAT(sh("touch go; until [ -e done ]; do sleep 0.02; done"), Succeeds());
-  EXPECT_THAT(sh_on("node1", "ps -o rss= -C beo-step | awk '$1 > 25000'"), Prints(""));
+  // The step holds 63 MB of output by now. Its peak is in kB.
+  const Result peak =
+      sh_on("node1", "awk '/VmHWM/ { print $2 }' /proc/$(pgrep -f '^beo-step 1')/status");
+  ASSERT_THAT(peak, Succeeds());
+  EXPECT_LT(std::stoi(peak.out), 25000);
   EXPECT_THAT(sh("beoctl wait && beoctl logs | cmp - <(seq 8000000)"), Succeeds());
 }
 
