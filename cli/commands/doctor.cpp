@@ -73,9 +73,9 @@ int run_doctor(const Arguments& arguments) {
     print(measure ? to_json(findings.folded(), trial.links) : to_json(findings.folded()));
   } else {
     print(table_of(trial.links) +
-          to_text(findings.folded(),
-                  fmt::format("checked {}, and ran an MPI program of {}",
-                              fold_hosts(cluster.names()), count_of(trial.ranks, "rank"))));
+          findings_text(findings.folded(),
+                        fmt::format("checked {}, and ran an MPI program of {}",
+                                    fold_hosts(cluster.names()), count_of(trial.ranks, "rank"))));
   }
   return findings.has_errors() ? exit_code::failure : 0;
 }

@@ -46,7 +46,7 @@ int mirror_check(const Arguments& arguments) {
                            size.entries == 1 ? "entry" : "entries", format_size(size.bytes));
   }
   print(arguments.has("--json") ? to_json(findings.folded())
-                                : to_text(findings.folded(), all_well));
+                                : findings_text(findings.folded(), all_well));
   return findings.has_errors() ? exit_code::failure : 0;
 }
 

@@ -22,7 +22,7 @@ std::string label(const std::string& word, int colour) {
 
 }  // namespace
 
-std::string to_text(const wire::Findings& findings, const std::string& all_well) {
+std::string findings_text(const wire::Findings& findings, const std::string& all_well) {
   std::string text;
   for (const std::string& note : findings.notes()) text += printable(note) + "\n";
   if (!text.empty()) text += "\n";

@@ -7,6 +7,7 @@
 namespace beo::cli {
 
 // Each finding with its fix, and then how many there are, or else `all_well`.
-[[nodiscard]] std::string to_text(const wire::Findings& findings, const std::string& all_well);
+[[nodiscard]] std::string findings_text(const wire::Findings& findings,
+                                        const std::string& all_well);
 
 }  // namespace beo::cli
