@@ -35,7 +35,7 @@ std::vector<std::string> shell_words(std::string_view line) {
 }
 
 // `form` is how the help writes the value: "HOSTS", "[JOB]", "core|none".
-void wish_for_value(std::string_view form, CompletionContext& context) {
+void offer_for_value(std::string_view form, CompletionContext& context) {
   using enum CompletionContext::Kind;
   static const std::map<std::string_view, CompletionContext::Kind> kinds = {
       {"HOST", node},   {"HOSTS", nodes},      {"JOB", job},
@@ -64,12 +64,12 @@ const Flag* flag_named(const Command& command, const std::string& name) {
   return found == command.flags.end() ? nullptr : &*found;
 }
 
-void wish_for_flag(const Command& command, CompletionContext& context) {
+void offer_for_flag(const Command& command, CompletionContext& context) {
   const size_t equals = context.word.find('=');
   if (equals != std::string::npos) {
     context.kept = equals + 1;
     if (const Flag* const flag = flag_named(command, context.word.substr(0, equals)))
-      wish_for_value(flag->value, context);
+      offer_for_value(flag->value, context);
     return;
   }
   for (const Flag& flag : command.flags) {
@@ -78,7 +78,7 @@ void wish_for_flag(const Command& command, CompletionContext& context) {
   context.candidates.push_back({"--help", "show the help"});
 }
 
-void wish_in_command(const Command& command, Typed before, CompletionContext& context) {
+void offer_in_command(const Command& command, Typed before, CompletionContext& context) {
   size_t operands = 0;
   bool flags_ended = false;
   for (size_t i = 0; i < before.size(); ++i) {
@@ -90,23 +90,23 @@ void wish_in_command(const Command& command, Typed before, CompletionContext& co
     flags_ended = before[i] == "--";
     const Flag* const flag = flag_named(command, before[i]);
     if (flag != nullptr && !flag->value.empty() && ++i == before.size())
-      return wish_for_value(flag->value, context);
+      return offer_for_value(flag->value, context);
   }
   const bool takes_more = command.operands.find("...") != std::string::npos ||
                           (!command.operands.empty() && operands == 0);
   if (!flags_ended && (context.word.starts_with('-') || !takes_more)) {
-    wish_for_flag(command, context);
+    offer_for_flag(command, context);
   } else if (command.takes_a_program() && operands > 0) {
     context.kind = CompletionContext::Kind::files;
   } else if (command.name == "node add") {
     context.kind = CompletionContext::Kind::machines;
   } else if (takes_more) {
-    wish_for_value(command.operands, context);
+    offer_for_value(command.operands, context);
   }
 }
 
-void wish_for_command(const std::vector<Command>& commands, const std::string& start,
-                      CompletionContext& context) {
+void offer_for_command(const std::vector<Command>& commands, const std::string& start,
+                       CompletionContext& context) {
   for (const Command& command : commands) {
     if (!command.name.starts_with(start)) continue;
     const std::string rest = command.name.substr(start.size());
@@ -139,10 +139,10 @@ CompletionContext context_of(const std::vector<Command>& commands, std::string_v
     name += before[i++];
     const auto command = std::ranges::find(commands, name, &Command::name);
     if (command == commands.end()) continue;
-    wish_in_command(*command, before.subspan(i), context);
+    offer_in_command(*command, before.subspan(i), context);
     return context;
   }
-  wish_for_command(commands, name, context);
+  offer_for_command(commands, name, context);
   return context;
 }
 

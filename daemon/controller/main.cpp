@@ -29,7 +29,7 @@ void serve(const ControllerFolder& folder, const std::string& node_programs, boo
   net::Loop loop;
   loop.on_signals({SIGTERM, SIGINT}, [&] { loop.stop(); });
   Cluster cluster(loop, folder, node_programs);
-  const ApiServer door(cluster);
+  const ApiServer api(cluster);
   log("controller {} started on port {}", version(), cluster.links.port());
   loop.run();
   unlink(folder.socket().c_str());

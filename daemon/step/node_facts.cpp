@@ -5,6 +5,7 @@
 
 #include "daemon/step/shared_memory.h"
 #include "lib/mpi/ports.h"
+#include "lib/wire/job_facts.h"
 
 namespace beo::step {
 namespace {
@@ -20,7 +21,7 @@ Interface mpi_interface(const std::string& network) {
 
 NodeFacts gather_facts(const Context& context) {
   NodeFacts facts{.step_token = context.folder};
-  if (context.spec.job().mpi().empty() && !context.spec.job().is_script()) {
+  if (!wire::may_run_mpi(context.spec.job())) {
     if (context.spec.size() > 1)
       facts.mpi_interface = interface_in(context.spec.mpi_subnet()).value_or(Interface());
     return facts;

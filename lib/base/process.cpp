@@ -23,6 +23,14 @@
 namespace beo {
 namespace {
 
+constexpr std::array ignored_by_daemons{SIGPIPE, SIGXFSZ};
+
+void unblock_signals() {
+  sigset_t none;
+  sigemptyset(&none);
+  sigprocmask(SIG_SETMASK, &none, nullptr);
+}
+
 // posix_spawn does not copy the caller's memory, as fork would. Returns an errno.
 int start(const Spawn& request, pid_t& pid) {
   const int count = std::max(3, static_cast<int>(request.descriptors.size()));
@@ -102,9 +110,12 @@ void arrange_descriptors(std::vector<int>& descriptors) {
 
 void reset_signals() {
   for (int number = 1; number < NSIG; ++number) signal(number, SIG_DFL);
-  sigset_t none;
-  sigemptyset(&none);
-  sigprocmask(SIG_SETMASK, &none, nullptr);
+  unblock_signals();
+}
+
+void reset_daemon_signals() {
+  for (const int number : ignored_by_daemons) signal(number, SIG_DFL);
+  unblock_signals();
 }
 
 std::vector<char*> exec_array(const std::vector<std::string>& words) {
@@ -143,8 +154,7 @@ std::string boot_id() { return read_value("/proc/sys/kernel/random/boot_id"); }
 void prepare_daemon() {
   keep_heap_warm();
   umask(077);
-  signal(SIGPIPE, SIG_IGN);
-  signal(SIGXFSZ, SIG_IGN);
+  for (const int number : ignored_by_daemons) signal(number, SIG_IGN);
   for (const auto resource :
        {RLIMIT_NOFILE, RLIMIT_NPROC, RLIMIT_CPU, RLIMIT_FSIZE, RLIMIT_AS, RLIMIT_DATA}) {
     raise_to_hard_limit(resource);

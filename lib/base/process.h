@@ -32,6 +32,10 @@ int wait_for(pid_t pid);
 void arrange_descriptors(std::vector<int>& descriptors);
 void reset_signals();
 
+// The same in three calls, for the child of a daemon that has changed none since `prepare_daemon`,
+// and started with every signal at its default.
+void reset_daemon_signals();
+
 // A null-terminated view for exec. It lives as long as `words`.
 [[nodiscard]] std::vector<char*> exec_array(const std::vector<std::string>& words);
 

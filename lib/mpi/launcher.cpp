@@ -1,5 +1,7 @@
 #include "lib/mpi/launcher.h"
 
+#include <algorithm>
+
 #include "lib/mpi/hydra.h"
 #include "lib/mpi/open_mpi.h"
 
@@ -24,6 +26,12 @@ std::optional<ProxyCall> parse_launch(std::span<const std::string> words,
                                       const wire::Placement& placement) {
   auto call = open_mpi::parse_launch(words, placement);
   return call ? call : hydra::parse_launch(words);
+}
+
+const wire::NodePlace& place_here(const wire::StepSpec& step) {
+  const auto& held = step.launches().nodes();
+  const auto here = std::ranges::find(held, step.place().node(), &wire::NodePlace::node);
+  return here == held.end() ? wire::NodePlace::default_instance() : *here;
 }
 
 }  // namespace beo::launcher

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "lib/wire/job.pb.h"
+#include "lib/wire/step.pb.h"
 
 namespace beo::launcher {
 
@@ -25,5 +25,8 @@ struct ProxyCall {
 // From the words that mpirun would have given to rsh.
 [[nodiscard]] std::optional<ProxyCall> parse_launch(std::span<const std::string> words,
                                                     const wire::Placement& placement);
+
+// What mpirun may start on the step's node; empty where the job holds no slot.
+[[nodiscard]] const wire::NodePlace& place_here(const wire::StepSpec& step);
 
 }  // namespace beo::launcher

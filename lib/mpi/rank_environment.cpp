@@ -164,7 +164,7 @@ Environment node_environment(const wire::StepId& id, const wire::StepSpec& spec,
   if (job.demand().takes_no_slot() && !job.is_trial()) return environment;
   limit_threads(environment, std::max(1U, job.demand().cores_per_rank()));
   show_gpus(environment, spec.place().gpus());
-  if (job.mpi().empty() && !job.is_script()) return environment;
+  if (!wire::may_run_mpi(job)) return environment;
   pin_network(environment, node);
   if (!job.open_mpi_has_interfaces() && !environment.get("OMPI_MCA_btl_tcp_if_exclude"))
     environment.set_default("OMPI_MCA_btl_tcp_if_include", node.mpi_interface.name);

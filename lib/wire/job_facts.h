@@ -63,4 +63,9 @@ namespace beo::wire {
   return "";
 }
 
+// Its processes may be MPI ranks, of a step or of an mpirun.
+[[nodiscard]] inline bool may_run_mpi(const JobSpec& spec) {
+  return !spec.mpi().empty() || spec.is_script();
+}
+
 }  // namespace beo::wire

@@ -89,7 +89,8 @@ void Dispatcher::end_stale_step(const std::string& node, const wire::StepId& id)
     if (place.node() == node && id.role() == wire::RANKS && id.attempt() == job.attempt())
       left.place = place;
   }
-  // Whatever a job has on the head is not ended before the job is; see `retire`.
+  // A running job's step on the head may be 0.1.0's mpirun, whose end would end the job. `retire`
+  // releases it.
   if (id.role() == wire::CHECKS && runs_.contains(id.job()) && id.attempt() == job.attempt())
     return;
   wire::ToStep order;

@@ -5,6 +5,7 @@
 #include "lib/base/environment.h"
 #include "lib/base/text.h"
 #include "lib/system/mounts.h"
+#include "lib/wire/job_facts.h"
 
 namespace beo::controller {
 
@@ -19,7 +20,7 @@ void note_share_needs(wire::JobSpec& spec, const wire::Settings& settings) {
   const Environment environment(spec.command().environment());
   const std::string searched =
       environment.get("PATH").value_or("") + ":" + environment.get("LD_LIBRARY_PATH").value_or("") +
-      ":" + (spec.mpi().empty() && !spec.is_script() ? "" : environment.get("HOME").value_or(""));
+      ":" + (wire::may_run_mpi(spec) ? environment.get("HOME").value_or("") : "");
   for (const std::string& share : settings.share_paths()) {
     const auto is_on_it = [&](std::string_view path) { return is_under(path, share); };
     if (is_on_it(spec.command().directory()) || is_on_it(spec.mpi()) ||

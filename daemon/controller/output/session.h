@@ -84,7 +84,7 @@ class Session {
   uint64_t limit_ = UINT64_MAX;
   std::optional<Time> awaited_until_;
   std::map<Client*, Viewer> viewers_;
-  // The last sequence, by index in the placement; the head's step comes after the nodes.
+  // The last sequence, by index in the placement.
   std::map<int, uint64_t> unanswered_;
   std::map<uint32_t, Time> last_outputs_;  // by rank
   bool told_of_full_disk_ = false;

@@ -18,7 +18,7 @@ Session& Sessions::open(const wire::Job& job) {
   Entry& entry = open_.emplace(job.id(), Entry{Session(job, log_store_.folder_of(job.id()), send_)})
                      .first->second;
   if (wire::has_ended(job)) {
-    entry.shelved_bytes = entry.session.log().disk_bytes();
+    entry.stored_bytes = entry.session.log().disk_bytes();
   } else {
     entry.session.set_limit(log_store_.limit_among({}));
   }
@@ -40,16 +40,16 @@ void Sessions::update(const wire::Job& job) {
   if (wire::is_task(job.id()) && !wire::has_ended(job))
     open(job).join(open_.at(wire::whole_job(job.id())).session);
   if (Session* const session = find(job.id())) session->update(job);
-  shelve_if_ended(job.id());
+  store_if_ended(job.id());
 }
 
-void Sessions::shelve_if_ended(uint64_t job) {
+void Sessions::store_if_ended(uint64_t job) {
   const auto found = open_.find(job);
   if (found == open_.end() || !wire::has_ended(found->second.session.job())) return;
   Entry& entry = found->second;
   entry.session.trim();
   const uint64_t bytes = entry.session.log().disk_bytes();
-  if (std::exchange(entry.shelved_bytes, bytes) != bytes)
+  if (std::exchange(entry.stored_bytes, bytes) != bytes)
     log_store_.add_finished(entry.session.job(), bytes);
   if (entry.session.is_watched() || entry.session.awaits_viewer()) return;
   // After the doctor, `last` must still mean the job that the user is worried about.
@@ -82,7 +82,7 @@ void Sessions::leave(Client& client) {
   Entry& entry = found->second;
   if (entry.needs_owner_from && entry.session.has_owner()) entry.needs_owner_from = Time();
   entry.session.leave(client);
-  shelve_if_ended(found->first);
+  store_if_ended(found->first);
 }
 
 void Sessions::tick(Time now) {
@@ -97,7 +97,7 @@ void Sessions::tick(Time now) {
     wire::has_ended(entry.session.job()) ? ended.push_back(id) : entry.session.set_limit(limit);
     entry.session.tick(now);
   }
-  for (const uint64_t id : ended) shelve_if_ended(id);
+  for (const uint64_t id : ended) store_if_ended(id);
   log_store_.prune(std::reduce(sizes.begin(), sizes.end()),
                    [this](uint64_t job) { return open_.contains(job); });
 }

@@ -30,11 +30,11 @@ class Sessions {
  private:
   struct Entry {
     Session session;
-    uint64_t shelved_bytes = 0;
+    uint64_t stored_bytes = 0;
     std::optional<Time> needs_owner_from;
   };
 
-  void shelve_if_ended(uint64_t job);
+  void store_if_ended(uint64_t job);
 
   LogStore& log_store_;
   Session::SendToStep send_;

@@ -4,6 +4,7 @@
 
 #include "lib/base/signal_names.h"
 #include "lib/base/units.h"
+#include "lib/mpi/launcher.h"
 #include "lib/mpi/open_mpi.h"
 
 namespace beo::step {
@@ -14,12 +15,8 @@ void Proxies::start(const wire::Proxy& request) {
   Child child{.argv = {request.argv().begin(), request.argv().end()},
               .environment = node_environment(context_.id, spec, facts_).entries(),
               .caller = &spec.job().command()};
-  for (const wire::NodePlace& held : spec.launches().nodes()) {
-    for (const wire::RankPlace& rank : held.ranks()) {
-      if (held.node() == spec.place().node())
-        child.cpus.insert(child.cpus.end(), rank.cpus().begin(), rank.cpus().end());
-    }
-  }
+  for (const wire::RankPlace& rank : launcher::place_here(spec).ranks())
+    child.cpus.insert(child.cpus.end(), rank.cpus().begin(), rank.cpus().end());
   if (!spec.job().skip_checks())
     child.environment.emplace_back(open_mpi::is_proxy_call(child.argv) ? "BEO_LAUNCHER=openmpi"
                                                                        : "BEO_LAUNCHER=mpich");

@@ -100,11 +100,7 @@ pid_t fork_child() {
   if (pid == 0) {
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     setsid();
-    // A step starts with every signal at its default, and `prepare_daemon` ignores only these.
-    for (const int number : {SIGPIPE, SIGXFSZ}) signal(number, SIG_DFL);
-    sigset_t none;
-    sigemptyset(&none);
-    sigprocmask(SIG_SETMASK, &none, nullptr);
+    reset_daemon_signals();
   }
   return pid;
 }

@@ -12,6 +12,7 @@
 #include "lib/base/clock.h"
 #include "lib/diagnosis/launch/file_view.h"
 #include "lib/diagnosis/launch/libraries.h"
+#include "lib/mpi/launcher.h"
 #include "lib/mpi/open_mpi.h"
 #include "lib/share/fresh.h"
 #include "lib/share/look.h"
@@ -103,10 +104,7 @@ std::optional<Error> program_trouble(const wire::StepSpec& step, const wire::Com
 
 // The ranks of a real mpirun are not the step's own.
 const wire::NodePlace& ranks_to_check(const wire::StepSpec& step) {
-  if (!wire::runs_mpirun(step.job())) return step.place();
-  const auto& held = step.launches().nodes();
-  const auto here = std::ranges::find(held, step.place().node(), &wire::NodePlace::node);
-  return here == held.end() ? wire::NodePlace::default_instance() : *here;
+  return wire::runs_mpirun(step.job()) ? launcher::place_here(step) : step.place();
 }
 
 std::optional<Error> first_trouble(const wire::StepSpec& step,
