@@ -7,9 +7,9 @@
 #include <csignal>
 
 #include "cli/launch/caller.h"
-#include "lib/base/poller.h"
+#include "lib/base/os/poller.h"
 #include "lib/base/version.h"
-#include "lib/client/tunnel.h"
+#include "lib/client/distant_head.h"
 #include "lib/wire/problem.h"
 
 namespace beo::cli {

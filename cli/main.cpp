@@ -6,14 +6,14 @@
 #include "cli/catalogue.h"
 #include "cli/completion/complete.h"
 #include "cli/flags/parse.h"
-#include "cli/launch/script_mpirun.h"
+#include "cli/launch/mpi_choice.h"
 #include "cli/print/print.h"
-#include "lib/base/fd.h"
-#include "lib/base/memory.h"
+#include "lib/base/os/fd.h"
+#include "lib/base/os/process.h"
 #include "lib/base/text.h"
 #include "lib/base/version.h"
-#include "lib/client/forward.h"
 #include "lib/client/head.h"
+#include "lib/client/head_command.h"
 
 namespace beo::cli {
 namespace {

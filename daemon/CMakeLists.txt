@@ -1,5 +1,5 @@
 beo_library(controller controller beo_net beo_state beo_enrol beo_schedule beo_joblog beo_mpi beo_pmi
-            beo_share PkgConfig::microhttpd SQLite::SQLite3)
+            beo_share beo_client PkgConfig::microhttpd SQLite::SQLite3)
 beo_library(agent agent beo_net beo_install beo_topology beo_telemetry)
 beo_library(probe probe beo_install beo_copy beo_doctor beo_share ${CMAKE_DL_LIBS})
 beo_library(trial trial beo_base ${CMAKE_DL_LIBS})

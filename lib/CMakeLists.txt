@@ -1,17 +1,13 @@
 # The static step must not draw in a logger, or any look-up of users.
-beo_compile_apart(base/log.cpp base/page_cache.cpp base/fmt_runtime.cpp state/kit_hold.cpp system/mounts.cpp)
+beo_compile_apart(base/log.cpp state/kit_hold.cpp system/mounts.cpp)
 
 # Nor the client hwloc.
 beo_compile_apart(topology/topology.cpp)
 
-beo_library(base base)
+beo_library(base base fmt::fmt-header-only) # Debian has no static fmt
 target_compile_definitions(beo_base PRIVATE BEO_VERSION="${PROJECT_VERSION}")
 target_include_directories(beo_base SYSTEM PRIVATE ${SPDLOG_INCLUDE_DIR})
-target_include_directories(beo_base SYSTEM PUBLIC
-  $<TARGET_PROPERTY:fmt::fmt-header-only,INTERFACE_INCLUDE_DIRECTORIES> ${XXHASH_INCLUDE_DIR})
-if(fmt_VERSION VERSION_GREATER_EQUAL 10) # see base/fmt_runtime.cpp
-  target_link_libraries(beo_base PUBLIC fmt::fmt-header-only)
-endif()
+target_include_directories(beo_base SYSTEM PUBLIC ${XXHASH_INCLUDE_DIR})
 
 add_subdirectory(wire)
 

@@ -7,7 +7,7 @@
 #include <array>
 #include <csignal>
 
-#include "lib/base/process.h"
+#include "lib/base/os/process.h"
 #include "lib/client/terminal.h"
 #include "lib/wire/task_id.h"
 #include "tui/feed.h"

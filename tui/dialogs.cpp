@@ -5,7 +5,7 @@
 #include <array>
 #include <csignal>
 
-#include "lib/base/signal_names.h"
+#include "lib/base/os/process.h"
 #include "lib/base/text.h"
 #include "tui/lists.h"
 

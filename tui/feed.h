@@ -6,7 +6,7 @@
 #include <optional>
 #include <string>
 
-#include "lib/base/poller.h"
+#include "lib/base/os/poller.h"
 #include "lib/client/head.h"
 #include "tui/model.h"
 #include "tui/state.h"

@@ -8,7 +8,8 @@
 #include "lib/base/units.h"
 #include "lib/client/words.h"
 #include "lib/mpi/blame.h"
-#include "lib/wire/share_facts.h"
+#include "lib/wire/job_facts.h"
+#include "lib/wire/node_facts.h"
 
 namespace beo::tui {
 namespace {
@@ -84,15 +85,15 @@ std::string jobs_label(const Model& model, const wire::NodeInfo& node) {
 
 Span state_label(const wire::Job& job) {
   switch (job.state()) {
-    case wire::RUNNING:
-      return job.ending() ? Span{"ending", Ink::warning} : Span{"running", Ink::good};
+    case wire::STOPPING:
+      return {"ending", Ink::warning};
     case wire::QUEUED:
       return {state_of(job), Ink::warning};
     case wire::FAILED:
     case wire::TIMEOUT:
       return {state_of(job), Ink::bad};
     default:
-      return {state_of(job), Ink::faint};
+      return {state_of(job), wire::is_running(job) ? Ink::good : Ink::faint};
   }
 }
 

@@ -7,7 +7,7 @@
 
 #include "lib/client/words.h"
 #include "lib/hosts/hostlist.h"
-#include "lib/wire/share_facts.h"
+#include "lib/wire/node_facts.h"
 #include "tui/labels.h"
 
 namespace beo::tui {

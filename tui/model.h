@@ -1,14 +1,24 @@
 // All that the dashboard knows about the cluster.
 #pragma once
 
+#include <cstdint>
 #include <map>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "lib/wire/control.pb.h"
-#include "tui/log_lines.h"
 
 namespace beo::tui {
+
+struct LogLine {
+  uint32_t rank = 0;
+  bool is_stderr = false;
+  std::string text;
+};
+
+// From records as they lie in a log. A line that a progress bar has redrawn keeps its last state.
+[[nodiscard]] std::vector<LogLine> log_lines(std::string_view records);
 
 enum class Health { up, drained, stale, down };
 

@@ -9,7 +9,7 @@
 #include <map>
 
 #include "lib/base/error.h"
-#include "lib/base/process.h"
+#include "lib/base/os/process.h"
 #include "lib/client/terminal.h"
 
 #define NCURSES_NOMACROS

@@ -9,7 +9,7 @@
 #include "cli/launch/mpi_choice.h"
 #include "cli/print/json.h"
 #include "cli/print/print.h"
-#include "lib/base/process.h"
+#include "lib/base/os/process.h"
 #include "lib/base/text.h"
 #include "lib/hosts/hostlist.h"
 #include "lib/system/mounts.h"

@@ -1,12 +1,12 @@
 #include "cli/command.h"
 #include "cli/print/json.h"
 #include "cli/print/print.h"
-#include "lib/base/files.h"
+#include "lib/base/os/files.h"
 #include "lib/base/text.h"
 #include "lib/client/head.h"
-#include "lib/state/controller_folder.h"
 #include "lib/state/folder.h"
 #include "lib/state/folder_lock.h"
+#include "lib/state/places.h"
 #include "lib/wire/node_facts.h"
 
 namespace beo::cli {

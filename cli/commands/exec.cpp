@@ -1,7 +1,7 @@
 #include "cli/exec/launch_exec.h"
 #include "cli/flags/host_flags.h"
 #include "cli/launch/caller.h"
-#include "lib/base/environment.h"
+#include "lib/base/os/environment.h"
 #include "lib/base/text.h"
 #include "lib/schedule/place.h"
 

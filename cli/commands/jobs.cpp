@@ -1,7 +1,7 @@
 #include "cli/command.h"
-#include "cli/print/job_lists.h"
 #include "cli/print/json.h"
 #include "cli/print/print.h"
+#include "cli/print/report.h"
 #include "lib/base/units.h"
 #include "lib/client/head.h"
 #include "lib/client/words.h"

@@ -6,7 +6,7 @@
 #include "cli/print/json.h"
 #include "cli/print/print.h"
 #include "cli/print/report.h"
-#include "lib/base/signal_names.h"
+#include "lib/base/os/process.h"
 #include "lib/client/words.h"
 #include "lib/wire/job_facts.h"
 

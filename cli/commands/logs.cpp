@@ -3,9 +3,9 @@
 #include <cerrno>
 
 #include "cli/command.h"
-#include "cli/print/job_lists.h"
+#include "cli/print/report.h"
 #include "lib/base/text.h"
-#include "lib/client/viewer.h"
+#include "lib/client/view/viewer.h"
 #include "lib/schedule/place.h"
 #include "lib/wire/job_facts.h"
 

@@ -6,10 +6,10 @@
 #include "cli/flags/host_flags.h"
 #include "cli/print/json.h"
 #include "cli/print/print.h"
-#include "lib/base/files.h"
+#include "lib/base/os/files.h"
 #include "lib/client/words.h"
 #include "lib/schedule/place.h"
-#include "lib/wire/share_facts.h"
+#include "lib/wire/node_facts.h"
 
 namespace beo::cli {
 namespace {

@@ -7,10 +7,10 @@
 #include "cli/nodes/add_nodes.h"
 #include "cli/print/json.h"
 #include "cli/print/print.h"
-#include "lib/base/files.h"
-#include "lib/base/process.h"
+#include "lib/base/os/files.h"
+#include "lib/base/os/process.h"
 #include "lib/schedule/place.h"
-#include "lib/system/linger.h"
+#include "lib/system/logind.h"
 
 namespace beo::cli {
 namespace {

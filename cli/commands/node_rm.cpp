@@ -4,13 +4,13 @@
 #include "cli/flags/host_flags.h"
 #include "cli/print/json.h"
 #include "cli/print/print.h"
-#include "lib/base/files.h"
-#include "lib/base/process.h"
+#include "lib/base/os/files.h"
+#include "lib/base/os/process.h"
 #include "lib/base/text.h"
 #include "lib/hosts/by_cause.h"
 #include "lib/install/boot_units.h"
 #include "lib/install/revival_key.h"
-#include "lib/state/head_pointer.h"
+#include "lib/state/places.h"
 #include "lib/wire/node_facts.h"
 
 namespace beo::cli {

@@ -11,7 +11,7 @@
 #include "lib/base/units.h"
 #include "lib/base/version.h"
 #include "lib/client/words.h"
-#include "lib/wire/share_facts.h"
+#include "lib/wire/node_facts.h"
 
 namespace beo::cli {
 namespace {

@@ -4,9 +4,9 @@
 
 #include "cli/exec/launch_exec.h"
 #include "cli/launch/launch.h"
-#include "cli/print/job_lists.h"
 #include "cli/print/print.h"
-#include "lib/client/stdin_source.h"
+#include "cli/print/report.h"
+#include "lib/client/view/stdin_source.h"
 #include "lib/schedule/tasks.h"
 #include "lib/wire/job_facts.h"
 
@@ -47,7 +47,8 @@ int rerun(const Arguments& arguments) {
                 "give it again: beoctl rerun JOB <FILE");
   }
   if (spec.has_exec()) return launch_exec(head, std::move(spec), arguments);
-  if (spec.has_helper() && !arguments.has("-o") && !client::StdinSource::is_a_file())
+  if ((spec.has_feeder() || spec.needs_client() || spec.has_output_file()) &&
+      !arguments.has("-o") && !client::StdinSource::is_a_file())
     say("note: its redirected stdin or its -o is not repeated unless given again");
   return launch(head, std::move(spec), arguments);
 }

@@ -1,6 +1,6 @@
 #include "cli/launch/caller.h"
 #include "cli/launch/launch.h"
-#include "lib/base/environment.h"
+#include "lib/base/os/environment.h"
 
 namespace beo::cli {
 namespace {

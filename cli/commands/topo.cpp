@@ -4,7 +4,7 @@
 #include "lib/base/units.h"
 #include "lib/client/head.h"
 #include "lib/topology/tree_text.h"
-#include "lib/wire/gpu_facts.h"
+#include "lib/wire/node_facts.h"
 
 namespace beo::cli {
 namespace {

@@ -6,10 +6,10 @@
 #include "cli/copy/transfer.h"
 #include "cli/launch/caller.h"
 #include "cli/print/print.h"
-#include "lib/base/files.h"
+#include "lib/base/os/files.h"
 #include "lib/wire/job_facts.h"
+#include "lib/wire/node_facts.h"
 #include "lib/wire/problem.h"
-#include "lib/wire/share_facts.h"
 
 namespace beo::cli {
 namespace {

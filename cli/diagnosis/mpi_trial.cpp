@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <array>
 
-#include "cli/print/progress.h"
+#include "cli/print/print.h"
 #include "lib/client/words.h"
 #include "lib/diagnosis/doctor/trial_report.h"
 #include "lib/diagnosis/doctor/trial_words.h"

@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "lib/base/error.h"
-#include "lib/base/process.h"
+#include "lib/base/os/process.h"
 #include "lib/base/text.h"
 
 namespace beo::cli {

@@ -6,7 +6,7 @@
 
 #include "cli/flags/host_flags.h"
 #include "cli/print/print.h"
-#include "lib/base/process.h"
+#include "lib/base/os/process.h"
 #include "lib/base/text.h"
 #include "lib/base/units.h"
 #include "lib/schedule/place.h"

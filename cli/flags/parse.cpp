@@ -1,5 +1,5 @@
-// CLI11 parses the flags. It never sees operands, which must arrive byte for byte, nor mpirun's
-// one-dash spellings, which it would take for clusters of letters.
+// CLI11 parses the flags. It would take mpirun's long names with one dash, such as -np, for
+// clusters of letters, so those reach it in disguise.
 #include "cli/flags/parse.h"
 
 #include <fmt/core.h>
@@ -14,15 +14,49 @@
 namespace beo::cli {
 namespace {
 
-std::string standard(const std::string& name) {
-  return name.size() > 2 && name[1] != '-' ? "-" + name : name;
+// Makes a long flag of any word. No argument can hold a zero byte, so it can always be taken off.
+constexpr std::string_view disguise{"--\0", 3};
+
+std::string disguised(const std::string& word, char kind = '+') {
+  return std::string(disguise) + kind + word;
 }
 
+std::string undisguised(const std::string& word) {
+  return word.starts_with(disguise) ? word.substr(disguise.size() + 1) : word;
+}
+
+// Of a long name, one dash is as good as two.
 const Flag* find_flag(const Command& command, const std::string& name) {
   const auto found = std::ranges::find_if(command.flags, [&](const Flag& flag) {
-    return std::ranges::count(flag.names, standard(name), standard) > 0;
+    return std::ranges::any_of(flag.names, [&](const std::string& it) {
+      return it == name || (it.size() > 2 && (it == "-" + name || "-" + it == name));
+    });
   });
   return found == command.flags.end() ? nullptr : &*found;
+}
+
+// True of -dl and -n4. Not of -ppm or -hostfle, which are slips and no letter with its value.
+bool is_cluster(const Command& command, const std::string& word) {
+  for (size_t i = 1; i < word.size(); ++i) {
+    const Flag* const flag = find_flag(command, {'-', word[i]});
+    if (flag == nullptr) return false;
+    if (flag->value.empty()) continue;
+    return i + 1 == word.size() || word[i + 1] == '-' ||
+           word.find_first_not_of("abcdefghijklmnopqrstuvwxyz-", i + 1) != word.npos;
+  }
+  return true;
+}
+
+// "--pty=no" and "--name=" get a disguise under which they are unknown, and so are refused.
+std::string for_cli11(const Command& command, const std::string& word) {
+  if (word.size() < 2 || word[0] != '-' || word == "--") return word;
+  const std::string name = word.substr(0, word.find('='));
+  const Flag* const flag = find_flag(command, name);
+  if (name.size() == 2 || (flag == nullptr && is_cluster(command, word)))
+    return is_cluster(command, word) ? word : disguised(word);
+  const bool is_wrong =
+      flag != nullptr && name != word && (flag->value.empty() || name + "=" == word);
+  return disguised(word, is_wrong ? '?' : '+');
 }
 
 Error wrong_call(const Command& command, const std::string& cause) {
@@ -30,6 +64,8 @@ Error wrong_call(const Command& command, const std::string& cause) {
 }
 
 Error unknown_flag(const Command& command, const std::string& word) {
+  if (const Flag* const flag = find_flag(command, word))
+    return wrong_call(command, word + (flag->value.empty() ? " takes no value" : " needs a value"));
   if (word == "--head")
     return usage_error("--head goes before the command",
                        "beoctl --head HOST " + command.name + " ...");
@@ -52,60 +88,29 @@ Error unknown_flag(const Command& command, const std::string& word) {
                                          guess ? "; did you mean " + *guess + "?" : ""));
 }
 
-// The flag in `word` whose value is the next word, if any. Throws if it is no flag of the command.
-const Flag* awaits_value(const Command& command, std::string& word) {
-  const std::string name = word.substr(0, word.find('='));
-  if (const Flag* const flag = find_flag(command, name); flag != nullptr && name.size() > 2) {
-    if (name != word && (flag->value.empty() || word.size() == name.size() + 1)) {
-      throw wrong_call(command,
-                       name + (flag->value.empty() ? " takes no value" : " needs a value"));
-    }
-    const bool has_value = name != word;
-    word = standard(name) + word.substr(name.size());
-    return flag->value.empty() || has_value ? nullptr : flag;
+CLI::Option* add_flag(CLI::App& app, const Flag& flag) {
+  std::vector<std::string> names;
+  for (const std::string& name : flag.names) {
+    const std::string other_form = name[1] == '-' ? name.substr(1) : "-" + name;
+    names.push_back(name.size() == 2 ? name : disguised(name));
+    if (name.size() > 2 && std::ranges::count(flag.names, other_form) == 0)
+      names.push_back(disguised(other_form));
   }
-  for (size_t i = 1; i < word.size(); ++i) {  // a cluster such as -dl or -n4
-    const Flag* const flag = find_flag(command, {'-', word[i]});
-    const std::string rest = word.substr(i + 1);
-    // Otherwise a misspelt -hostfle or -ppm would be read as a letter and its value.
-    const bool plausible =
-        flag != nullptr &&
-        (flag->value.empty() || rest.empty() || std::isalpha(rest[0]) == 0 ||
-         !std::ranges::all_of(rest, [](char it) { return std::islower(it) != 0 || it == '-'; }));
-    if (!plausible) throw unknown_flag(command, name);
-    if (!flag->value.empty()) return rest.empty() ? flag : nullptr;
-  }
-  return nullptr;
+  return flag.value.empty() ? app.add_flag(join(names, ","))
+                            : app.add_option(join(names, ","))->expected(1)->take_all();
 }
 
-struct Sorted {
-  std::vector<std::string> flags;
+// CLI11 leaves over the unknown flags, the operands, and the "--" before them.
+std::vector<std::string> operands_in(const Command& command, const CLI::App& app) {
   std::vector<std::string> operands;
-  bool wants_help = false;
-};
-
-Sorted sort_words(const Command& command, std::span<const std::string> words) {
-  Sorted sorted;
   bool flags_ended = false;
-  for (size_t i = 0; i < words.size() && !sorted.wants_help; ++i) {
-    std::string word = words[i];
-    if (flags_ended || word.size() < 2 || word[0] != '-') {
-      sorted.operands.push_back(std::move(word));
-      flags_ended = flags_ended || command.takes_a_program();
-    } else if (word == "--") {
-      flags_ended = true;
-    } else if (word == "-h" || word == "--help" || word == "-help") {
-      sorted.wants_help = true;
-    } else {
-      const Flag* const flag = awaits_value(command, word);
-      if (flag != nullptr && (i + 1 == words.size() || words[i + 1].empty())) {
-        throw wrong_call(command, fmt::format("{} needs a value: {}", words[i], flag->value));
-      }
-      sorted.flags.push_back(std::move(word));
-      if (flag != nullptr) sorted.flags.push_back(words[++i]);
-    }
+  for (const std::string& left : app.remaining()) {
+    const std::string word = undisguised(left);
+    if (!flags_ended && word != left) throw unknown_flag(command, word.substr(0, word.find('=')));
+    if (flags_ended || word != "--") operands.push_back(word);
+    flags_ended = flags_ended || word == "--" || command.takes_a_program();
   }
-  return sorted;
+  return operands;
 }
 
 void check_operands(const Command& command, const std::vector<std::string>& operands) {
@@ -127,29 +132,31 @@ void check_operands(const Command& command, const std::vector<std::string>& oper
 }  // namespace
 
 std::optional<Arguments> parse(const Command& command, std::span<const std::string> words) {
-  Sorted sorted = sort_words(command, words);
-  if (sorted.wants_help) return std::nullopt;
-  check_operands(command, sorted.operands);
-
   CLI::App app;
-  std::map<std::string, const CLI::Option*> options;
-  for (const Flag& flag : command.flags) {
-    std::vector<std::string> names;
-    std::ranges::transform(flag.names, std::back_inserter(names), standard);
-    options[flag.names[0]] = flag.value.empty()
-                                 ? app.add_flag(join(names, ","))
-                                 : app.add_option(join(names, ","))->expected(1)->take_all();
-  }
-  std::ranges::reverse(sorted.flags);
+  app.allow_extras()->prefix_command(command.takes_a_program());
+  app.set_help_flag(disguised("-h") + "," + disguised("--help") + "," + disguised("-help"));
+  std::vector<const CLI::Option*> options;
+  options.reserve(command.flags.size());
+  for (const Flag& flag : command.flags) options.push_back(add_flag(app, flag));
+  std::vector<std::string> last_first;
+  for (const std::string& word : words) last_first.push_back(for_cli11(command, word));
+  std::ranges::reverse(last_first);
   try {
-    app.parse(sorted.flags);
-  } catch (const CLI::ParseError& error) {
-    throw wrong_call(command, printable(error.what()));
+    app.parse(last_first);
+  } catch (const CLI::CallForHelp&) {
+    return std::nullopt;
+  } catch (const CLI::ArgumentMismatch&) {
+    throw wrong_call(command, printable(words.back()) + " needs a value");
   }
-  Arguments arguments{{}, std::move(sorted.operands)};
-  for (const auto& [key, option] : options) {
-    if (option->count() > 0) arguments.flags[key] = option->results();
+  Arguments arguments{{}, operands_in(command, app)};
+  for (size_t i = 0; i < options.size(); ++i) {
+    const std::string& name = command.flags[i].names[0];
+    for (const std::string& value : options[i]->results()) {
+      if (value.empty()) throw wrong_call(command, name + " needs a value");
+      arguments.flags[name].push_back(undisguised(value));
+    }
   }
+  check_operands(command, arguments.operands);
   return arguments;
 }
 

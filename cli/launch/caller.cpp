@@ -7,8 +7,8 @@
 
 #include "cli/launch/mpi_choice.h"
 #include "lib/base/error.h"
-#include "lib/base/files.h"
-#include "lib/base/process.h"
+#include "lib/base/os/files.h"
+#include "lib/base/os/process.h"
 #include "lib/base/text.h"
 #include "lib/mpi/rank_environment.h"
 #include "lib/system/account.h"

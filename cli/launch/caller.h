@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "lib/base/environment.h"
+#include "lib/base/os/environment.h"
 #include "lib/client/head.h"
 
 namespace beo::cli {

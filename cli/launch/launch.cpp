@@ -4,15 +4,16 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
+#include <filesystem>
+
 #include "cli/print/print.h"
 #include "cli/print/report.h"
-#include "lib/base/files.h"
-#include "lib/base/process.h"
+#include "lib/base/os/files.h"
+#include "lib/base/os/process.h"
 #include "lib/base/random.h"
-#include "lib/client/background.h"
-#include "lib/client/signals.h"
-#include "lib/client/stdin_source.h"
 #include "lib/client/terminal.h"
+#include "lib/client/view/background.h"
+#include "lib/client/view/stdin_source.h"
 #include "lib/mpi/rank_environment.h"
 #include "lib/wire/job_facts.h"
 
@@ -20,8 +21,7 @@ namespace beo::cli {
 namespace {
 
 void describe_exec_stdio(wire::Stdio& stdio, const Arguments& arguments) {
-  stdio.set_owed(!arguments.has("-d") && !(arguments.has("-l") && isatty(STDOUT_FILENO) == 1));
-  stdio.set_no_input(client::StdinSource::is_absent());
+  stdio.set_lossless(!arguments.has("-d") && !(arguments.has("-l") && isatty(STDOUT_FILENO) == 1));
 }
 
 void describe_stdio(wire::Stdio& stdio, const Arguments& arguments) {
@@ -30,24 +30,18 @@ void describe_stdio(wire::Stdio& stdio, const Arguments& arguments) {
   stdio.set_out_is_terminal(isatty(STDOUT_FILENO) == 1);
   stdio.set_err_is_terminal(isatty(STDERR_FILENO) == 1 && (!detached || stdio.out_is_terminal()));
   *stdio.mutable_window() = client::window_size().value_or(wire::WindowSize());
-  stdio.set_owed(arguments.has("-o") || (!detached && !stdio.out_is_terminal()));
-  stdio.set_no_input(client::StdinSource::is_exhausted());
+  stdio.set_lossless(arguments.has("-o") || (!detached && !stdio.out_is_terminal()));
 }
 
-// Only one task or attempt could have it.
-void leave_stdin_out(wire::JobSpec& spec) {
-  if (!spec.stdio().no_input() && client::StdinSource::is_a_file()) {
-    throw usage_error(std::string(spec.has_array() ? "--array" : "--restart") +
-                          " takes no input, which could not be repeated",
-                      "let the job open the file: sh -c 'PROGRAM <FILE'; or add </dev/null");
-  }
-  spec.mutable_stdio()->set_no_input(true);
-}
-
-std::string with_id(std::string path, uint64_t id) {
-  for (size_t at = 0; (at = path.find("%j", at)) != std::string::npos;)
-    path.replace(at, 2, std::to_string(id));
-  return path;
+// Nobody can type to every node, task or attempt.
+void describe_input(wire::JobSpec& spec) {
+  wire::Stdio& stdio = *spec.mutable_stdio();
+  const bool is_repeated = spec.has_exec() || spec.has_array() || spec.restarts() != 0;
+  stdio.set_no_input(is_repeated ? client::StdinSource::is_absent()
+                                 : client::StdinSource::is_exhausted());
+  stdio.set_input(stdio.interactive() || isatty(STDIN_FILENO) == 1 ? wire::FROM_TERMINAL
+                  : client::StdinSource::is_a_file()               ? wire::FROM_FILE
+                                                                   : wire::FROM_PIPE);
 }
 
 // Before the job exists, and so before its id is known.
@@ -59,6 +53,28 @@ void check_writable(const std::string& path) {
   if (!existing && (errno != ENOENT || access(folder.c_str(), W_OK | X_OK) != 0)) {
     throw_errno("cannot write " + path);
   }
+}
+
+// A name such as /dev/stdout means another file to each process.
+bool head_can_open(client::Head& head, const std::filesystem::path& path) {
+  std::error_code ignored;
+  const std::string name = path.lexically_normal();
+  const bool is_a_descriptor =
+      (name.starts_with("/dev/") && !name.starts_with("/dev/shm/")) || name.starts_with("/proc/");
+  return head.distant() == nullptr && !is_a_descriptor &&
+         (!exists(path, ignored) || is_regular_file(path, ignored));
+}
+
+void describe_output_file(wire::JobSpec& spec, client::Head& head, const Arguments& arguments) {
+  spec.clear_output_file();
+  spec.clear_needs_client();
+  const auto given = arguments.text("-o");
+  if (!given) return;
+  check_writable(*given);
+  const std::filesystem::path path = std::filesystem::absolute(*given);
+  if (!head_can_open(head, path)) return spec.set_needs_client(true);
+  spec.mutable_output_file()->set_path(path);
+  spec.mutable_output_file()->set_label(arguments.has("-l"));
 }
 
 wire::Job submit(client::Head& head, client::Connection& controller, const wire::JobSpec& spec,
@@ -76,12 +92,14 @@ wire::Job submit(client::Head& head, client::Connection& controller, const wire:
   }
 }
 
-void start_copy(client::Head& head, const wire::Job& job, const Arguments& arguments) {
+// A file that the head writes is only created here, so that `tail -f` finds it.
+void start_copy(client::Head& head, const wire::Job& job, const wire::JobSpec& spec,
+                const Arguments& arguments) {
   if (!arguments.has("-o")) return;
   try {
-    const Fd file =
-        open_file(with_id(*arguments.text("-o"), job.id()), O_WRONLY | O_CREAT | O_TRUNC, 0666);
-    client::copy_in_background(head, job.id(), file, arguments.has("-l"));
+    const Fd file = open_file(wire::with_job_id(*arguments.text("-o"), job.id()),
+                              O_WRONLY | O_CREAT | (spec.needs_client() ? O_TRUNC : 0), 0666);
+    if (spec.needs_client()) client::copy_in_background(head, job.id(), file, arguments.has("-l"));
   } catch (const Error& error) {
     say(fmt::format("warning: {}; the output is in: beoctl logs {}", error.what(), job.id()));
   }
@@ -90,8 +108,8 @@ void start_copy(client::Head& head, const wire::Job& job, const Arguments& argum
 // A file is always fed from the background, so that a detach does not cut it short. A pipe is only
 // with -d: its writer dies with the login. A terminal's input is for whoever attaches.
 bool needs_feeder(const wire::Stdio& stdio, bool detached) {
-  if (stdio.no_input() || stdio.interactive()) return false;
-  return client::StdinSource::is_a_file() || (detached && isatty(STDIN_FILENO) != 1);
+  return !stdio.no_input() &&
+         (stdio.input() == wire::FROM_FILE || (detached && stdio.input() == wire::FROM_PIPE));
 }
 
 int leave_detached(const wire::Job& job) {
@@ -109,7 +127,7 @@ int exit_code_of(const client::ViewEnd& end, const wire::JobSpec& spec, const wi
     return exit_code::cancelled;
   }
   const int code = conclude(end);
-  if (code != 0 || !watch.owed() || !end.missed_output) return code;
+  if (code != 0 || !watch.lossless() || !end.missed_output) return code;
   say(fmt::format("job {} succeeded, but not all of its output could be delivered", end.job.id()));
   return exit_code::refused;
 }
@@ -132,19 +150,20 @@ int launch(client::Head& head, wire::JobSpec spec, const Arguments& arguments,
   (spec.has_exec() ? describe_exec_stdio : describe_stdio)(*spec.mutable_stdio(), arguments);
   spec.set_is_detached(detached);
   spec.set_calling_step(variable(step_variable).value_or(""));
-  if (spec.has_array() || spec.restarts() != 0) leave_stdin_out(spec);
-  if (arguments.has("-o")) check_writable(*arguments.text("-o"));
+  describe_input(spec);
+  describe_output_file(spec, head, arguments);
   const bool is_fed = needs_feeder(spec.stdio(), detached);
   // `ssh head beoctl run -d` has a pipe for stdin too, with nothing in it.
-  spec.set_has_helper((is_fed && client::StdinSource::has_data()) || arguments.has("-o"));
+  spec.set_has_feeder(is_fed && client::StdinSource::has_data());
+  const off_t input_start = lseek(STDIN_FILENO, 0, SEEK_CUR);
 
   using Settings = client::Head::Settings;
   client::Connection controller =
       head.connect(spec.has_exec() ? Settings::ignored : Settings::if_in_a_file);
   client::catch_signals();  // from here on, Ctrl-C must not leave a job that nobody knows of
   const wire::Job job = submit(head, controller, spec, extras.password);
-  start_copy(head, job, arguments);
-  const Fd feeder = is_fed ? client::feed_in_background(head, job.id(), detached) : Fd();
+  start_copy(head, job, spec, arguments);
+  if (is_fed) client::feed_in_background(head, job.id(), detached);
   if (detached) return leave_detached(job);
 
   client::ViewOptions options{
@@ -161,12 +180,14 @@ int launch(client::Head& head, wire::JobSpec spec, const Arguments& arguments,
   options.watch.set_job(std::to_string(job.id()));
   options.watch.set_follow(true);
   options.print.collect = extras.collect;
-  options.watch.set_owed(spec.has_exec() ? spec.stdio().owed() : !spec.stdio().out_is_terminal());
+  options.watch.set_lossless(spec.has_exec() ? spec.stdio().lossless()
+                                             : !spec.stdio().out_is_terminal());
   options.watch.set_owner(spec.kill_on_detach());
   client::ViewEnd end = client::view(head, std::move(controller), options);
   if (end.job.id() == 0) end.job = job;
   // The caller's next command may read on in the same file.
-  if (feeder && end.how == client::ViewEnd::How::finished) client::await_end(feeder);
+  if (is_fed && end.how == client::ViewEnd::How::finished)
+    lseek(STDIN_FILENO, input_start + static_cast<off_t>(end.job.input_bytes()), SEEK_SET);
   if (end.has_cut_input)
     say(fmt::format(
         "its input is cut off here; what waits for more can get it from: beoctl attach {}",

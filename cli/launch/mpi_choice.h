@@ -2,6 +2,7 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 #include "lib/wire/job.pb.h"
 
@@ -28,5 +29,8 @@ struct MpiChoice {
 
 // Whether one of Open MPI's own files chooses its network interfaces. `prefix` may be empty.
 [[nodiscard]] bool open_mpi_has_interfaces(const std::string& prefix);
+
+// `mpirun` inside a script: becomes the fitting one.
+[[noreturn]] void become_mpirun(std::vector<std::string> words);
 
 }  // namespace beo::cli

@@ -5,13 +5,13 @@
 #include <algorithm>
 #include <memory>
 
-#include "lib/base/files.h"
-#include "lib/client/agent_scripts.h"
+#include "lib/base/os/files.h"
+#include "lib/client/probe_talk.h"
 #include "lib/enrol/enrol.h"
 #include "lib/install/revival_key.h"
 #include "lib/system/account.h"
 #include "lib/system/mounts.h"
-#include "lib/wire/share_facts.h"
+#include "lib/wire/node_facts.h"
 
 namespace beo::cli {
 namespace {

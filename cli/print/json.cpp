@@ -5,14 +5,13 @@
 #include <nlohmann/json.hpp>
 
 #include "cli/copy/result.h"
-#include "cli/exec/node_outputs.h"
+#include "cli/exec/launch_exec.h"
 #include "cli/nodes/add_nodes.h"
 #include "lib/client/words.h"
 #include "lib/hosts/by_cause.h"
-#include "lib/wire/gpu_facts.h"
 #include "lib/wire/job_facts.h"
 #include "lib/wire/metrics_text.h"
-#include "lib/wire/share_facts.h"
+#include "lib/wire/node_facts.h"
 
 namespace beo::cli {
 namespace {

@@ -1,10 +1,12 @@
 // Reports go to stdout, and beoctl's own remarks to stderr.
 #pragma once
 
+#include <cstdint>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "lib/base/clock.h"
 #include "lib/base/error.h"
 
 namespace beo::cli {
@@ -28,6 +30,23 @@ class Table {
  private:
   std::vector<bool> right_;
   std::vector<std::vector<std::string>> rows_;
+};
+
+// One line on stderr, if that is a terminal. It goes with the object.
+class ProgressBar {
+ public:
+  ProgressBar() = default;
+  ProgressBar(const ProgressBar&) = delete;
+  ~ProgressBar() { hide(); }
+
+  void hide();
+
+  // A total of 0 is not known yet.
+  void show(uint64_t done, uint64_t total, const std::string& words);
+
+ private:
+  Time next_draw_;
+  bool is_shown_ = false;
 };
 
 }  // namespace beo::cli

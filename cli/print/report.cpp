@@ -7,11 +7,11 @@
 #include <csignal>
 #include <set>
 
-#include "cli/print/print.h"
 #include "lib/base/units.h"
 #include "lib/client/words.h"
 #include "lib/hosts/hostlist.h"
 #include "lib/wire/job_facts.h"
+#include "lib/wire/task_id.h"
 
 namespace beo::cli {
 namespace {
@@ -78,7 +78,7 @@ Error report_of(const wire::Job& job) {
 
 void show_tasks(client::ViewOptions& options, ProgressBar& bar) {
   options.on_progress = [&bar](const wire::Job* job) {
-    if (job == nullptr || !job->has_tasks() || job->state() != wire::RUNNING) return bar.hide();
+    if (job == nullptr || !job->has_tasks() || !wire::is_running(*job)) return bar.hide();
     const wire::TaskCounts& tasks = job->tasks();
     bar.show(tasks.succeeded() + tasks.failed() + tasks.cancelled(), tasks.total(),
              progress_of(tasks));
@@ -111,6 +111,26 @@ int conclude(const client::ViewEnd& end) {
   return end.how == How::interrupted && job.outcome().state() == wire::CANCELLED
              ? exit_code::cancelled
              : exit_code::detached;
+}
+
+void each_job(client::Connection& controller, wire::ListJobs which,
+              const std::function<void(const wire::Job&)>& visit) {
+  wire::Request request;
+  *request.mutable_list_jobs() = std::move(which);
+  for (;;) {
+    const wire::Reply page = controller.call(request);
+    if (page.jobs().jobs().empty()) return;
+    for (const wire::Job& job : page.jobs().jobs()) visit(job);
+    request.mutable_list_jobs()->set_after(page.jobs().jobs().rbegin()->id());
+  }
+}
+
+wire::Job array_named(client::Connection& controller, const std::string& job) {
+  wire::Request request;
+  request.set_show(job);
+  wire::Job array = controller.call(request).job();
+  if (!array.has_tasks()) throw Error("job " + wire::job_label(array.id()) + " is not an array");
+  return array;
 }
 
 }  // namespace beo::cli

@@ -1,8 +1,11 @@
 #pragma once
 
-#include "cli/print/progress.h"
+#include <functional>
+
+#include "cli/print/print.h"
 #include "lib/base/error.h"
-#include "lib/client/viewer.h"
+#include "lib/client/connection.h"
+#include "lib/client/view/viewer.h"
 
 namespace beo::cli {
 
@@ -14,5 +17,12 @@ namespace beo::cli {
 
 // Has the viewer of an array draw `bar`, which must outlive it.
 void show_tasks(client::ViewOptions& options, ProgressBar& bar);
+
+// Fetches page after page.
+void each_job(client::Connection& controller, wire::ListJobs which,
+              const std::function<void(const wire::Job&)>& visit);
+
+// The record of an array. Throws if `job` is none.
+[[nodiscard]] wire::Job array_named(client::Connection& controller, const std::string& job);
 
 }  // namespace beo::cli

@@ -6,15 +6,15 @@
 #include <algorithm>
 #include <csignal>
 
-#include "daemon/agent/gpu_watch.h"
 #include "daemon/agent/probes.h"
 #include "daemon/agent/steps.h"
 #include "lib/base/architecture.h"
+#include "lib/base/clock.h"
 #include "lib/base/error.h"
-#include "lib/base/files.h"
 #include "lib/base/ipv4.h"
 #include "lib/base/log.h"
-#include "lib/base/process.h"
+#include "lib/base/os/files.h"
+#include "lib/base/os/process.h"
 #include "lib/base/version.h"
 #include "lib/install/boot_units.h"
 #include "lib/install/revival_key.h"
@@ -25,7 +25,7 @@
 #include "lib/state/kit.h"
 #include "lib/system/account.h"
 #include "lib/system/mounts.h"
-#include "lib/telemetry/cpu_features.h"
+#include "lib/telemetry/procfs.h"
 #include "lib/telemetry/sampler.h"
 #include "lib/topology/topology.h"
 #include "lib/wire/frame.h"
@@ -33,6 +33,60 @@
 
 namespace beo::agent {
 namespace {
+
+// Keeps a probe reading the GPUs, so that a hung driver stalls only that. Where it finds none, it
+// looks again only now and then.
+class GpuWatch {
+ public:
+  explicit GpuWatch(net::Loop& loop)
+      : probes_(loop, [this](wire::FromProbe& answer) { take(answer); }) {}
+
+  // Adds the last reading, and asks for the next.
+  void add_to(wire::Sample& sample, Time now);
+  void reaped(pid_t pid) { probes_.reaped(pid); }
+
+ private:
+  void take(wire::FromProbe& answer);
+
+  Probes probes_;
+  uint64_t conversation_ = 1;
+  bool is_asking_ = false;
+  bool has_had_gpus_ = false;
+  bool has_read_ = false;
+  Time asked_;
+  Time next_question_;
+  wire::Gpus last_;
+};
+
+constexpr std::chrono::seconds pause_without_gpus{60};
+constexpr std::chrono::seconds reading_lasts{5};
+
+void GpuWatch::add_to(wire::Sample& sample, Time now) {
+  *sample.mutable_gpus() = last_.gpus();
+  sample.set_gpus_unread(!has_read_);
+  sample.set_gpus_hang(is_asking_ && now - asked_ > reading_lasts);
+  // A probe that found nothing goes here, and not from within its own handler.
+  if (!is_asking_ && last_.gpus().empty()) probes_.close_all();
+  if (is_asking_ || now < next_question_) return;
+  wire::ToProbe question;
+  question.set_conversation(conversation_);
+  question.set_gpus(true);
+  is_asking_ = true;
+  asked_ = now;
+  probes_.deliver(question);
+}
+
+void GpuWatch::take(wire::FromProbe& answer) {
+  if (answer.conversation() != conversation_) return;
+  is_asking_ = false;
+  last_ = std::move(*answer.mutable_gpus());
+  has_had_gpus_ = has_had_gpus_ || !last_.gpus().empty();
+  if (last_.gpus().empty()) {
+    ++conversation_;
+    next_question_ = Clock::now() + (has_had_gpus_ ? reading_lasts : pause_without_gpus);
+  }
+  has_read_ = true;
+}
 
 constexpr Millis first_retry{20};
 constexpr Millis longest_retry{500};
@@ -136,7 +190,7 @@ class Agent {
     } catch (const Error& error) {
       return redial(error.what());
     }
-    link_->send(message.SerializeAsString());
+    link_->send(message);
   }
 
   void obey(std::string_view frame) {
@@ -160,7 +214,7 @@ class Agent {
   void leave(bool for_good) {
     leaving_ = true;
     probes_.close_all();
-    steps_.do_without_spares();
+    steps_.dismiss_spare();
     if (for_good) steps_.release_all();
     timer_.start(Millis(steps_.empty() ? 0 : 2000), [this] { loop_.stop(); });
   }
@@ -179,21 +233,21 @@ class Agent {
       if (is_homeless()) return leave(true);
       wire::FromAgent message;
       *message.mutable_sample() = sample();
-      link_->send(message.SerializeAsString());
-      steps_.tend_spares();
+      link_->send(message);
       beat(interval);
     });
   }
 
-  void pass_on(std::string_view id, std::string_view news) {
-    link_->send_parts(
-        {wire::field_start(wire::FromAgent::kStepFieldNumber, id.size() + news.size()), id, news});
+  void pass_on(wire::FromStep& news) {
+    wire::FromAgent message;
+    message.mutable_step()->Swap(&news);
+    link_->send(message);
   }
 
   void pass_on(wire::FromProbe& answer) {
     wire::FromAgent message;
     message.mutable_probe()->Swap(&answer);
-    link_->send(message.SerializeAsString());
+    link_->send(message);
   }
 
   // Containers come and go with mounts of their own, which concern nobody here.
@@ -201,7 +255,7 @@ class Agent {
     if (!link_ || !probes_.have_mounts_changed()) return;
     wire::FromAgent message;
     message.set_mounts_changed(true);
-    link_->send(message.SerializeAsString());
+    link_->send(message);
   }
 
   std::string folder_;
@@ -214,7 +268,7 @@ class Agent {
   net::Timer housekeeping_{loop_};
   Steps steps_{loop_,
                folder_,
-               {[this](std::string_view id, std::string_view news) { pass_on(id, news); },
+               {[this](wire::FromStep& news) { pass_on(news); },
                 [this] {
                   if (leaving_) loop_.stop();
                 }}};

@@ -5,9 +5,9 @@
 
 #include <algorithm>
 
-#include "lib/base/files.h"
-#include "lib/base/process.h"
-#include "lib/base/unix_socket.h"
+#include "lib/base/os/files.h"
+#include "lib/base/os/process.h"
+#include "lib/base/os/unix_socket.h"
 #include "lib/system/mounts.h"
 #include "lib/wire/frame.h"
 #include "lib/wire/problem.h"
@@ -39,7 +39,7 @@ void Probes::deliver(const wire::ToProbe& question) {
     start_waiting();
   } else if (probe->channel) {
     probe->busy = true;
-    probe->channel->send(question.SerializeAsString());
+    probe->channel->send(question);
   }
 }
 
@@ -87,7 +87,7 @@ void Probes::start(const wire::ToProbe& question, std::string mount) {
   };
   probe.channel->start(
       {[this, &probe](std::string_view frame) { on_frame(probe, frame); }, closed});
-  probe.channel->send(question.SerializeAsString());
+  probe.channel->send(question);
 }
 
 void Probes::on_frame(Probe& probe, std::string_view frame) {

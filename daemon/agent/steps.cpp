@@ -1,37 +1,31 @@
 #include "daemon/agent/steps.h"
 
-#include <sys/socket.h>
+#include <sys/stat.h>
 
-#include <algorithm>
 #include <cerrno>
 #include <cstdio>
 
-#include "lib/base/files.h"
 #include "lib/base/log.h"
-#include "lib/base/process.h"
+#include "lib/base/os/files.h"
+#include "lib/base/os/process.h"
+#include "lib/base/os/unix_socket.h"
 #include "lib/base/random.h"
-#include "lib/base/unix_socket.h"
 #include "lib/wire/frame.h"
 #include "lib/wire/problem.h"
-#include "lib/wire/step_folder.h"
+#include "lib/wire/step_facts.h"
 
 namespace beo::agent {
 namespace {
 
 constexpr uint64_t room_for_a_step = 1 << 20;
 constexpr std::string_view spare_prefix = "spare-";
+// The next spare waits this long, so that its start does not delay the launch that took the last.
+constexpr Millis spare_delay{100};
 
-std::string as_news(const wire::StepId& id) {
-  wire::FromStep news;
-  *news.mutable_id() = id;
-  return news.SerializeAsString();
-}
-
-// Without an id, it also ends a spare.
-std::string release_order() {
+wire::ToStep release_order() {
   wire::ToStep order;
   order.set_release(true);
-  return order.SerializeAsString();
+  return order;
 }
 
 }  // namespace
@@ -49,21 +43,23 @@ std::vector<wire::StepId> Steps::connect() {
     if (name.starts_with(spare_prefix)) remove_tree(folder_ + "/" + name);
     const auto id = wire::parse_step_name(name);
     if (!id) continue;
-    if (Fd socket = connect_unix(wire::step_socket(folder_ + "/" + name))) {
-      assign(attach(std::move(socket), ""), *id);
+    const std::string folder = folder_ + "/" + name;
+    if (Fd socket = connect_unix(wire::step_socket(folder))) {
+      (employed_[name] = &attach(std::move(socket), folder))->id = id;
       alive.push_back(*id);
     } else if (errno == ECONNREFUSED || errno == ENOENT) {
-      clear_away(name);
+      clear_away(folder);
     } else {
       throw_errno("cannot connect to step " + name);
     }
   }
+  start_spare_soon();
   return alive;
 }
 
 void Steps::disconnect() {
   employed_.clear();
-  spares_.clear();
+  dismiss_spare();
   steps_.clear();
 }
 
@@ -74,36 +70,30 @@ void Steps::deliver(const wire::ToStep& order) {
       employ(order.id());
     } catch (const Error& error) {
       log("step {}: {}", name, error.what());
-      return report_gone(as_news(order.id()), wire::to_problem(error));
+      return report_gone(order.id(), wire::to_problem(error));
     }
   }
   if (const auto found = employed_.find(name); found != employed_.end())
-    found->second->channel->send(order.SerializeAsString());
+    found->second->channel->send(order);
 }
 
 void Steps::release_all() {
   for (const auto& [name, step] : employed_) step->channel->send(release_order());
 }
 
-void Steps::tend_spares() {
-  const size_t unused = std::min(fewest_spares_, spares_.size());
-  if (unused > 1) dismiss_spares(unused - 1);
-  try {
-    if (spares_.empty() && keeps_spares_) start_spare();
-  } catch (const Error&) {
-    keeps_spares_ = false;  // until a job has had more luck; that one gets to hear why not
-  }
-  fewest_spares_ = spares_.size();
+void Steps::dismiss_spare() {
+  spare_timer_.cancel();
+  if (spare_ != nullptr) std::exchange(spare_, nullptr)->channel->send(release_order());
 }
 
-void Steps::do_without_spares() {
-  keeps_spares_ = false;
-  dismiss_spares(spares_.size());
-}
-
-void Steps::dismiss_spares(size_t count) {
-  for (size_t i = 0; i < count; ++i) spares_[i]->channel->send(release_order());
-  spares_.erase(spares_.begin(), spares_.begin() + static_cast<ptrdiff_t>(count));
+void Steps::start_spare_soon() {
+  spare_timer_.start(spare_delay, [this] {
+    try {
+      if (spare_ == nullptr) start_spare();
+    } catch (const Error& error) {  // the next job tries again, and its user hears why it fails
+      log("no spare step: {}", error.what());
+    }
+  });
 }
 
 // Listening before the step exists spares a wait for it.
@@ -111,7 +101,8 @@ void Steps::start_spare() {
   const std::string folder = folder_ + "/" + std::string(spare_prefix) + random_hex();
   auto [ours, theirs] = socket_pair("cannot connect to a new step");
   try {
-    make_folders(folder);
+    // Not the folders above: an agent whose own has been deleted is to exit.
+    for (const std::string& path : {folder_, folder}) mkdir(path.c_str(), 0700);
     const Fd listener = listen_unix(wire::step_socket(folder));
     spawn({.program = program_,
            .argv = {"beo-step", "serve", folder},
@@ -122,7 +113,7 @@ void Steps::start_spare() {
     remove_tree(folder);
     throw;
   }
-  spares_.push_back(&attach(std::move(ours), folder));
+  spare_ = &attach(std::move(ours), folder);
 }
 
 void Steps::employ(const wire::StepId& id) {
@@ -132,60 +123,48 @@ void Steps::employ(const wire::StepId& id) {
     throw Error("its disk is full", "free some space; see ssh {host} df -h " + parent_of(folder_));
   }
   const std::string folder = folder_ + "/" + wire::step_name(id);
-  const auto takes_the_name = [&] {
-    return rename(spares_.back()->spare_folder.c_str(), folder.c_str()) == 0;
-  };
-  if (spares_.empty() || !takes_the_name()) {
-    dismiss_spares(spares_.size());  // their folders may have been deleted
+  const auto takes_the_name = [&] { return rename(spare_->folder.c_str(), folder.c_str()) == 0; };
+  if (spare_ == nullptr || !takes_the_name()) {
+    dismiss_spare();  // its folder may have been deleted
     remove_tree(folder);
     start_spare();
     if (!takes_the_name()) throw_errno("cannot create " + folder);
   }
-  assign(*spares_.back(), id);
-  spares_.pop_back();
-  fewest_spares_ = std::min(fewest_spares_, spares_.size());
-  keeps_spares_ = true;
+  spare_->folder = folder;
+  spare_->id = id;
+  employed_[name_of(folder)] = std::exchange(spare_, nullptr);
+  start_spare_soon();
 }
 
-void Steps::assign(Step& step, const wire::StepId& id) {
-  step.name = wire::step_name(id);
-  step.id = as_news(id);
-  employed_[step.name] = &step;
-}
-
-Steps::Step& Steps::attach(Fd socket, std::string spare_folder) {
-  Step& step = steps_.emplace_back(
-      Step{net::unix_channel(loop_, std::move(socket)), std::move(spare_folder)});
+Steps::Step& Steps::attach(Fd socket, std::string folder) {
+  Step& step =
+      steps_.emplace_back(Step{net::unix_channel(loop_, std::move(socket)), std::move(folder)});
   const auto on_frame = [this, &step](std::string_view frame) {
-    frame == wire::spare_again() ? on_spare_again(step) : handlers_.on_news(step.id, frame);
+    auto news = wire::parse<wire::FromStep>(frame);
+    if (!news || !step.id) return;
+    *news->mutable_id() = *step.id;
+    handlers_.on_news(*news);
   };
   step.channel->start({on_frame, [this, &step](const std::string&) { on_closed(step); }});
   return step;
 }
 
-void Steps::on_spare_again(Step& step) {
-  employed_.erase(std::exchange(step.name, {}));
-  report_gone(std::exchange(step.id, {}), {});
-  spares_.push_back(&step);
-  if (!keeps_spares_) dismiss_spares(spares_.size());
-}
-
 void Steps::on_closed(Step& step) {
-  if (!step.spare_folder.empty()) remove_tree(step.spare_folder);
-  if (!step.name.empty()) {
-    employed_.erase(step.name);
-    clear_away(step.name);
-    report_gone(step.id, {});
+  if (step.id) {
+    employed_.erase(name_of(step.folder));
+    clear_away(step.folder);
+    report_gone(*step.id, {});
+  } else {
+    remove_tree(step.folder);
   }
-  std::erase(spares_, &step);
+  if (spare_ == &step) spare_ = nullptr;
   steps_.remove_if([&](const Step& it) { return &it == &step; });
   if (steps_.empty()) handlers_.on_empty();
 }
 
-void Steps::clear_away(const std::string& name) {
-  const std::string folder = folder_ + "/" + name;
+void Steps::clear_away(const std::string& folder) {
   if (file_exists(wire::step_socket(folder))) {
-    log("step {} died; ending what it left", name);
+    log("step {} died; ending what it left", name_of(folder));
     try {
       spawn({program_, {"beo-step", "sweep", folder}});
     } catch (const Error& error) {
@@ -195,10 +174,11 @@ void Steps::clear_away(const std::string& name) {
   remove_tree(folder);
 }
 
-void Steps::report_gone(const std::string& id, const wire::Problem& why) const {
+void Steps::report_gone(const wire::StepId& id, const wire::Problem& why) const {
   wire::FromStep news;
+  *news.mutable_id() = id;
   *news.mutable_gone() = why;
-  handlers_.on_news(id, news.SerializeAsString());
+  handlers_.on_news(news);
 }
 
 }  // namespace beo::agent

@@ -4,6 +4,7 @@
 #include <list>
 #include <map>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -17,8 +18,7 @@ namespace beo::agent {
 class Steps {
  public:
   struct Handlers {
-    // The two, joined, are a wire::FromStep.
-    std::function<void(std::string_view id, std::string_view news)> on_news;
+    std::function<void(wire::FromStep&)> on_news;
     std::function<void()> on_empty;
   };
 
@@ -30,40 +30,33 @@ class Steps {
 
   void deliver(const wire::ToStep& order);
   void release_all();
-
-  // Called about once a second. Keeps one step started ahead of need, and more while they are used.
-  void tend_spares();
-  void do_without_spares();
+  void dismiss_spare();
 
   [[nodiscard]] bool empty() const { return steps_.empty(); }
 
  private:
   struct Step {
     std::unique_ptr<net::Channel> channel;
-    std::string spare_folder;  // empty if another agent or link started it
-    std::string name;          // these two are empty while it has no job
-    std::string id;            // a serialised wire::FromStep
+    std::string folder;
+    std::optional<wire::StepId> id;  // none while it is the spare
   };
 
   void start_spare();
+  void start_spare_soon();
   void employ(const wire::StepId& id);
-  void assign(Step& step, const wire::StepId& id);
-  Step& attach(Fd socket, std::string spare_folder);
-  void on_spare_again(Step& step);
+  Step& attach(Fd socket, std::string folder);
   void on_closed(Step& step);
-  void dismiss_spares(size_t count);
-  void clear_away(const std::string& name);
-  void report_gone(const std::string& id, const wire::Problem& why) const;
+  void clear_away(const std::string& folder);
+  void report_gone(const wire::StepId& id, const wire::Problem& why) const;
 
   net::Loop& loop_;
   std::string folder_;
   std::string program_;
   Handlers handlers_;
   std::list<Step> steps_;
-  std::map<std::string, Step*> employed_;
-  std::vector<Step*> spares_;  // the last is used first
-  size_t fewest_spares_ = 0;   // since they were last tended
-  bool keeps_spares_ = true;
+  std::map<std::string, Step*> employed_;  // by name
+  Step* spare_ = nullptr;                  // started ahead of need
+  net::Timer spare_timer_{loop_};
 };
 
 }  // namespace beo::agent

@@ -5,11 +5,11 @@
 #include <cstdio>
 #include <string_view>
 
-#include "daemon/controller/api/api_server.h"
-#include "lib/base/files.h"
+#include "daemon/controller/controller.h"
+#include "daemon/controller/output/file_writer.h"
 #include "lib/base/log.h"
-#include "lib/base/process.h"
-#include "lib/base/version.h"
+#include "lib/base/os/files.h"
+#include "lib/base/os/process.h"
 #include "lib/state/folder.h"
 #include "lib/state/folder_lock.h"
 #include "lib/state/kit.h"
@@ -28,9 +28,7 @@ void serve(const ControllerFolder& folder, const std::string& node_programs, boo
 
   net::Loop loop;
   loop.on_signals({SIGTERM, SIGINT}, [&] { loop.stop(); });
-  Cluster cluster(loop, folder, node_programs);
-  const ApiServer api(cluster);
-  log("controller {} started on port {}", version(), cluster.links.port());
+  Controller controller(loop, folder, node_programs);
   loop.run();
   unlink(folder.socket().c_str());
   log("stopped");
@@ -51,6 +49,10 @@ void leave_word(const ControllerFolder& folder, const Error& error) {
 }  // namespace beo::controller
 
 int main(int argc, char** argv) try {
+  if (argc == 2 && argv[1] == beo::controller::file_writer_command) {
+    beo::controller::run_file_writer();
+    return 0;
+  }
   const bool unless_stopped = argc == 5 && argv[4] == beo::unless_stopped_argument;
   if ((argc != 4 && !unless_stopped) || std::string_view(argv[1]) != "controller") {
     throw beo::usage_error("this program is started by beoctl, not by hand");

@@ -3,12 +3,15 @@
 #pragma once
 
 #include <pmix_common.h>
+
 #include <list>
 #include <optional>
 #include <span>
 #include <string>
 #include <string_view>
 #include <vector>
+
+#include "lib/pmi/world.h"
 
 namespace beo::pmix {
 
@@ -56,5 +59,12 @@ using InfoSpan = std::span<const pmix_info_t>;
 
 // Of any integer or flag; 0 for anything else.
 [[nodiscard]] int64_t number_of(const pmix_value_t* value);
+
+// What a PMIx client may ask about its world before any rank has put anything: sizes, and which
+// rank lies where.
+[[nodiscard]] Infos job_info(const pmi::World& world, const wire::PmixSetup& setup);
+
+// Where the world's ranks keep their files.
+[[nodiscard]] std::string folder_of(const pmi::World& world, const wire::PmixSetup& setup);
 
 }  // namespace beo::pmix

@@ -6,10 +6,9 @@
 #include <sys/socket.h>
 #include <unistd.h>
 #include <cerrno>
-#include <cstring>
 
 #include "daemon/step/process/child.h"
-#include "lib/base/unix_socket.h"
+#include "lib/base/os/unix_socket.h"
 
 extern "C" int listen(int socket, int /*backlog*/) noexcept {
   return dup2(beo::step::pmi_descriptor, socket) < 0 ? -1 : 0;

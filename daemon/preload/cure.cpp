@@ -10,11 +10,12 @@
 //
 // Every process of a job loads this, so it needs only libc and does next to nothing at its start.
 #include <cstdint>
+#include <cstdio>
 #include <cstdlib>
 #include <cstring>
+#include <initializer_list>
 
 #include "daemon/preload/barrier.h"
-#include "daemon/preload/build.h"
 #include "daemon/preload/caller.h"
 #include "daemon/preload/endings.h"
 #include "daemon/preload/launcher_guard.h"
@@ -32,6 +33,30 @@ extern "C" {
 
 namespace beo {
 namespace {
+
+// For one of configure's --with-pmi, --with-pmilib and --with-pmix.
+bool keeps_own_pmi_client(const char* option) {
+  const char* value = option + strcspn(option, "= '\n");
+  if (*value++ != '=') return false;
+  const size_t length = strcspn(value, " '\n");
+  for (const char* known : {"no", "default", "simple", "pmi1", "mpich", "install"}) {
+    if (length == strlen(known) && strncmp(value, known, length) == 0) return true;
+  }
+  return false;
+}
+
+// Whether an MPI library that uses UCX, and describes itself so in MPI_Get_library_version, both
+// hangs at exit and speaks PMI-1: MPICH before 4.2, with its own PMI client.
+bool is_affected_build(const char* description) {
+  int major = 0;
+  int minor = 0;
+  if (sscanf(description, "MPICH Version: %4d.%4d", &major, &minor) != 2) return false;
+  if (major > 4 || (major == 4 && minor >= 2)) return false;
+  for (const char* rest = description; (rest = strstr(rest, "--with-pmi")) != nullptr; ++rest) {
+    if (!keeps_own_pmi_client(rest)) return false;
+  }
+  return true;
+}
 
 constexpr int most_workers = 64;                // MPICH's limit on virtual interfaces
 constexpr size_t library_version_limit = 8192;  // its MPI_MAX_LIBRARY_VERSION_STRING

@@ -7,9 +7,9 @@
 #include <unistd.h>
 
 #include "lib/base/error.h"
-#include "lib/base/files.h"
-#include "lib/base/process.h"
-#include "lib/copy/locate.h"
+#include "lib/base/os/files.h"
+#include "lib/base/os/process.h"
+#include "lib/copy/receiver.h"
 #include "lib/install/boot_units.h"
 #include "lib/install/enrol_report.h"
 

@@ -12,7 +12,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "lib/base/fd.h"
+#include "lib/base/os/fd.h"
 
 namespace beo::probe {
 namespace {

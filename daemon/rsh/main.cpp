@@ -11,7 +11,7 @@
 #include <cstdlib>
 #include <string>
 
-#include "lib/base/unix_socket.h"
+#include "lib/base/os/unix_socket.h"
 #include "lib/mpi/launcher.h"
 
 namespace {

@@ -7,11 +7,11 @@
 #include <cerrno>
 #include <csignal>
 
-#include "lib/base/files.h"
-#include "lib/base/process.h"
+#include "lib/base/os/files.h"
+#include "lib/base/os/process.h"
 #include "lib/mpi/rank_environment.h"
 #include "lib/system/mounts.h"
-#include "lib/wire/stop_times.h"
+#include "lib/wire/step_facts.h"
 
 namespace beo::step {
 namespace {
@@ -51,7 +51,7 @@ ExecWorkload::ExecWorkload(Context& context)
       rank_(context.spec.place().ranks(0), context.uplink) {
   std::string& directory = *context.spec.mutable_job()->mutable_command()->mutable_directory();
   if (is_in_home_) directory = environment_.get("HOME").value_or("");
-  const MountTable& mounts = context.mounts.table();
+  const MountTable mounts = MountTable::of_this_machine();
   if (mounts.mount_of(mounts.resolve(directory)).is_remote()) {
     look_.emplace([&directory] { return why_unusable(directory); });
     look_deadline_ = Clock::now() + time_for_a_server;

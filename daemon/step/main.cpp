@@ -1,4 +1,4 @@
-// `beo-step serve FOLDER` runs one job's processes at a time on one node. Descriptor 3 is its
+// `beo-step serve FOLDER` runs one job's processes on one node. Descriptor 3 is its
 // listening socket, and 4 its connection to the agent. It is two subreapers, a keeper and a worker,
 // and either cleans up if the other is killed: an agent that has restarted is no ancestor of theirs
 // and could not. `beo-step sweep FOLDER` ends what is left if both are killed.
@@ -12,20 +12,18 @@
 #include <filesystem>
 #include <string_view>
 
-#include "daemon/step/post.h"
+#include "daemon/step/node_facts.h"
 #include "daemon/step/process/descendants.h"
-#include "daemon/step/process/sudo_helpers.h"
-#include "daemon/step/process/title.h"
-#include "daemon/step/shared_memory.h"
+#include "daemon/step/process/sudo.h"
 #include "daemon/step/worker.h"
 #include "lib/base/error.h"
-#include "lib/base/files.h"
-#include "lib/base/process.h"
+#include "lib/base/os/files.h"
+#include "lib/base/os/process.h"
 
 namespace beo::step {
 namespace {
 
-// The folder is renamed for each job, and the agent may have removed it by now.
+// The folder is renamed when the step gets its job, and the agent may have removed it by now.
 std::string present_name(const Fd& folder, const std::string& first_name) {
   std::error_code ignored;
   const std::string name = name_of(
@@ -40,19 +38,17 @@ void serve(const std::string& spare_folder, Title title) {
   for (const int fd : {listener.get(), agent.get()}) fcntl(fd, F_SETFD, FD_CLOEXEC);
   prepare_daemon();
   prctl(PR_SET_CHILD_SUBREAPER, 1);
-  Fd folder = Post::open_folder();
+  // The step starts in its folder, since the agent may rename that at any moment.
+  Fd folder = open_file(".", O_PATH);
+  if (chdir("/") != 0) throw_errno("cannot enter /");
   Pipe lifeline = make_pipe();
   const pid_t worker = fork();
   if (worker < 0) throw_errno("cannot fork");
   if (worker == 0) {
     prctl(PR_SET_CHILD_SUBREAPER, 1);
     lifeline.write.reset();
-    Post post(spare_folder, std::move(folder), std::move(listener), std::move(agent),
-              std::move(lifeline.read), title);
-    while (const auto start = post.await_job()) {
-      if (!run_job(post, *start) || !post.become_spare()) break;
-    }
-    return post.leave();
+    return run_worker({parent_of(spare_folder), std::move(folder), std::move(listener),
+                       std::move(agent), std::move(lifeline.read), title});
   }
   listener.reset();
   agent.reset();

@@ -2,9 +2,11 @@
 
 #include <fmt/core.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
-#include "daemon/step/shared_memory.h"
+#include "lib/base/os/files.h"
 #include "lib/mpi/ports.h"
+#include "lib/pmi/notes.h"
 #include "lib/wire/job_facts.h"
 
 namespace beo::step {
@@ -48,6 +50,19 @@ NodeFacts gather_facts(const Context& context) {
   const std::string folder = shared_memory_of(context.folder);
   facts.shared_memory = mkdir(folder.c_str(), 0700) == 0 ? folder : context.listable_folder;
   return facts;
+}
+
+std::string shared_memory_of(const std::string& step_folder) {
+  return fmt::format("/dev/shm/beo-{:016x}", std::hash<std::string>()(step_folder));
+}
+
+void remove_shared_memory(const std::string& step_folder) {
+  remove_tree(shared_memory_of(step_folder));
+  for (const std::string& name : list_folder(step_folder)) {
+    for (const char* prefix : pmi::shared_memory_prefixes) {
+      if (name.starts_with(prefix)) unlink(("/dev/shm/" + name).c_str());
+    }
+  }
 }
 
 }  // namespace beo::step

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <string>
+
 #include "daemon/step/workload.h"
 #include "lib/mpi/rank_environment.h"
 
@@ -7,5 +9,12 @@ namespace beo::step {
 
 // Throws if the node has no interface on the network that is to carry MPI.
 [[nodiscard]] NodeFacts gather_facts(const Context& context);
+
+// What MPI libraries leave in /dev/shm when their ranks are killed.
+// A folder there that is the step's to make, for Open MPI.
+[[nodiscard]] std::string shared_memory_of(const std::string& step_folder);
+
+// That folder, and the files of MPICH that the preloaded library has noted in the step's.
+void remove_shared_memory(const std::string& step_folder);
 
 }  // namespace beo::step

@@ -6,14 +6,13 @@
 
 #include "daemon/step/mpirun/script_setup.h"
 #include "daemon/step/node_facts.h"
-#include "daemon/step/shared_memory.h"
 #include "lib/diagnosis/launch/launch_check.h"
 #include "lib/diagnosis/launch/signal_cause.h"
 #include "lib/mpi/ports.h"
 #include "lib/schedule/spawn.h"
 #include "lib/wire/job_facts.h"
 #include "lib/wire/problem.h"
-#include "lib/wire/stop_times.h"
+#include "lib/wire/step_facts.h"
 
 namespace beo::step {
 namespace {

@@ -4,9 +4,8 @@
 #include <optional>
 
 #include "daemon/step/checks/preflight.h"
-#include "daemon/step/limits/memory_watch.h"
+#include "daemon/step/limits/memory_limit.h"
 #include "daemon/step/mpirun/proxies.h"
-#include "daemon/step/mpirun/rsh_listener.h"
 #include "daemon/step/pmi/process_manager.h"
 #include "daemon/step/process/rank.h"
 #include "daemon/step/workload.h"

@@ -1,12 +1,11 @@
 #include "daemon/step/uplink.h"
 
-#include "lib/base/unix_socket.h"
+#include "lib/base/os/unix_socket.h"
 
 namespace beo::step {
 namespace {
 
 constexpr uint64_t high_water = 2 << 20;
-constexpr uint64_t bulk_bytes = 256 << 10;
 // A controller that holds output back repeats its acknowledgement more often than this.
 constexpr Millis contact_lasts{2000};
 
@@ -16,12 +15,16 @@ int64_t clock_ms() {
 
 }  // namespace
 
-Uplink::Uplink(Post& post, OrderHandler on_order, std::function<void()> on_reconnect)
-    : listener_(post.listener),
+Uplink::Uplink(Fd listener, Fd agent, OrderHandler on_order, std::function<void()> on_reconnect)
+    : listener_(std::move(listener)),
       on_order_(std::move(on_order)),
       on_reconnect_(std::move(on_reconnect)),
-      agent_(post.agent),
-      spool_(post.folder) {}
+      agent_(std::move(agent)) {}
+
+void Uplink::open_spool(const std::string& folder, uint64_t log_limit_bytes) {
+  spool_ = Spool(folder);
+  spool_.set_log_limit(log_limit_bytes);
+}
 
 void Uplink::arm(Poller& poller) {
   flush();
@@ -37,7 +40,6 @@ void Uplink::accept() {
   Fd connection = accept_owner(listener_.get());
   if (!connection) return;
   agent_ = wire::FrameSocket(std::move(connection));
-  has_reconnected_ = true;
   events_sent_ = 0;
   done_sent_ = false;
   spool_.send_again();
@@ -51,7 +53,7 @@ void Uplink::take_orders() {
     if (!order) continue;
     if (order->has_stored()) {
       spool_.acknowledge(order->stored().sequence());
-      owed_ = order->stored().owed();
+      lossless_ = order->stored().lossless();
       last_contact_ = Clock::now();
     } else {
       on_order_(*order);
@@ -61,19 +63,13 @@ void Uplink::take_orders() {
 
 void Uplink::send(wire::FromStep& message) {
   message.set_now_ms(clock_ms());
-  agent_.send(message.SerializeAsString());
+  agent_.send(message);
 }
 
 void Uplink::flush() {
   if (!agent_.is_open()) return;
+  while (wire::FromStep* const output = spool_.next_to_send()) send(*output);
   wire::FromStep message;
-  while (const auto output = spool_.next_to_send()) {
-    message.set_now_ms(clock_ms());
-    agent_.send({message.SerializeAsString(),
-                 wire::field_start(wire::FromStep::kOutputFieldNumber,
-                                   output->start.size() + output->chunks.size()),
-                 output->start, output->chunks});
-  }
   for (; events_sent_ < events_.size(); ++events_sent_) {
     *message.mutable_event() = events_[events_sent_];
     send(message);
@@ -106,21 +102,18 @@ void Uplink::report_done(const std::string& stuck) {
   done_.emplace().mutable_done()->set_stuck(stuck);
 }
 
-void Uplink::add_output(wire::Chunk chunk, wire::Parts parts) {
-  printed_bytes_ += wire::size_of(parts);
+void Uplink::add_output(wire::Chunk chunk) {
   if (spool_.bytes() == 0) last_contact_ = Clock::now();  // there was nothing to answer
   chunk.set_time_ms(clock_ms());
-  spool_.add(chunk, parts, !owed_ && !in_contact());
+  spool_.add(std::move(chunk), !lossless_ && !in_contact());
 }
-
-bool Uplink::is_as_new() const { return !has_reconnected_ && printed_bytes_ < bulk_bytes; }
 
 bool Uplink::in_contact() const {
   return is_connected() && Clock::now() < last_contact_ + contact_lasts;
 }
 
 bool Uplink::takes_output() const {
-  return in_contact() ? spool_.bytes() < high_water : !(owed_ && spool_.is_full());
+  return in_contact() ? spool_.bytes() < high_water : !(lossless_ && spool_.is_full());
 }
 
 }  // namespace beo::step

@@ -1,5 +1,7 @@
 #include "daemon/step/worker.h"
 
+#include <fmt/core.h>
+#include <sys/signalfd.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -8,35 +10,50 @@
 
 #include "daemon/step/checks/checks_workload.h"
 #include "daemon/step/exec_workload.h"
+#include "daemon/step/process/child.h"
 #include "daemon/step/process/descendants.h"
 #include "daemon/step/ranks_workload.h"
-#include "lib/base/signal_names.h"
+#include "lib/base/os/files.h"
+#include "lib/base/os/process.h"
 #include "lib/base/units.h"
-#include "lib/wire/step_folder.h"
-#include "lib/wire/stop_times.h"
+#include "lib/state/kit.h"
+#include "lib/wire/step_facts.h"
 
 namespace beo::step {
 namespace {
 
+// PATH and LD_PRELOAD cannot hold a colon or a blank, and Open MPI puts paths into shell text. So
+// such a folder gets another name.
+std::string listable_name(const std::string& folder, const Fd& opened) {
+  if (folder.find_first_of(" \t\n:,$\"`\\") == std::string::npos) return folder;
+  return fmt::format("/proc/{}/fd/{}", getpid(), opened.get());
+}
+
 class Worker {
  public:
-  explicit Worker(Post& post)
-      : post_(post),
-        context_{post.folder, post.listable_folder, post.programs, post.mounts,
-                 Uplink(post, std::bind_front(&Worker::obey, this), [this] {
-                   if (workload_) workload_->on_reconnect();
-                 })} {}
+  explicit Worker(WorkerSetup setup)
+      : setup_(std::move(setup)),
+        context_{Uplink(std::move(setup_.listener), std::move(setup_.agent),
+                        std::bind_front(&Worker::obey, this), [this] {
+                          if (workload_) workload_->on_reconnect();
+                        })} {
+    context_.programs = listable_name(own_folder(), kit_);
+    setup_.title.set("spare");
+  }
 
-  bool run(const wire::ToStep& start) {
-    obey(start);
-    attempt([this] { context_.uplink.take_orders(); });
-    while (!(leaving_ && done_ && !has_children_)) attempt([this] { turn(); });
+  void run() {
+    while (!(leaving_ && done_ && !has_children_) && (started_ || is_wanted_as_spare()))
+      attempt([this] { turn(); });
     context_.uplink.flush();
-    return is_released_ && !was_signalled_ && is_childless_ && context_.uplink.is_as_new() &&
-           !context_.spec.job().exec().has_password();
+    // Tells the agent that nothing was left running.
+    unlinkat(setup_.folder.get(), wire::step_socket(".").c_str(), 0);
   }
 
  private:
+  [[nodiscard]] bool is_wanted_as_spare() const {
+    return context_.uplink.is_connected() && !context_.shutdown.has_begun();
+  }
+
   void attempt(const std::function<void()>& work) {
     try {
       work();
@@ -49,9 +66,9 @@ class Worker {
 
   void turn() {
     Poller poller;
-    poller.on(post_.signals.get(), POLLIN, [this] { read_signals(); });
-    poller.on(post_.keeper.get(), POLLIN, [this] {
-      post_.keeper.reset();
+    poller.on(signals_.get(), POLLIN, [this] { read_signals(); });
+    poller.on(setup_.keeper.get(), POLLIN, [this] {
+      setup_.keeper.reset();
       context_.report_breakdown(Error("the job's step on {host} was killed"));
     });
     if (workload_) workload_->arm(poller);
@@ -62,7 +79,8 @@ class Worker {
     poller.wait();
     if (lease_ends_ && Clock::now() >= *lease_ends_ && !context_.shutdown.has_begun())
       give_up_lease();
-    if (!context_.uplink.is_connected() && Clock::now() >= next_look_) leave_if_forsaken();
+    if (started_ && !context_.uplink.is_connected() && Clock::now() >= next_look_)
+      leave_if_forsaken();
   }
 
   // The controller may be about to start the job again elsewhere.
@@ -103,14 +121,14 @@ class Worker {
       if (workload_) workload_->reaped(pid, status, usage);
     }
     has_children_ = pid == 0;
-    is_childless_ = !has_children_;
   }
 
   void read_signals() {
-    while (const auto signal = post_.read_signals()) {
-      leaving_ = was_signalled_ = true;
-      context_.report_breakdown(
-          Error("the job's step on {host} was ended by " + describe_signal(*signal)));
+    for (signalfd_siginfo signal{}; read(signals_.get(), &signal, sizeof signal) > 0;) {
+      if (signal.ssi_signo == SIGCHLD) continue;
+      leaving_ = true;
+      context_.report_breakdown(Error("the job's step on {host} was ended by " +
+                                      describe_signal(static_cast<int>(signal.ssi_signo))));
     }
   }
 
@@ -120,7 +138,7 @@ class Worker {
     } else if (order.has_stop()) {
       context_.shutdown.begin(order.stop(), Clock::now());
     } else if (order.has_release()) {
-      leaving_ = is_released_ = true;
+      leaving_ = true;
       context_.shutdown.begin(wire::stop_at_once(), Clock::now());
     } else if (order.has_let_finish()) {
       leaving_ = true;
@@ -140,7 +158,11 @@ class Worker {
     if (std::exchange(started_, true) || context_.shutdown.has_begun()) return;
     context_.id = order.id();
     context_.spec = order.start();
-    context_.uplink.set_log_limit(context_.spec.log_limit_bytes());
+    const std::string name = wire::step_name(order.id());
+    setup_.title.set(name);
+    context_.folder = setup_.steps_folder + "/" + name;
+    context_.listable_folder = listable_name(context_.folder, setup_.folder);
+    context_.uplink.open_spool(context_.folder, context_.spec.log_limit_bytes());
     try {
       if (order.id().role() == wire::CHECKS) {
         workload_ = std::make_unique<ChecksWorkload>(context_);
@@ -154,7 +176,9 @@ class Worker {
     }
   }
 
-  Post& post_;
+  WorkerSetup setup_;
+  Fd signals_ = watch_signals();
+  Fd kit_ = hold_programs(own_folder());
   Context context_;
   std::unique_ptr<Workload> workload_;
   Time next_look_;
@@ -163,13 +187,10 @@ class Worker {
   bool has_children_ = false;
   bool done_ = false;
   bool leaving_ = false;
-  bool is_released_ = false;
-  bool was_signalled_ = false;
-  bool is_childless_ = true;  // also of those that it has let go
 };
 
 }  // namespace
 
-bool run_job(Post& post, const wire::ToStep& start) { return Worker(post).run(start); }
+void run_worker(WorkerSetup setup) { Worker(std::move(setup)).run(); }
 
 }  // namespace beo::step

@@ -1,11 +1,41 @@
+// The step's main process. It is started ahead of need, as a spare, and waits for the order that
+// names its job. It serves that one job, and exits when it is released and no process is left.
 #pragma once
 
-#include "daemon/step/post.h"
+#include <algorithm>
+#include <cstring>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "lib/base/os/fd.h"
 
 namespace beo::step {
 
-// Serves one job until it is released and none of its processes is left. True if the step is fit
-// for another.
-[[nodiscard]] bool run_job(Post& post, const wire::ToStep& start);
+// What `ps` shows after the program's name. It is written over the program's arguments.
+class Title {
+ public:
+  Title(char* first_argument, char* last_argument)
+      : room_(first_argument, last_argument + strlen(last_argument)) {}
+
+  void set(std::string_view text) const {
+    std::ranges::fill(room_, '\0');
+    text.copy(room_.data(), room_.size());
+  }
+
+ private:
+  std::span<char> room_;
+};
+
+struct WorkerSetup {
+  std::string steps_folder;
+  Fd folder;  // its own, which the agent renames when it gives it a job
+  Fd listener;
+  Fd agent;
+  Fd keeper;  // a pipe that ends if the keeper dies
+  Title title;
+};
+
+void run_worker(WorkerSetup setup);
 
 }  // namespace beo::step

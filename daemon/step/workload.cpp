@@ -2,9 +2,9 @@
 
 #include <fcntl.h>
 
-#include "lib/base/files.h"
+#include "lib/base/os/files.h"
 #include "lib/wire/problem.h"
-#include "lib/wire/stop_times.h"
+#include "lib/wire/step_facts.h"
 
 namespace beo::step {
 

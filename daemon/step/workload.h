@@ -4,7 +4,6 @@
 
 #include <string>
 
-#include "daemon/step/checks/mount_watch.h"
 #include "daemon/step/process/shutdown.h"
 #include "daemon/step/uplink.h"
 #include "lib/base/error.h"
@@ -13,11 +12,10 @@ namespace beo::step {
 
 // What a workload has to work with.
 struct Context {
+  Uplink uplink;
   std::string folder;
   std::string listable_folder;  // a name for it that PATH can hold
   std::string programs;         // the folder of beoctl's programs and the preloaded libraries
-  MountWatch& mounts;
-  Uplink uplink;
   Shutdown shutdown;
   wire::StepId id;
   wire::StepSpec spec;

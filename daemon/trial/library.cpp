@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "lib/base/error.h"
-#include "lib/base/files.h"
+#include "lib/base/os/files.h"
 
 namespace beo::trial {
 namespace {

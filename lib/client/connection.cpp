@@ -1,6 +1,6 @@
 #include "lib/client/connection.h"
 
-#include "lib/base/poller.h"
+#include "lib/base/os/poller.h"
 #include "lib/base/text.h"
 #include "lib/wire/problem.h"
 
@@ -13,7 +13,7 @@ void Connection::send(wire::Request request) {
     throw Error("arguments, environment and host names together are over the limit of 16 MiB",
                 "put the data in a file");
   }
-  socket_.send(request.SerializeAsString());
+  socket_.send(request);
   socket_.flush();
 }
 

@@ -7,19 +7,18 @@
 #include <filesystem>
 #include <thread>
 
-#include "lib/base/environment.h"
-#include "lib/base/files.h"
-#include "lib/base/poller.h"
-#include "lib/base/process.h"
-#include "lib/base/unix_socket.h"
-#include "lib/client/signals.h"
-#include "lib/client/tunnel.h"
+#include "lib/base/os/environment.h"
+#include "lib/base/os/files.h"
+#include "lib/base/os/poller.h"
+#include "lib/base/os/unix_socket.h"
+#include "lib/client/distant_head.h"
+#include "lib/client/terminal.h"
 #include "lib/mpi/rank_environment.h"
-#include "lib/state/controller_folder.h"
 #include "lib/state/folder.h"
 #include "lib/state/folder_lock.h"
 #include "lib/state/kit.h"
-#include "lib/system/linger.h"
+#include "lib/state/places.h"
+#include "lib/system/logind.h"
 #include "lib/system/mounts.h"
 #include "lib/wire/problem.h"
 

@@ -3,7 +3,7 @@
 #include <optional>
 #include <string>
 
-#include "lib/base/process.h"
+#include "lib/base/os/process.h"
 #include "lib/client/connection.h"
 #include "lib/client/distant_head.h"
 #include "lib/config/config.h"

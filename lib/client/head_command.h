@@ -27,4 +27,8 @@ class HeadCommand {
   std::string err_;
 };
 
+// Runs `beoctl WORDS` on the head with this process's output, and with its terminal if all of its
+// streams are that. Returns the exit code.
+[[nodiscard]] int run_on_head(DistantHead& head, const std::vector<std::string>& words);
+
 }  // namespace beo::client

@@ -4,10 +4,12 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "lib/base/clock.h"
 #include "lib/client/connection.h"
+#include "lib/ssh/session.h"
 
 namespace beo::client {
 
@@ -29,5 +31,11 @@ class ProbeTalk {
   Connection controller_;
   uint64_t next_own_ = uint64_t{1} << 32;  // above those of the caller
 };
+
+// Runs enrol's script_runner through a node's agent, as SshSession::run would. Nothing if the agent
+// goes down once the script has all of its input.
+[[nodiscard]] std::optional<SshResult> run_through_agent(ProbeTalk& talk, const std::string& node,
+                                                         const std::vector<std::string_view>& input,
+                                                         Millis patience);
 
 }  // namespace beo::client

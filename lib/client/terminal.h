@@ -1,3 +1,4 @@
+// A client's terminal: its modes and size, and the signals that come from it.
 #pragma once
 
 #include <termios.h>
@@ -24,5 +25,18 @@ class RawMode {
  private:
   std::optional<termios> original_;
 };
+
+// From now on, the signals that steer a viewer are queued instead of killing the process, and they
+// interrupt a blocked write, as alarm() does. Returns a descriptor that is readable while one is
+// queued.
+int catch_signals();
+
+// For a forked child, which must not share its parent's queue.
+void forget_signals();
+
+[[nodiscard]] std::optional<int> next_signal();
+
+// Whether one that means "leave" has come.
+[[nodiscard]] bool was_told_to_leave();
 
 }  // namespace beo::client

@@ -49,9 +49,10 @@ std::string example_for(std::string_view line) {
 std::string_view cause_of(TomlMistake::Kind kind, std::string_view line) {
   using Kind = TomlMistake::Kind;
   if (kind == Kind::repeat) return "this was already given further up";
-  if (kind == Kind::open_quote) return "a quote is not closed";
   if (kind == Kind::open_bracket) return "a bracket is not closed";
   if (kind == Kind::too_deep) return "this is nested too deeply";
+  if (std::ranges::count(line, '"') % 2 != 0 || std::ranges::count(line, '\'') % 2 != 0)
+    return "this is not valid TOML; perhaps a quote is not closed";
   if (std::ranges::any_of(line, [](unsigned char byte) { return byte >= 0x80; })) {
     return "this is not valid TOML; it may have curly quotes, a no-break space or a letter that "
            "is not in UTF-8";

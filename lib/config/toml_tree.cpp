@@ -1,8 +1,6 @@
 #include "lib/config/toml_tree.h"
 
 #include <algorithm>
-#include <cmath>
-#include <optional>
 #include <sstream>
 #include <toml.hpp>
 #include <tuple>
@@ -14,89 +12,52 @@ namespace {
 
 using Kind = TomlMistake::Kind;
 
-constexpr size_t deepest = 8;
-
-// The length of the string that starts `text`, with its quotes, or std::string::npos if it never
-// ends.
-size_t string_length(std::string_view text) {
-  const bool multiline = text.starts_with(R"(""")") || text.starts_with("'''");
-  const std::string_view quote = text.substr(0, multiline ? 3 : 1);
-  for (size_t at = quote.size(); at < text.size() && (multiline || text[at] != '\n'); ++at) {
-    if (text.substr(at).starts_with(quote)) {
-      return multiline ? std::min(text.find_first_not_of(quote[0], at), text.size()) : at + 1;
-    }
-    if (text[at] == '\\' && quote[0] == '"') ++at;
+#if TOML11_VERSION_MAJOR >= 4
+using TomlValue = toml::value;
+TomlValue read_toml(std::istream& stream) { return toml::parse(stream, "beo.toml"); }
+int line_of(const TomlValue& value) {
+  return static_cast<int>(value.location().first_line_number());
+}
+#else
+// toml11 3 takes the last element of the empty array in "a = []" followed by "a.b = 1".
+template <typename Value>
+struct CheckedArray : std::vector<Value> {
+  using std::vector<Value>::vector;
+  Value& back() {
+    if (this->empty()) this->emplace_back();  // which is no table, and so is refused
+    return std::vector<Value>::back();
   }
-  return std::string::npos;
+};
+using TomlValue = toml::basic_value<toml::discard_comments, std::unordered_map, CheckedArray>;
+TomlValue read_toml(std::istream& stream) {
+  return toml::parse<toml::discard_comments, std::unordered_map, CheckedArray>(stream, "beo.toml");
 }
-
-// toml11 3.7 crashes on "a = []" followed by "a.b = 1". So it never sees an empty array: each gets
-// a filler, which convert() drops.
-void fill_empty_array(std::string& kept) {
-  const size_t last = kept.find_last_not_of(" \t\n");
-  if (last != std::string::npos && kept[last] == '[') kept += "+nan";
-}
-
-bool is_filler(const toml::value& value) {
-  return value.is_floating() && std::isnan(value.as_floating());
-}
+int line_of(const TomlValue& value) { return static_cast<int>(value.location().line()); }
+#endif
 
 // printable() puts a "?" for each byte that is not UTF-8.
 bool is_utf8(std::string_view text) {
   return std::ranges::count(printable(text), '?') == std::ranges::count(text, '?');
 }
 
-// Finds what toml11 would crash on (deep nesting, broken UTF-8 in a string) or blame on a later
-// line (a bracket left open). Drops the comments, which may be in any encoding, and keeps the rest
-// in `kept`.
-std::optional<TomlMistake> screen(std::string_view text, std::string& kept) {
-  int line = 1;
-  std::vector<int> open_brackets;
-  size_t dots = 0;  // each in a key is a level as well
-  while (!text.empty()) {
-    const char letter = text[0];
-    if (letter == '#') {
-      text.remove_prefix(std::min(text.find('\n'), text.size()));
-      continue;
-    }
-    const size_t length = letter == '"' || letter == '\'' ? string_length(text) : 1;
-    if (length == std::string::npos) return TomlMistake{Kind::open_quote, line};
-    if (letter == '[' || letter == '{') open_brackets.push_back(line);
-    if ((letter == ']' || letter == '}') && !open_brackets.empty()) open_brackets.pop_back();
-    if (letter == '.') ++dots;
-    if (letter == '\n' || letter == ',') dots = 0;
-    if (open_brackets.size() > deepest || dots > deepest) return TomlMistake{Kind::too_deep, line};
-    const std::string_view token = text.substr(0, length);
-    if (!is_utf8(token)) return TomlMistake{Kind::syntax, line};
-    line += static_cast<int>(std::ranges::count(token, '\n'));
-    if (letter == ']') fill_empty_array(kept);
-    kept += token;
-    text.remove_prefix(length);
-  }
-  if (!open_brackets.empty()) return TomlMistake{Kind::open_bracket, open_brackets.front()};
-  return std::nullopt;
-}
-
 // The exception's own location is often the file's start in version 3, and gone in version 4.
 // The message of both quotes the lines concerned, as " 12 | text".
 TomlMistake mistake_in(std::string_view message) {
-  const auto lines = split(message, '\n');
-  TomlMistake mistake;
-  for (const auto line : lines) {
-    const auto number = parse_integer(trim(line.substr(0, line.find('|'))));
-    if (number) mistake.line = std::max(mistake.line, static_cast<int>(*number));
+  const std::string title = first_line(message);
+  const bool is_open = title.find("array") != title.npos && title.find("missing") != title.npos;
+  std::vector<int> lines;
+  for (const auto line : split(message, '\n')) {
+    if (const auto number = parse_integer(trim(line.substr(0, line.find('|')))))
+      lines.push_back(static_cast<int>(*number));
   }
-  if (!lines.empty() && lines[0].find("already") != std::string::npos) mistake.kind = Kind::repeat;
-  return mistake;
+  if (lines.empty()) return {};
+  if (is_open) return {Kind::open_bracket, std::ranges::min(lines)};
+  return {title.find("already") != title.npos ? Kind::repeat : Kind::syntax,
+          std::ranges::max(lines)};
 }
 
-TomlNode convert(const toml::value& value, std::string name) {
-  TomlNode node{.name = std::move(name)};
-#if defined(TOML11_VERSION_MAJOR) && TOML11_VERSION_MAJOR >= 4
-  node.line = static_cast<int>(value.location().first_line_number());
-#else
-  node.line = static_cast<int>(value.location().line());
-#endif
+TomlNode convert(const TomlValue& value, std::string name) {
+  TomlNode node{.name = std::move(name), .line = line_of(value)};
   if (value.is_table()) {
     node.type = TomlNode::Type::table;
     for (const auto& [key, child] : value.as_table()) node.children.push_back(convert(child, key));
@@ -104,9 +65,7 @@ TomlNode convert(const toml::value& value, std::string name) {
                       [](const TomlNode& child) { return std::tie(child.line, child.name); });
   } else if (value.is_array()) {
     node.type = TomlNode::Type::array;
-    for (const auto& child : value.as_array()) {
-      if (!is_filler(child)) node.children.push_back(convert(child, ""));
-    }
+    for (const auto& child : value.as_array()) node.children.push_back(convert(child, ""));
   } else if (value.is_string()) {
     node.type = TomlNode::Type::text;
     node.text = toml::get<std::string>(value);
@@ -122,12 +81,28 @@ TomlNode convert(const toml::value& value, std::string name) {
 
 }  // namespace
 
+// toml11 crashes on a string that is not UTF-8, and has no limit on the depth of its recursion.
 std::variant<TomlNode, TomlMistake> parse_toml(const std::string& text) {
-  std::string kept;
-  if (const auto mistake = screen(text, kept)) return *mistake;
-  std::istringstream stream(kept + "\n");
+  constexpr int most_open_brackets = 64;
+  constexpr int most_dots = 1000;  // each in a key is a level too
+  std::stringstream stream;
+  int number = 0;
+  int64_t open = 0;
+  for (std::string_view line : split(text, '\n')) {
+    ++number;
+    if (!is_utf8(line)) line = line.substr(0, line.find('#'));  // a comment may be in any encoding
+    if (!is_utf8(line)) return TomlMistake{Kind::syntax, number};
+    for (const char letter : line) {
+      if (letter == ']' || letter == '}') open = std::max<int64_t>(0, open - 1);
+      if ((letter == '[' || letter == '{') && ++open > most_open_brackets) break;
+    }
+    if (open > most_open_brackets ||
+        (std::ranges::count(line.substr(0, line.find(',')), '.') > most_dots))
+      return TomlMistake{Kind::too_deep, number};
+    stream << line << '\n';
+  }
   try {
-    return convert(toml::parse(stream, "beo.toml"), "");
+    return convert(read_toml(stream), "");
   } catch (const std::exception& error) {
     return mistake_in(error.what());
   }

@@ -21,7 +21,7 @@ struct TomlNode {
 };
 
 struct TomlMistake {
-  enum class Kind { syntax, repeat, open_quote, open_bracket, too_deep };
+  enum class Kind { syntax, repeat, open_bracket, too_deep };
 
   Kind kind = Kind::syntax;
   int line = 1;

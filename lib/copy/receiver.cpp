@@ -14,8 +14,8 @@
 #include <ranges>
 
 #include "lib/base/error.h"
-#include "lib/base/file_hash.h"
-#include "lib/base/files.h"
+#include "lib/base/os/file_hash.h"
+#include "lib/base/os/files.h"
 #include "lib/base/units.h"
 
 namespace beo {
@@ -222,6 +222,25 @@ void CopyReceiver::commit() {
     utimensat(AT_FDCWD, target(folder.path).c_str(), times_of(folder.modified_ns).data(), 0);
   }
   fsync(Fd(open(request_.folder().c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC)).get());
+}
+
+wire::Location locate(const wire::Locate& request, const MountTable& mounts) {
+  wire::Location location;
+  const std::string path = mounts.resolve(request.path());
+  location.set_path(path);
+  for (const std::string& share : request.shares()) {
+    const std::string real = mounts.resolve(share);
+    if (!is_under(path, real)) continue;
+    location.set_share(share);
+    location.set_path(share + path.substr(real.size()));
+  }
+  const MountEntry mount = mounts.mount_of(path);
+  if (location.share().empty() && mount.is_remote())
+    location.set_remote(mount.source + " " + mount.root + " " + path.substr(mount.point.size()));
+  std::error_code absent;
+  if (request.look_anyway() || (location.share().empty() && location.remote().empty()))
+    location.set_is_folder(std::filesystem::is_directory(path, absent));
+  return location;
 }
 
 }  // namespace beo

@@ -6,7 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "lib/base/fd.h"
+#include "lib/base/os/fd.h"
+#include "lib/system/mounts.h"
 #include "lib/wire/copy.pb.h"
 
 namespace beo {
@@ -55,5 +56,8 @@ class CopyReceiver {
   uint64_t files_ = 0;
   uint64_t bytes_ = 0;
 };
+
+// Where a path leads on this machine. Unless told to, it looks at nothing that may hang.
+[[nodiscard]] wire::Location locate(const wire::Locate& request, const MountTable& mounts);
 
 }  // namespace beo

@@ -7,7 +7,7 @@
 #include <set>
 
 #include "lib/base/error.h"
-#include "lib/base/files.h"
+#include "lib/base/os/files.h"
 
 namespace beo {
 namespace {

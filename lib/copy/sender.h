@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "lib/base/fd.h"
-#include "lib/base/file_hash.h"
+#include "lib/base/os/fd.h"
+#include "lib/base/os/file_hash.h"
 #include "lib/wire/copy.pb.h"
 
 namespace beo {

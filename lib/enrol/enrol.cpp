@@ -4,15 +4,13 @@
 #include <atomic>
 #include <thread>
 
-#include "lib/base/files.h"
-#include "lib/base/process.h"
+#include "lib/base/os/files.h"
+#include "lib/base/os/process.h"
 #include "lib/base/text.h"
-#include "lib/enrol/roll_call.h"
 #include "lib/enrol/scripts.h"
 #include "lib/enrol/verdicts.h"
 #include "lib/install/enrol_report.h"
 #include "lib/install/reach.h"
-#include "lib/ssh/session.h"
 #include "lib/state/kit.h"
 #include "lib/wire/frame.h"
 

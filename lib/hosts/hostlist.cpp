@@ -7,7 +7,6 @@
 #include <cctype>
 #include <unordered_set>
 
-#include "lib/base/error.h"
 #include "lib/base/text.h"
 #include "lib/hosts/plain_text.h"
 
@@ -121,6 +120,11 @@ std::vector<std::string> members_of(std::string_view name, const Groups& groups)
                     near ? "write @" + *near : "define it under [groups] in beo.toml");
 }
 
+std::string significant_digits(std::string name) {
+  std::erase_if(name, [](unsigned char it) { return std::isdigit(it) == 0; });
+  return name.erase(0, name.find_first_not_of('0'));
+}
+
 }  // namespace
 
 std::vector<std::string_view> host_list_items(std::string_view list) {
@@ -174,6 +178,19 @@ bool is_user_name(std::string_view name) {
   return !name.empty() && name[0] != '-' && name[0] != '@' &&
          std::ranges::all_of(name,
                              [](char letter) { return is_name_letter(letter) || letter == '@'; });
+}
+
+Error unknown_node(const std::string& name, const std::vector<std::string>& known) {
+  // "node7" is another machine than "node1", and no slip for it.
+  const std::string digits = significant_digits(name);
+  std::vector<std::string> alike;
+  std::ranges::copy_if(known, std::back_inserter(alike), [&](const std::string& it) {
+    return digits.empty() || significant_digits(it) == digits;
+  });
+  const auto guess = nearest(name, alike);
+  return Error(printable(name) + " is not a node of this cluster, which has " + fold_hosts(known) +
+                   (guess ? "; did you mean " + *guess + "?" : ""),
+               "check the name, or: beoctl node add " + shell_quote(name));
 }
 
 }  // namespace beo

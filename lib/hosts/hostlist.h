@@ -8,6 +8,8 @@
 #include <string_view>
 #include <vector>
 
+#include "lib/base/error.h"
+
 namespace beo {
 
 // The hosts of each group, already expanded.
@@ -35,5 +37,7 @@ inline constexpr size_t max_hosts = 65'536;
 
 // A login name that no shell and no ssh could mistake for anything else.
 [[nodiscard]] bool is_user_name(std::string_view name);
+
+[[nodiscard]] Error unknown_node(const std::string& name, const std::vector<std::string>& known);
 
 }  // namespace beo

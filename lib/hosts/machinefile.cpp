@@ -5,7 +5,7 @@
 #include <unordered_map>
 
 #include "lib/base/error.h"
-#include "lib/base/files.h"
+#include "lib/base/os/files.h"
 #include "lib/base/text.h"
 #include "lib/hosts/machine_line.h"
 #include "lib/hosts/plain_text.h"

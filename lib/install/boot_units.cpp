@@ -6,10 +6,10 @@
 #include <cerrno>
 
 #include "lib/base/error.h"
-#include "lib/base/files.h"
+#include "lib/base/os/files.h"
 #include "lib/state/places.h"
 #include "lib/system/account.h"
-#include "lib/system/linger.h"
+#include "lib/system/logind.h"
 
 namespace beo {
 namespace {

@@ -8,7 +8,7 @@
 #include <csignal>
 
 #include "lib/base/error.h"
-#include "lib/base/files.h"
+#include "lib/base/os/files.h"
 #include "lib/base/text.h"
 #include "lib/install/enrol_report.h"
 #include "lib/install/reach.h"
@@ -17,7 +17,7 @@
 #include "lib/state/folder.h"
 #include "lib/state/folder_lock.h"
 #include "lib/state/kit.h"
-#include "lib/system/linger.h"
+#include "lib/system/logind.h"
 #include "lib/wire/frame.h"
 
 namespace beo {

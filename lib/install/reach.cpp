@@ -9,8 +9,8 @@
 #include <cerrno>
 
 #include "lib/base/clock.h"
-#include "lib/base/fd.h"
 #include "lib/base/ipv4.h"
+#include "lib/base/os/fd.h"
 
 namespace beo {
 namespace {

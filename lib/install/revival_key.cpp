@@ -1,7 +1,6 @@
 #include "lib/install/revival_key.h"
 
 #include <fcntl.h>
-#include <fmt/core.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -13,7 +12,7 @@
 
 #include "lib/base/clock.h"
 #include "lib/base/error.h"
-#include "lib/base/files.h"
+#include "lib/base/os/files.h"
 #include "lib/base/text.h"
 #include "lib/state/places.h"
 #include "lib/system/account.h"

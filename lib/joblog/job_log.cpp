@@ -6,16 +6,40 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <atomic>
+#include <system_error>
+#include <thread>
 #include <utility>
 
 #include "lib/base/error.h"
-#include "lib/base/files.h"
-#include "lib/base/page_cache.h"
+#include "lib/base/os/files.h"
 #include "lib/base/text.h"
 #include "lib/joblog/record.h"
 
 namespace beo {
 namespace {
+
+constexpr int most_evictions = 4;
+std::atomic<int> evictions = 0;
+
+void evict(const std::string& path) {
+  const Fd file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  sync_file_range(file.get(), 0, 0, SYNC_FILE_RANGE_WRITE_AND_WAIT);
+  posix_fadvise(file.get(), 0, 0, POSIX_FADV_DONTNEED);
+  --evictions;
+}
+
+// Writes the file to disk and drops it from memory, in the background. If the disk is behind with
+// others, it is left to the kernel.
+void evict_soon(std::string path) {
+  if (evictions >= most_evictions) return;
+  ++evictions;
+  try {
+    std::thread(evict, std::move(path)).detach();
+  } catch (const std::system_error&) {
+    --evictions;
+  }
+}
 
 constexpr std::string_view header = "BEOLOG1\n";
 constexpr std::string_view suffix = ".out";
@@ -28,9 +52,22 @@ uint64_t segment_bytes(uint64_t limit) {
   return std::clamp<uint64_t>(limit / 8, 4096, largest_segment);
 }
 
+std::string segment_path(const std::string& folder, uint64_t start) {
+  return fmt::format("{}/{:016}{}", folder, start, suffix);
+}
+
+// `place` counts from the end of the header.
+std::string read_segment(const Fd& file, uint64_t place, uint64_t count) {
+  std::string bytes(count, '\0');
+  const auto at = static_cast<off_t>(header.size() + place);
+  bytes.resize(std::max<ssize_t>(0, pread(file.get(), bytes.data(), count, at)));
+  return bytes;
+}
+
 }  // namespace
 
-JobLog::JobLog(std::string folder) : folder_(std::move(folder)) {
+JobLog::JobLog(std::string folder, bool is_array)
+    : folder_(std::move(folder)), is_array_(is_array) {
   for (const std::string& name : list_folder(folder_)) {
     const auto start = parse_integer(name.substr(0, name.find('.')));
     struct stat file{};
@@ -47,9 +84,7 @@ JobLog::JobLog(std::string folder) : folder_(std::move(folder)) {
   });
 }
 
-std::string JobLog::path_of(uint64_t start) const {
-  return fmt::format("{}/{:016}{}", folder_, start, suffix);
-}
+std::string JobLog::path_of(uint64_t start) const { return segment_path(folder_, start); }
 
 bool JobLog::recover_last_segment() {
   auto& [start, size] = *segments_.rbegin();
@@ -67,6 +102,7 @@ bool JobLog::recover_last_segment() {
       attempt_ = record->attempt();
       sequences_.assign(record->earlier_sequences().begin(), record->earlier_sequences().end());
     }
+    last_offset_ = start + content.size() - header.size() - rest.size();
     position_ = record->position();
     lost_ = record->lost_bytes();
     advance(*record);
@@ -117,7 +153,7 @@ bool JobLog::append(wire::LogRecord& record, uint64_t limit) {
     segments_[end_] = 0;
   }
   segments_.rbegin()->second += bytes.size();
-  end_ += bytes.size();
+  last_offset_ = std::exchange(end_, end_ + bytes.size());
   disk_bytes_ += bytes.size();
   advance(record);
   return true;
@@ -160,13 +196,64 @@ std::string JobLog::read_at(uint64_t start, uint64_t offset, uint64_t count) con
     reader_.reset(open(path_of(start).c_str(), O_RDONLY | O_CLOEXEC));
     reader_start_ = start;
   }
-  std::string bytes(count, '\0');
-  const auto place = static_cast<off_t>(header.size() + offset - start);
-  bytes.resize(std::max<ssize_t>(0, pread(reader_.get(), bytes.data(), count, place)));
-  return bytes;
+  return read_segment(reader_, offset - start, count);
+}
+
+wire::LogRecord JobLog::entry_for_last(uint32_t index, const wire::LogRecord& last) const {
+  wire::LogRecord entry;
+  wire::TaskOutput& place = *entry.mutable_task();
+  place.set_index(index);
+  place.set_segment(segments_.empty() ? 0 : segments_.rbegin()->first);
+  place.set_offset(last_offset_);
+  place.set_output_bytes(output_bytes(last));
+  return entry;
+}
+
+// With no chunks if the task's log no longer has them; the next record's position shows the gap.
+wire::LogRecord JobLog::fetch(wire::LogRecord entry, uint64_t offset) const {
+  if (!entry.has_task()) return entry;
+  const wire::TaskOutput& task = entry.task();
+  const std::string path =
+      segment_path(fmt::format("{}.{}", folder_, task.index()), task.segment());
+  const Fd file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  const std::string length = read_segment(file, task.offset() - task.segment(), 4);
+  if (length.size() < 4 || record_size(length) > 2 * largest_segment) return {};
+  const std::string bytes = read_segment(file, task.offset() - task.segment(), record_size(length));
+  std::string_view rest = bytes;
+  auto found = take_record(rest);
+  if (!found || found->array_offset() != offset) return {};
+  return seen_from_array(entry, std::move(*found));
 }
 
 JobLog::Piece JobLog::read(uint64_t offset) const {
+  Piece stored = read_stored(offset);
+  if (!is_array_) return stored;
+  Piece view{{}, stored.next_offset - stored.records.size()};
+  for (std::string_view rest = stored.records;
+       !rest.empty() && view.records.size() < piece_bytes;) {
+    std::string_view bytes = rest.substr(0, record_size(rest));
+    rest.remove_prefix(bytes.size());
+    const uint64_t at = std::exchange(view.next_offset, view.next_offset + bytes.size());
+    const wire::LogRecord record = fetch(take_record(bytes).value_or(wire::LogRecord()), at);
+    if (!record.chunks().empty()) view.records += encode_record(record);
+  }
+  return view;
+}
+
+std::optional<JobLog::Earlier> JobLog::before(uint64_t offset) const {
+  auto earlier = stored_before(offset);
+  if (earlier) earlier->record = fetch(std::move(earlier->record), earlier->offset);
+  return earlier;
+}
+
+uint64_t JobLog::bytes_after(uint64_t offset) const {
+  if (!is_array_ || offset >= end_) return end_ - std::min(end_, offset);
+  const auto earlier = stored_before(offset);
+  const uint64_t read = earlier ? earlier->record.position() + output_bytes(earlier->record) : 0;
+  return end_ - offset + position_ - read;
+}
+
+JobLog::Piece JobLog::read_stored(uint64_t offset) const {
   auto segment = segments_.upper_bound(offset);
   if (segment != segments_.begin()) --segment;
   for (; segment != segments_.end(); ++segment) {
@@ -192,7 +279,7 @@ JobLog::Piece JobLog::read(uint64_t offset) const {
   return {{}, end_};
 }
 
-std::optional<JobLog::Earlier> JobLog::before(uint64_t offset) const {
+std::optional<JobLog::Earlier> JobLog::stored_before(uint64_t offset) const {
   for (auto segment = std::make_reverse_iterator(segments_.lower_bound(offset));
        segment != segments_.rend(); ++segment) {
     const auto [start, size] = *segment;

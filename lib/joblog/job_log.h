@@ -1,6 +1,9 @@
 // A job's output on the head's disk: a folder of segment files, each named by the offset at which
 // it starts. Offsets never change, so a viewer needs nothing but a cursor, and the middle of a log
 // is dropped by removing files.
+//
+// An array's log is a view of its tasks' logs, which lie beside it. Its records only say where in
+// those each piece of output is, in the order of arrival, and reading it fetches the pieces.
 #pragma once
 
 #include <cstdint>
@@ -9,7 +12,7 @@
 #include <string>
 #include <vector>
 
-#include "lib/base/fd.h"
+#include "lib/base/os/fd.h"
 #include "lib/wire/output.pb.h"
 
 namespace beo {
@@ -17,7 +20,7 @@ namespace beo {
 class JobLog {
  public:
   // The folder need not exist. A log that a crash cut short ends at its last whole record.
-  explicit JobLog(std::string folder);
+  explicit JobLog(std::string folder, bool is_array = false);
 
   // Whether this output is new: a step sends again what it has not seen acknowledged.
   [[nodiscard]] bool is_new(uint32_t source, uint64_t sequence, uint32_t attempt = 0) const;
@@ -26,6 +29,9 @@ class JobLog {
   // written, it counts as lost.
   bool append(wire::LogRecord& record, uint64_t limit);
   void count_as_lost(wire::LogRecord& record);
+
+  // The record for its array's log, given this task's last one.
+  [[nodiscard]] wire::LogRecord entry_for_last(uint32_t index, const wire::LogRecord& last) const;
 
   // Output that never reached the head.
   void skip(uint64_t bytes);
@@ -46,6 +52,9 @@ class JobLog {
   };
   [[nodiscard]] std::optional<Earlier> before(uint64_t offset) const;
 
+  // About how much a reader at `offset` has still to read.
+  [[nodiscard]] uint64_t bytes_after(uint64_t offset) const;
+
   [[nodiscard]] uint64_t end() const { return end_; }
   [[nodiscard]] uint64_t disk_bytes() const { return disk_bytes_; }
   [[nodiscard]] uint64_t printed_bytes() const { return position_; }
@@ -54,18 +63,23 @@ class JobLog {
  private:
   [[nodiscard]] std::string path_of(uint64_t start) const;
   [[nodiscard]] std::string read_at(uint64_t start, uint64_t offset, uint64_t count) const;
+  [[nodiscard]] Piece read_stored(uint64_t offset) const;
+  [[nodiscard]] std::optional<Earlier> stored_before(uint64_t offset) const;
+  [[nodiscard]] wire::LogRecord fetch(wire::LogRecord entry, uint64_t offset) const;
   bool recover_last_segment();
   bool start_segment();
   void evict_older_segment() const;
   void advance(const wire::LogRecord& record);
 
   std::string folder_;
+  bool is_array_;
   std::map<uint64_t, uint64_t> segments_;  // start to size, without the file's header
   Fd writer_;
   mutable Fd reader_;
   mutable uint64_t reader_start_ = 0;
   std::vector<uint64_t> sequences_;  // the last of each source
   uint32_t attempt_ = 0;
+  uint64_t last_offset_ = 0;
   uint64_t end_ = 0;
   uint64_t disk_bytes_ = 0;
   uint64_t position_ = 0;

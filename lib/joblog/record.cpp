@@ -58,9 +58,17 @@ uint64_t record_size(std::string_view four_bytes) {
 }
 
 uint64_t output_bytes(const wire::LogRecord& record) {
-  uint64_t sum = 0;
+  uint64_t sum = record.task().output_bytes();
   for (const auto& chunk : record.chunks()) sum += chunk.data().size();
   return sum;
+}
+
+wire::LogRecord seen_from_array(const wire::LogRecord& entry, wire::LogRecord of_task) {
+  wire::LogRecord record;
+  record.set_position(entry.position());
+  record.mutable_chunks()->Swap(of_task.mutable_chunks());
+  for (wire::Chunk& chunk : *record.mutable_chunks()) chunk.set_rank(entry.task().index());
+  return record;
 }
 
 }  // namespace beo

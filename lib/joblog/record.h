@@ -23,4 +23,8 @@ inline constexpr size_t record_overhead = 12;
 
 [[nodiscard]] uint64_t output_bytes(const wire::LogRecord& record);
 
+// A task's record as a part of its array's output, where its index stands for the rank.
+[[nodiscard]] wire::LogRecord seen_from_array(const wire::LogRecord& entry,
+                                              wire::LogRecord of_task);
+
 }  // namespace beo

@@ -6,7 +6,7 @@
 #include <csignal>
 
 #include "lib/base/error.h"
-#include "lib/base/signal_names.h"
+#include "lib/base/os/process.h"
 #include "lib/base/text.h"
 #include "lib/base/units.h"
 

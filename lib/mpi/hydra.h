@@ -1,8 +1,9 @@
 // All that beoctl knows about Hydra, the mpirun of MPICH.
 #pragma once
 
-#include "lib/base/environment.h"
+#include "lib/base/os/environment.h"
 #include "lib/mpi/launcher.h"
+#include "lib/wire/job.pb.h"
 
 namespace beo::hydra {
 
@@ -23,5 +24,11 @@ void add_machinefile_option(std::vector<std::string>& words, const std::string& 
 
 // Makes the proxy call mpirun at the address at which its node reaches the head.
 void set_head_address(std::vector<std::string>& proxy_argv, const std::string& address);
+
+// Hydra tells the ranks who is where in one string, with an entry for each run of nodes that have
+// equally many ranks. Past 1,024 bytes, which some 110 runs reach, it crashes.
+// If the placement would crash Hydra, puts nodes with equal counts together, numbers the ranks anew
+// and adds a warning. Rank 0 stays where it was. Throws if that cannot help.
+void make_describable(wire::Placement& placement);
 
 }  // namespace beo::hydra

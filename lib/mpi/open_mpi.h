@@ -2,7 +2,7 @@
 // in version 5.
 #pragma once
 
-#include "lib/base/environment.h"
+#include "lib/base/os/environment.h"
 #include "lib/mpi/launcher.h"
 
 namespace beo::open_mpi {

@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 #include <netinet/in.h>
 
-#include "lib/base/fd.h"
+#include "lib/base/os/fd.h"
 #include "lib/wire/task_id.h"
 
 namespace beo {

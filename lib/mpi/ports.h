@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "lib/base/environment.h"
+#include "lib/base/os/environment.h"
 #include "lib/wire/step.pb.h"
 
 namespace beo {

@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <array>
 
-#include "lib/base/files.h"
+#include "lib/base/os/files.h"
 #include "lib/base/text.h"
 #include "lib/mpi/open_mpi.h"
 #include "lib/mpi/ports.h"

@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "lib/base/environment.h"
 #include "lib/base/ipv4.h"
+#include "lib/base/os/environment.h"
 #include "lib/wire/step.pb.h"
 
 namespace beo {

@@ -7,8 +7,7 @@
 #include <cerrno>
 
 #include "lib/base/error.h"
-#include "lib/net/transport.h"
-#include "lib/wire/send_queue.h"
+#include "lib/wire/frame_socket.h"
 
 namespace beo::net {
 namespace {
@@ -98,9 +97,9 @@ class SocketChannel final : public Channel {
     if (!std::exchange(pump_->handlers, std::move(handlers)).on_frame) pump_->await_input();
   }
 
-  void send_parts(wire::Parts payload) override {
+  void send(const wire::Message& message) override {
     if (!pump_->socket.is_open()) return;
-    pump_->queued.add_frame(payload);
+    pump_->queued.add_frame(message);
     if (backlog() > max_backlog) {
       pump_->loop.post([pump = pump_] { pump->fail("it stopped reading"); });
     } else if (!std::exchange(pump_->writing, true)) {
@@ -142,9 +141,9 @@ std::unique_ptr<Channel> unix_channel(Loop& loop, Fd socket) {
   return socket_channel(loop, std::move(socket), std::make_unique<Plain>());
 }
 
-void say_and_close(Loop& loop, std::unique_ptr<Channel> channel, std::string_view payload) {
+void say_and_close(Loop& loop, std::unique_ptr<Channel> channel, const wire::Message& message) {
   channel->start({[](std::string_view) {}, [](const std::string&) {}});
-  channel->send(payload);
+  channel->send(message);
   const auto timer = std::make_shared<Timer>(loop);
   timer->start(Millis(2000), [timer, kept = std::shared_ptr(std::move(channel))] {});
 }

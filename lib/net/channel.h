@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "lib/base/fd.h"
+#include "lib/base/os/fd.h"
 #include "lib/net/loop.h"
 #include "lib/wire/frame.h"
 
@@ -26,14 +26,28 @@ class Channel {
   virtual void start(Handlers handlers) = 0;
 
   // Frames of one turn of the loop leave in one write. A peer that falls very far behind is cut.
-  virtual void send_parts(wire::Parts payload) = 0;
-  void send(std::string_view payload) { send_parts({payload}); }
+  virtual void send(const wire::Message& message) = 0;
   [[nodiscard]] virtual size_t backlog() const = 0;
 };
 
 [[nodiscard]] std::unique_ptr<Channel> unix_channel(Loop& loop, Fd socket);
 
 // Ignores the peer from now on, and closes the channel once the frame has had time to arrive.
-void say_and_close(Loop& loop, std::unique_ptr<Channel> channel, std::string_view payload);
+void say_and_close(Loop& loop, std::unique_ptr<Channel> channel, const wire::Message& message);
+
+// What lies between a channel's frames and its socket. Private to this folder.
+class Transport {
+ public:
+  virtual ~Transport() = default;
+
+  // Reads what has arrived. True if more can be had without waiting. Throws at the end.
+  virtual bool receive(int socket, wire::FrameReader& reader) = 0;
+
+  // The frames as they are to be sent. Throws if it cannot.
+  [[nodiscard]] virtual std::string encode(std::string frames) = 0;
+};
+
+[[nodiscard]] std::unique_ptr<Channel> socket_channel(Loop& loop, Fd socket,
+                                                      std::unique_ptr<Transport> transport);
 
 }  // namespace beo::net

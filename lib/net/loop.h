@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "lib/base/clock.h"
-#include "lib/base/fd.h"
+#include "lib/base/os/fd.h"
 
 namespace asio {
 class io_context;
@@ -45,6 +45,19 @@ class Timer {
 
   void start(Millis delay, std::function<void()> handler);
   void cancel();
+
+ private:
+  struct State;
+  std::shared_ptr<State> state_;
+};
+
+// Calls the handler whenever the descriptor is readable, until it is destroyed, which the handler
+// may do. The descriptor stays its owner's.
+class ReadWatch {
+ public:
+  ReadWatch(Loop& loop, int fd, std::function<void()> handler);
+  ReadWatch(const ReadWatch&) = delete;
+  ~ReadWatch();
 
  private:
   struct State;

@@ -1,12 +1,16 @@
-// Plain TCP sockets, over IPv4. None of them blocks.
+// Listening and connected sockets.
 #pragma once
 
+#include <functional>
+#include <memory>
 #include <string>
 
-#include "lib/base/fd.h"
+#include "lib/base/os/fd.h"
+#include "lib/net/loop.h"
 
 namespace beo::net {
 
+// Plain TCP sockets, over IPv4. None of them blocks.
 [[nodiscard]] Fd tcp_socket();
 
 // For options that only tune: a failure is ignored.
@@ -20,5 +24,16 @@ void set_option(int socket, int level, int name, int value);
 
 // Empty if the peer has already gone.
 [[nodiscard]] std::string peer_address(int socket);
+
+// Accepts connections on a listening socket until it is destroyed.
+class Acceptor {
+ public:
+  Acceptor(Loop& loop, Fd listener, std::function<void(Fd)> on_connection);
+  ~Acceptor();
+
+ private:
+  struct State;
+  std::shared_ptr<State> state_;
+};
 
 }  // namespace beo::net

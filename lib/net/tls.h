@@ -7,7 +7,7 @@
 #include <optional>
 #include <string>
 
-#include "lib/base/fd.h"
+#include "lib/base/os/fd.h"
 #include "lib/net/channel.h"
 
 namespace beo::net {

@@ -9,7 +9,6 @@
 #include <memory>
 #include <set>
 #include <string>
-#include <vector>
 
 #include "lib/pmi/exchange.h"
 #include "lib/pmi/pmi1_reader.h"

@@ -4,10 +4,10 @@
 
 #include <algorithm>
 #include <cstdint>
-#include <span>
 #include <string>
 #include <vector>
 
+#include "lib/base/os/environment.h"
 #include "lib/wire/job.pb.h"
 #include "lib/wire/pmi.pb.h"
 
@@ -52,5 +52,16 @@ class World {
 
 // What a world is called in PMIx. `start` is unique to the job's attempt.
 [[nodiscard]] std::string namespace_of(const std::string& start, uint32_t world);
+
+// The variables by which a rank finds its process manager, and by which programs and frameworks
+// find their place in the world.
+struct Address {
+  std::string name;  // unique to the job's attempt
+  std::string node;
+  int descriptor = -1;  // of the PMI-1 socket
+  uint16_t pmix_port = 0;
+};
+
+[[nodiscard]] Environment variables(const World& world, uint32_t rank, const Address& address);
 
 }  // namespace beo::pmi

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <ranges>
 
-#include "lib/schedule/node_finder.h"
+#include "lib/schedule/node_view.h"
 #include "lib/schedule/resources.h"
 
 namespace beo {

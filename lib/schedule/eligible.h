@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "lib/base/error.h"
 #include "lib/schedule/node_view.h"
 #include "lib/schedule/place.h"
 #include "lib/wire/job.pb.h"
@@ -29,5 +30,28 @@ using NodeViews = std::vector<const NodeView*>;
 
 // Throws past the limit of ranks on one node.
 void check_crowding(const NodeView& node, int ranks);
+
+// One job never mixes CPU architectures: it has one program, and MPICH assumes one data layout.
+void refuse_mixed_architectures(const NodeViews& nodes);
+
+// Keeps the nodes that are like the first one that is not drained, which is usually the head, and
+// returns the others. If they `were_named` by the user, a mixture is refused instead.
+[[nodiscard]] NodeViews keep_one_architecture(NodeViews& nodes, bool were_named);
+
+// Keeps a job off the nodes on which a share that it needs is bad.
+// What keeps the job off this node, if anything does.
+[[nodiscard]] const wire::ShareVerdict* share_in_the_way(const NodeView& node,
+                                                         const wire::Demand& demand);
+
+// A flaw that every machine but the head has, such as a read-only export, may well be meant, and
+// leaves no better node. Marks those as tolerated.
+void tolerate_common_flaws(std::span<NodeView> nodes);
+
+// One for each cause, with its nodes folded.
+[[nodiscard]] std::vector<Error> share_troubles(const NodeViews& nodes, const wire::Demand& demand);
+
+// Says which of `candidates` were left out, and which flaws the placement puts up with.
+void warn_of_shares(wire::Placement& placement, const NodeViews& candidates,
+                    const wire::Demand& demand);
 
 }  // namespace beo

@@ -6,12 +6,10 @@
 
 #include "lib/base/error.h"
 #include "lib/hosts/hostlist.h"
-#include "lib/schedule/architectures.h"
 #include "lib/schedule/cores.h"
 #include "lib/schedule/eligible.h"
-#include "lib/schedule/node_finder.h"
+#include "lib/schedule/node_view.h"
 #include "lib/schedule/resources.h"
-#include "lib/schedule/shares.h"
 
 namespace beo {
 namespace {

@@ -3,7 +3,10 @@
 #include <algorithm>
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string>
+#include <string_view>
+#include <unordered_map>
 #include <vector>
 
 #include "lib/wire/finding.pb.h"
@@ -51,6 +54,22 @@ struct NodeView {
   [[nodiscard]] float busy(uint32_t slot) const {
     return slot < core_busy.size() ? core_busy[slot] : 0;
   }
+};
+
+// Finds nodes by name. It searches for the first few, and makes an index for more.
+class NodeFinder {
+ public:
+  explicit NodeFinder(std::span<const NodeView> nodes) : nodes_(nodes) {}
+
+  [[nodiscard]] std::optional<size_t> index_of(const std::string& name);
+
+  // Throws if there is none.
+  [[nodiscard]] const NodeView& operator()(const std::string& name);
+
+ private:
+  std::span<const NodeView> nodes_;
+  std::unordered_map<std::string_view, size_t> index_;
+  int searches_ = 0;
 };
 
 }  // namespace beo

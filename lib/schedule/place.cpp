@@ -8,13 +8,11 @@
 #include "lib/base/error.h"
 #include "lib/base/text.h"
 #include "lib/hosts/hostlist.h"
-#include "lib/schedule/architectures.h"
 #include "lib/schedule/cores.h"
 #include "lib/schedule/distribute.h"
 #include "lib/schedule/eligible.h"
 #include "lib/schedule/layout.h"
 #include "lib/schedule/resources.h"
-#include "lib/schedule/shares.h"
 
 namespace beo {
 namespace {

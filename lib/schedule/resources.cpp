@@ -8,7 +8,7 @@
 #include "lib/base/text.h"
 #include "lib/base/units.h"
 #include "lib/hosts/hostlist.h"
-#include "lib/schedule/node_finder.h"
+#include "lib/schedule/node_view.h"
 #include "lib/schedule/place.h"
 
 namespace beo {

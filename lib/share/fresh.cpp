@@ -5,7 +5,7 @@
 
 #include <filesystem>
 
-#include "lib/base/files.h"
+#include "lib/base/os/files.h"
 
 namespace beo {
 namespace {

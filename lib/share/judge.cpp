@@ -8,8 +8,8 @@
 #include "lib/base/units.h"
 #include "lib/diagnosis/findings/clocks.h"
 #include "lib/share/troubles.h"
+#include "lib/wire/node_facts.h"
 #include "lib/wire/problem.h"
-#include "lib/wire/share_facts.h"
 
 namespace beo {
 namespace {

@@ -2,11 +2,10 @@
 // head reads its reply. Every name is new, so no cache can know it.
 #pragma once
 
-#include <optional>
 #include <string>
 #include <string_view>
 
-#include "lib/base/fd.h"
+#include "lib/base/os/fd.h"
 #include "lib/wire/probe.pb.h"
 
 namespace beo {
@@ -32,5 +31,8 @@ class PlantedToken {
 
 [[nodiscard]] wire::Visited visit_token(const wire::Token& token);
 [[nodiscard]] wire::LockTried try_token_lock(const wire::Token& token);
+
+// Writes nothing, and always asks the server, so it hangs if the share does.
+[[nodiscard]] wire::ShareLook look_at_share(const std::string& path);
 
 }  // namespace beo

@@ -9,9 +9,9 @@
 #include <filesystem>
 #include <thread>
 
-#include "lib/base/fd.h"
-#include "lib/base/file_hash.h"
-#include "lib/base/files.h"
+#include "lib/base/os/fd.h"
+#include "lib/base/os/file_hash.h"
+#include "lib/base/os/files.h"
 #include "lib/share/fresh.h"
 #include "lib/share/token.h"
 

@@ -5,9 +5,8 @@
 #include <memory>
 #include <optional>
 #include <string>
-#include <string_view>
 
-#include "lib/base/poller.h"
+#include "lib/base/os/poller.h"
 #include "lib/ssh/session.h"
 
 namespace beo {

@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <set>
 
-#include "lib/base/prompt.h"
+#include "lib/base/os/prompt.h"
 #include "lib/base/text.h"
 #include "lib/hosts/hostlist.h"
 

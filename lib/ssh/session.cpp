@@ -4,8 +4,8 @@
 #include <array>
 #include <ranges>
 
-#include "lib/base/fd.h"
-#include "lib/base/process.h"
+#include "lib/base/os/fd.h"
+#include "lib/base/os/process.h"
 #include "lib/base/text.h"
 #include "lib/ssh/keys.h"
 #include "lib/ssh/libssh.h"

@@ -4,9 +4,8 @@
 #include <map>
 #include <optional>
 
-#include "lib/base/capture.h"
-#include "lib/base/files.h"
-#include "lib/base/process.h"
+#include "lib/base/os/files.h"
+#include "lib/base/os/process.h"
 #include "lib/base/text.h"
 #include "lib/ssh/failure.h"
 #include "lib/system/account.h"

@@ -17,9 +17,9 @@
 #include <thread>
 #include <vector>
 
-#include "lib/base/process.h"
+#include "lib/base/os/process.h"
+#include "lib/base/os/unix_socket.h"
 #include "lib/base/text.h"
-#include "lib/base/unix_socket.h"
 
 namespace beo {
 namespace {

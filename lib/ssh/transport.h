@@ -9,7 +9,7 @@
 #include <variant>
 
 #include "lib/base/clock.h"
-#include "lib/base/fd.h"
+#include "lib/base/os/fd.h"
 #include "lib/ssh/failure.h"
 
 namespace beo {

@@ -10,14 +10,14 @@
 #include <filesystem>
 
 #include "lib/base/error.h"
-#include "lib/base/files.h"
-#include "lib/base/process.h"
+#include "lib/base/os/files.h"
+#include "lib/base/os/process.h"
 #include "lib/base/text.h"
 #include "lib/state/folder.h"
 #include "lib/state/folder_lock.h"
 #include "lib/state/kit.h"
 #include "lib/system/account.h"
-#include "lib/system/linger.h"
+#include "lib/system/logind.h"
 #include "lib/wire/frame.h"
 
 namespace beo {

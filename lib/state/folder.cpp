@@ -8,8 +8,8 @@
 #include <filesystem>
 
 #include "lib/base/error.h"
-#include "lib/base/files.h"
-#include "lib/base/process.h"
+#include "lib/base/os/files.h"
+#include "lib/base/os/process.h"
 #include "lib/state/places.h"
 
 namespace beo {

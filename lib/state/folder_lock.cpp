@@ -16,7 +16,7 @@
 #include <mutex>
 
 #include "lib/base/error.h"
-#include "lib/base/files.h"
+#include "lib/base/os/files.h"
 
 namespace beo {
 namespace {

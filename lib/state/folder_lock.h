@@ -6,7 +6,7 @@
 #include <string>
 
 #include "lib/base/clock.h"
-#include "lib/base/fd.h"
+#include "lib/base/os/fd.h"
 
 namespace beo {
 

@@ -16,7 +16,7 @@
 #include <utility>
 
 #include "lib/base/error.h"
-#include "lib/base/files.h"
+#include "lib/base/os/files.h"
 #include "lib/state/agent_folder.h"
 #include "lib/state/folder.h"
 #include "lib/state/folder_lock.h"

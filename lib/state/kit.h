@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "lib/base/fd.h"
+#include "lib/base/os/fd.h"
 
 namespace beo {
 

@@ -1,10 +1,9 @@
 // Apart from kit.cpp, which looks up users: the step needs this, and is linked statically.
 #include <fcntl.h>
 #include <sys/file.h>
-#include <sys/stat.h>
 
 #include "lib/base/error.h"
-#include "lib/base/files.h"
+#include "lib/base/os/files.h"
 #include "lib/state/kit.h"
 
 namespace beo {

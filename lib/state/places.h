@@ -1,4 +1,5 @@
-// The choice of a state root, with the facts about the machine as parameters.
+// Where beoctl's state lies, and how a client finds it. The choice of a root takes the facts about
+// the machine as parameters.
 #pragma once
 
 #include <optional>
@@ -48,5 +49,41 @@ inline constexpr std::string_view shell_places =
 
 // The file in a root that names the host which made it.
 inline constexpr const char* maker_file = "/host";
+
+// A controller with this last argument exits if the cluster is stopped. Only it can be sure of
+// that, since the marker changes only under its lock.
+inline constexpr std::string_view unless_stopped_argument = "unless-stopped";
+
+// The files through which clients and the controller find each other.
+struct ControllerFolder {
+  std::string root;
+
+  [[nodiscard]] std::string path() const { return root + "/controller"; }
+  [[nodiscard]] std::string socket() const { return path() + "/socket"; }
+  [[nodiscard]] std::string log() const { return path() + "/controller.log"; }
+  [[nodiscard]] std::string database() const { return path() + "/beo.db"; }
+  [[nodiscard]] std::string job_logs() const { return path() + "/jobs"; }
+  [[nodiscard]] std::string job_inputs() const { return path() + "/inputs"; }
+  // A wire::Settings.
+  [[nodiscard]] std::string settings() const { return path() + "/settings"; }
+  // A wire::Problem: why the controller could not start.
+  [[nodiscard]] std::string failure() const { return path() + "/failure"; }
+  // Exists from `beoctl down` until the next start.
+  [[nodiscard]] std::string stopped() const { return path() + "/stopped"; }
+};
+
+// A file in the home directory names the head, so that beoctl, typed on a worker that shares that
+// home, finds it and founds no second cluster. These calls touch the home: they are not for
+// daemons.
+[[nodiscard]] std::string head_pointer_path();
+
+// Does nothing if the home cannot be written.
+void write_head_pointer();
+
+// Only if it names this host.
+void remove_head_pointer();
+
+// The head's name, if it is not this host.
+[[nodiscard]] std::optional<std::string> other_head();
 
 }  // namespace beo

@@ -6,7 +6,7 @@
 #include <array>
 #include <optional>
 
-#include "lib/base/process.h"
+#include "lib/base/os/process.h"
 
 namespace beo {
 namespace {

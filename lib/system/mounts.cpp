@@ -5,7 +5,7 @@
 #include <filesystem>
 #include <utility>
 
-#include "lib/base/files.h"
+#include "lib/base/os/files.h"
 #include "lib/base/text.h"
 
 namespace beo {

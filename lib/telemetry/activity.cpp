@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <set>
 
-#include "lib/base/files.h"
+#include "lib/base/os/files.h"
 #include "lib/base/text.h"
-#include "lib/telemetry/throttling.h"
+#include "lib/telemetry/sysfs.h"
 
 namespace beo {
 namespace {

@@ -6,6 +6,7 @@
 #include <map>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace beo {
 
@@ -39,5 +40,8 @@ using TrafficByDevice = std::map<std::string, Traffic>;
 [[nodiscard]] MemoryUse parse_meminfo(std::string_view text);
 [[nodiscard]] TrafficByDevice parse_net_dev(std::string_view text);
 [[nodiscard]] TrafficByDevice parse_diskstats(std::string_view text);
+
+// The instruction set extensions that a compiler may use unasked under -march=native, sorted.
+[[nodiscard]] std::vector<std::string> cpu_features(const std::string& proc_root = "/proc");
 
 }  // namespace beo

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "lib/base/files.h"
+#include "lib/base/os/files.h"
 #include "lib/telemetry/sysfs.h"
 
 namespace beo {

@@ -2,6 +2,7 @@
 // bonds, VLANs, partitions, RAID and LVM all show the bytes of the devices under them again.
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <vector>
@@ -21,5 +22,15 @@ namespace beo {
 
 // The highest plausible reading, in degrees Celsius.
 [[nodiscard]] std::optional<float> hottest(const std::vector<std::string>& sensors);
+
+// Whether the CPU slows itself down, by Intel's counters or a Raspberry Pi's firmware.
+struct Throttling {
+  uint64_t events = 0;  // grows while it is throttled
+  bool is_slowed = false;
+  bool was_too_hot = false;  // these two: at any time since it started
+  bool lacked_power = false;
+};
+
+[[nodiscard]] Throttling read_throttling(const std::string& sys_root);
 
 }  // namespace beo

@@ -1,10 +1,8 @@
 #include "lib/wire/frame.h"
 
 #include <endian.h>
-#include <google/protobuf/io/coded_stream.h>
 
 #include <algorithm>
-#include <array>
 #include <cstring>
 
 #include "lib/base/error.h"
@@ -16,30 +14,22 @@ constexpr size_t length_bytes = sizeof(uint32_t);
 constexpr size_t read_bytes = 256 << 10;
 constexpr size_t cheap_to_move = 16 << 10;
 
+void append_length(std::string& out, size_t bytes) {
+  const uint32_t length = htole32(static_cast<uint32_t>(bytes));
+  out.reserve(out.size() + sizeof length + bytes);
+  out.append(reinterpret_cast<const char*>(&length), sizeof length);
+}
+
 }  // namespace
 
-std::string field_start(int number, size_t bytes) {
-  using Writer = google::protobuf::io::CodedOutputStream;
-  constexpr uint32_t length_delimited = 2;
-  std::array<uint8_t, 16> start{};
-  uint8_t* end = Writer::WriteTagToArray((static_cast<uint32_t>(number) << 3) | length_delimited,
-                                         start.data());
-  end = Writer::WriteVarint64ToArray(bytes, end);
-  return {start.data(), end};
+void append_frame(std::string& out, const Message& message) {
+  append_length(out, message.ByteSizeLong());
+  message.AppendToString(&out);
 }
 
-size_t size_of(Parts parts) {
-  size_t size = 0;
-  for (const std::string_view part : parts) size += part.size();
-  return size;
-}
-
-void append_frame(std::string& out, Parts payload) {
-  const size_t size = size_of(payload);
-  const uint32_t length = htole32(static_cast<uint32_t>(size));
-  out.reserve(out.size() + sizeof length + size);
-  out.append(reinterpret_cast<const char*>(&length), sizeof length);
-  for (const std::string_view part : payload) out.append(part);
+void append_frame(std::string& out, std::string_view serialised) {
+  append_length(out, serialised.size());
+  out += serialised;
 }
 
 void FrameReader::feed(std::string_view bytes) {

@@ -1,8 +1,9 @@
 // Every socket carries frames: four bytes of length, little-endian, then one protobuf message.
 #pragma once
 
+#include <google/protobuf/message_lite.h>
+
 #include <cstdint>
-#include <initializer_list>
 #include <memory>
 #include <optional>
 #include <span>
@@ -22,19 +23,12 @@ inline constexpr uint32_t step_protocol_version = 1;
 // Room for the largest command line and environment that Linux allows.
 inline constexpr size_t max_frame_bytes = size_t{16} << 20;
 
-// Serialised messages merge when they are joined. So bulk is passed on in parts, without being
-// parsed and copied at each stop.
-using Parts = std::initializer_list<std::string_view>;
+using Message = google::protobuf::MessageLite;
 
-[[nodiscard]] size_t size_of(Parts parts);
+void append_frame(std::string& out, const Message& message);
 
-// What goes before so many bytes to make them the message or `bytes` field of that number.
-[[nodiscard]] std::string field_start(int number, size_t bytes);
-
-void append_frame(std::string& out, Parts payload);
-inline void append_frame(std::string& out, std::string_view payload) {
-  append_frame(out, {payload});
-}
+// For a relay, which passes messages on unread.
+void append_frame(std::string& out, std::string_view serialised);
 
 // Cuts a byte stream into frames.
 class FrameReader {
@@ -64,9 +58,9 @@ class FrameReader {
   size_t end_ = 0;
 };
 
-template <typename Message>
-[[nodiscard]] std::optional<Message> parse(std::string_view payload) {
-  Message message;
+template <typename Parsed>
+[[nodiscard]] std::optional<Parsed> parse(std::string_view payload) {
+  Parsed message;
   if (!message.ParseFromArray(payload.data(), static_cast<int>(payload.size())))
     return std::nullopt;
   return message;

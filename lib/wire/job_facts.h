@@ -9,14 +9,27 @@
 
 namespace beo::wire {
 
+// From its allocation to its end, as users understand the word.
+[[nodiscard]] inline bool is_running(JobState state) {
+  return state == STARTING || state == RUNNING || state == COMPLETING || state == STOPPING;
+}
+[[nodiscard]] inline bool is_running(const Job& job) { return is_running(job.state()); }
+
 [[nodiscard]] inline bool has_ended(const Job& job) {
-  return job.state() != QUEUED && job.state() != RUNNING;
+  return job.state() != QUEUED && !is_running(job);
 }
 
 [[nodiscard]] inline std::string state_word(JobState state) {
-  std::string name = JobState_Name(state);
+  std::string name = JobState_Name(is_running(state) ? RUNNING : state);
   for (char& letter : name) letter = static_cast<char>(std::tolower(letter));
   return name;
+}
+
+// The path of -o, with "%j" in its last name replaced.
+[[nodiscard]] inline std::string with_job_id(std::string path, uint64_t id) {
+  for (size_t at = path.rfind('/') + 1; (at = path.find("%j", at)) != std::string::npos;)
+    path.replace(at, 2, std::to_string(id));
+  return path;
 }
 
 // What each rank of the job runs: one command, or with --mpmd several.

@@ -1,5 +1,5 @@
 // What must hold under every MPI in use. tests/fetch-mpis installs those that Debian lacks.
-#include "lib/base/files.h"
+#include "lib/base/os/files.h"
 #include "tests/cluster/harness/clusters.h"
 
 namespace beo::testing {

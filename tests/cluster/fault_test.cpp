@@ -5,7 +5,7 @@
 
 #include <csignal>
 
-#include "lib/base/files.h"
+#include "lib/base/os/files.h"
 #include "tests/cluster/harness/clusters.h"
 
 namespace beo::testing {
@@ -150,14 +150,17 @@ TEST_F(Fault, ARebootedNodeRejoinsByItselfAndFailsItsJobAtOnce) {
 
 TEST_F(Fault, AfterTheHeadRebootsAllIsBackAndAJobOnTheNodesHasRunOn) {
   ASSERT_NO_FATAL_FAILURE(start_counting());
-  ASSERT_THAT(sh("beoctl run -np 1 echo history; beoctl run -d -o out true"), Succeeds());
+  ASSERT_THAT(sh("beoctl run -np 1 echo history; beoctl run -d -o /dev/null true; echo kept >in; "
+                 "beoctl run -d -o out cat <in"),
+              Succeeds());
   power_off("head");
   power_on("head");
   EXPECT_THAT(sh("beoctl logs 2"), Prints("history\n"));
   EXPECT_THAT(sh("touch stop; beoctl wait 1"), Exits(9));
-  EXPECT_THAT(sh("beoctl wait 3"), Fails(130, HasSubstr("cut off its stdin or its -o file")));
+  EXPECT_THAT(sh("beoctl wait 3"), Fails(130, HasSubstr("cut off its stdin or its -o")));
+  EXPECT_THAT(sh("beoctl wait 4 && cat out"), Prints("kept\n"));
   EXPECT_TRUE(nothing_remains());
-  EXPECT_THAT(sh("beoctl run -d -np 3 -ppn 1 ./ring && beoctl wait"), Prints("4\n"));
+  EXPECT_THAT(sh("beoctl run -d -np 3 -ppn 1 ./ring && beoctl wait"), Prints("5\n"));
 }
 
 TEST_F(Fault, ASignalReachesEveryRankAndEndsNothing) {

@@ -1,7 +1,7 @@
 // GPUs, behind a stand-in for NVIDIA's library.
 #include "tests/cluster/harness/findings.h"
 
-#include "lib/base/files.h"
+#include "lib/base/os/files.h"
 
 namespace beo::testing {
 namespace {

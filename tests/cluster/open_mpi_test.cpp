@@ -1,5 +1,5 @@
 // Debian's Open MPI, with the programs that Debian builds for it.
-#include "lib/base/files.h"
+#include "lib/base/os/files.h"
 #include "tests/cluster/harness/findings.h"
 
 namespace beo::testing {

@@ -1,4 +1,5 @@
-// When and how often jobs run: backfill, limits, predecessors, restarts and arrays.
+// Limits, predecessors, restarts and arrays, with real processes. The order of the queue is tested
+// in tests/unit/controller.
 #include "tests/cluster/harness/clusters.h"
 
 namespace beo::testing {
@@ -18,29 +19,9 @@ class Queue : public Local {
   }
 };
 
-TEST_F(Queue, AShortJobFillsTheGapBeforeALargeOneAndALongOneDoesNot) {
-  ASSERT_THAT(sh("beoctl run -d --no-mpi -np 8 -t 1h ./hold && beoctl run -d -np 12 true"),
-              Succeeds());
-  EXPECT_EQ(reason(2), "waiting for 12 slots; 4 of 12 are free");
-  ASSERT_THAT(sh("beoctl run -d -np 1 true && beoctl run -d -np 1 -t 2h true"), Succeeds());
-  EXPECT_THAT(sh("beoctl run -np 4 -t 10m true"), Succeeds());
-  for (const int job : {3, 4})
-    EXPECT_THAT(reason(job), AllOf(HasSubstr("behind job 2"), HasSubstr("-t")));
-  write("stop", "");
-  ASSERT_THAT(sh("beoctl wait 3 && beoctl wait 4"), Succeeds());
-  const auto jobs = json("beoctl jobs -a --json");
-  EXPECT_LE(jobs[1]["ended_at"], jobs[2]["started_at"]);
-}
-
-TEST_F(Queue, MemoryIsCountedAndEnforced) {
-  const uint64_t memory = json("beoctl nodes --json local1")[0]["memory_bytes"];
-  const std::string most = "beoctl run -d -np 1 -w local1 --mem " + std::to_string(memory * 3 / 4);
-  ASSERT_THAT(sh(most + " ./hold && " + most + " true"), Succeeds());
-  EXPECT_THAT(reason(2), HasSubstr("of memory is free"));
+TEST_F(Queue, MemoryIsEnforced) {
   EXPECT_THAT(sh("beoctl run --mem 60T true"), Fails(125, HasSubstr("each have")));
   EXPECT_THAT(sh("beoctl run --mem 4000 true"), Fails(125, HasSubstr("such as 500M")));
-  write("stop", "");
-  EXPECT_THAT(sh("beoctl wait 2"), Succeeds());
 
   write("hog",
         "#!/usr/bin/python3\nimport os, sys, time\nx = b'x' * (60 << 20)\n"
@@ -84,21 +65,11 @@ TEST_F(Queue, AJobRestartsInTheSameSessionUntilItSucceedsOrIsCancelled) {
       sh("beoctl run -np 1 --restart 2 sh -c 'exit 9'"),
       Fails(9, AllOf(HasSubstr("attempt 3 starts after 2s"), HasSubstr("failed in attempt 3"))));
   EXPECT_THAT(sh("beoctl run -np 1 --restart always ./nosuch"), Exits(127));
-  EXPECT_THAT(sh("beoctl run -np 1 --restart 1 cat <third"),
-              Fails(125, HasSubstr("takes no input")));
 
   ASSERT_THAT(sh("beoctl run -d -np 1 --restart always sh -c 'echo up; ./hold'"), Prints("4\n"));
   ASSERT_TRUE(log_shows(*this, 4, "up"));
   EXPECT_THAT(sh("beoctl kill 4; beoctl wait 4"), Exits(130));
   EXPECT_EQ(json("beoctl show --json 4")["attempt"], 1);
-}
-
-TEST_F(Queue, ARestartKeepsItsPlace) {
-  ASSERT_THAT(sh("beoctl run -d --restart 1 sh -c './hold; exit $((2 - BEO_ATTEMPT))' && beoctl "
-                 "run -d ./hold never"),
-              Succeeds());
-  write("stop", "");
-  EXPECT_THAT(sh("beoctl wait 1"), Succeeds());
 }
 
 TEST_F(Queue, AScriptEndsOnlyAfterItsJobsAndItsSuccessorsOutliveIt) {
@@ -172,7 +143,7 @@ TEST_F(Queue, AnArrayIsOneJobWithALogAndAStatusForEachTask) {
               Succeeds());
 }
 
-TEST_F(Queue, AnArrayKeepsItsLimitOutlivesItsControllerAndCanBeCancelled) {
+TEST_F(Queue, AnArrayShowsItsProgressAndOutlivesItsController) {
   Process run = start_on_terminal(
       "beoctl run --array 1-200%2 sh -c 'echo $BEO_ARRAY_INDEX >>ran; [ $BEO_ARRAY_INDEX -lt 5 ] "
       "|| ./hold'");
@@ -182,12 +153,6 @@ TEST_F(Queue, AnArrayKeepsItsLimitOutlivesItsControllerAndCanBeCancelled) {
   write("stop", "");
   EXPECT_THAT(run.wait(), Succeeds());
   EXPECT_THAT(sh("sort -n ran | cmp - <(seq 200)"), Succeeds());
-
-  ASSERT_THAT(sh("beoctl run -d --array 1-100000 ./hold never && beoctl kill last"), Succeeds());
-  const auto job = json("beoctl show --json");
-  EXPECT_EQ(job["state"], "cancelled");
-  EXPECT_EQ(job["tasks"]["cancelled"], 12);
-  EXPECT_EQ(slots_used(*this), 0);
 }
 
 TEST_F(Queue, ANestedRunThatWouldWaitForItsParentIsRefused) {

@@ -3,7 +3,7 @@
 #include <future>
 #include <thread>
 
-#include "lib/base/files.h"
+#include "lib/base/os/files.h"
 #include "lib/net/tls.h"
 #include "lib/state/agent_folder.h"
 #include "lib/wire/control.pb.h"
@@ -34,8 +34,8 @@ class Impostor {
     loop_.post([this] { loop_.stop(); });
   }
 
-  void say(const google::protobuf::MessageLite& message) {
-    loop_.post([this, bytes = message.SerializeAsString()] { channel_->send(bytes); });
+  void say(const auto& message) {
+    loop_.post([this, message] { channel_->send(message); });
   }
 
   void greet() {

@@ -1,7 +1,7 @@
 // Random jobs under random faults. BEO_SOAK_SEED and BEO_SOAK_ROUNDS choose the run.
 #include <random>
 
-#include "lib/base/process.h"
+#include "lib/base/os/process.h"
 #include "tests/cluster/harness/clusters.h"
 
 namespace beo::testing {

@@ -132,8 +132,8 @@ TEST_F(Stdio, AStalledReaderCannotKeepAFailedJobAlive) {
   EXPECT_THAT(sh("touch stop; beoctl wait"), Exits(3));
 }
 
-TEST_F(Stdio, DownDoesNotCutOffAQueuedJobsFile) {
-  ASSERT_THAT(sh("beoctl run -d -w localhost -o out true"), Succeeds());
+TEST_F(Stdio, DownDoesNotCutOffAQueuedJobsPipe) {
+  ASSERT_THAT(sh("beoctl run -d -w localhost -o /dev/null true"), Succeeds());
   Process silent_pipe = start("beoctl run -d -w localhost true");
   ASSERT_THAT(silent_pipe.wait(), Succeeds());
   EXPECT_THAT(sh("beoctl down"), Fails(1, HasSubstr("job 1 (true) is queued with")));

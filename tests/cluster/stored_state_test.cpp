@@ -1,5 +1,5 @@
 // What released versions have stored. The fixtures are never changed: see tests/fixtures/record.
-#include "lib/base/files.h"
+#include "lib/base/os/files.h"
 #include "tests/cluster/harness/clusters.h"
 
 namespace beo::testing {

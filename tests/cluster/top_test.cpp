@@ -1,4 +1,4 @@
-#include "lib/base/files.h"
+#include "lib/base/os/files.h"
 #include "tests/cluster/harness/clusters.h"
 #include "tests/cluster/harness/tmux.h"
 

@@ -111,7 +111,9 @@ void check_spool(std::string_view input) {
   uint64_t printed = 0;
   for (size_t i = 0; i < 24; ++i) {
     const size_t size = bulk.size() - (i < input.size() ? 200 * static_cast<uint8_t>(input[i]) : 0);
-    spool.add({}, {std::string_view(bulk).substr(0, size)}, true);
+    wire::Chunk chunk;
+    chunk.set_data(bulk.substr(0, size));
+    spool.add(std::move(chunk), true);
     printed += size;
   }
   for (const std::string& name : list_folder(folder.path())) {
@@ -123,9 +125,8 @@ void check_spool(std::string_view input) {
     }
   }
   uint64_t accounted = 0;
-  while (const auto packed = spool.next_to_send()) {
-    const auto output = wire::parse<wire::Output>(packed->start + std::string(packed->chunks));
-    require(output.has_value(), "what is sent can be read");
+  while (const wire::FromStep* const message = spool.next_to_send()) {
+    const wire::Output* const output = &message->output();
     accounted += output->lost_before();
     for (const wire::Chunk& chunk : output->chunks()) {
       require(bulk.starts_with(chunk.data()), "no damaged output is sent");

@@ -3,8 +3,8 @@
 #include <cstdio>
 #include <cstdlib>
 
-#include "lib/base/files.h"
-#include "lib/base/process.h"
+#include "lib/base/os/files.h"
+#include "lib/base/os/process.h"
 #include "tests/fuzz/targets.h"
 
 namespace {

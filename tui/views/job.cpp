@@ -6,7 +6,7 @@
 
 #include "lib/base/text.h"
 #include "lib/base/units.h"
-#include "lib/client/line_folder.h"
+#include "lib/client/view/line_folder.h"
 #include "lib/client/words.h"
 #include "lib/wire/job_facts.h"
 #include "tui/labels.h"

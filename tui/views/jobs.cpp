@@ -16,7 +16,7 @@ namespace {
 Span remark_on(const Model& model, const wire::Job& job) {
   if (const std::string reason = reason_of(job); !reason.empty() && job.state() != wire::CANCELLED)
     return {reason, wire::has_ended(job) ? Ink::bad : Ink::warning};
-  if (job.state() != wire::RUNNING) return {command_line(job), Ink::faint};
+  if (!wire::is_running(job)) return {command_line(job), Ink::faint};
   int troubled = 0;
   Span first;
   for (const RankRow& row : model.ranks(job)) {
@@ -63,7 +63,7 @@ void draw_job_table(Frame& frame, Rect area, const std::vector<const wire::Job*>
        [&](size_t i) { return Span{age_label(model.run_time_ms(*jobs[i]))}; }},
       {"CPU", 6, 2, 0, true,
        [&](size_t i) {
-         return unless_zero(jobs[i]->state() == wire::RUNNING,
+         return unless_zero(wire::is_running(*jobs[i]),
                             percent_label(model.use(*jobs[i]).cpu_percent));
        }},
       {"MEMORY", 6, 1, 0, true,

@@ -5,7 +5,7 @@
 #include "lib/base/text.h"
 #include "lib/base/units.h"
 #include "lib/hosts/by_cause.h"
-#include "lib/wire/share_facts.h"
+#include "lib/wire/node_facts.h"
 #include "tui/labels.h"
 #include "tui/lists.h"
 #include "tui/views/views.h"

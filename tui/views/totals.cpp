@@ -4,6 +4,7 @@
 #include <array>
 
 #include "lib/hosts/hostlist.h"
+#include "lib/wire/job_facts.h"
 #include "tui/labels.h"
 #include "tui/views/views.h"
 #include "tui/widgets/meter.h"
@@ -91,8 +92,8 @@ Line node_counts(const Totals& totals) {
 }
 
 Line job_counts(const Model& model) {
-  const auto running =
-      std::ranges::count(model.overview.active(), wire::RUNNING, &wire::Job::state);
+  const auto running = std::ranges::count_if(
+      model.overview.active(), [](const wire::Job& it) { return wire::is_running(it); });
   const uint32_t queued = model.overview.queued();
   return {{fmt::format("{} running  ", running), running == 0 ? Ink::faint : Ink::good},
           {fmt::format("{} queued", queued), queued == 0 ? Ink::faint : Ink::warning}};

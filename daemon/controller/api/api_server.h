@@ -1,25 +1,32 @@
+// The unix socket: it lets the owner's clients in, and reads their requests.
 #pragma once
 
 #include <memory>
 #include <set>
 
 #include "daemon/controller/api/client.h"
-#include "daemon/controller/cluster.h"
-#include "lib/net/acceptor.h"
+#include "lib/base/error.h"
+#include "lib/net/tcp.h"
 
 namespace beo::controller {
 
-// The unix socket: lets the owner's clients in, and hands each request to its handler.
+[[nodiscard]] Error other_version();
+
 class ApiServer {
  public:
-  explicit ApiServer(Cluster& cluster);
+  struct Handlers {
+    std::function<void(Client&, const wire::Request&)> on_request;
+    std::function<void(Client&)> on_drained;
+    std::function<void(Client&)> on_closed;
+  };
+
+  ApiServer(net::Loop& loop, const std::string& socket, Handlers handlers);
 
  private:
   void accept(Fd socket);
-  void receive(Client& client, std::string_view frame);
-  void serve(Client& client, const wire::Request& request);
 
-  Cluster& cluster_;
+  net::Loop& loop_;
+  Handlers handlers_;
   std::set<std::shared_ptr<Client>> clients_;
   net::Acceptor acceptor_;
 };

@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "daemon/controller/api/requests.h"
+#include "daemon/controller/api/node_requests.h"
 #include "lib/wire/job_facts.h"
 
 namespace beo::controller {
@@ -36,8 +36,8 @@ void Overviews::job_changed(bool has_ended) {
 
 void Overviews::record_history() {
   std::erase_if(histories_,
-                [&](const auto& it) { return cluster_.roster.find(it.first) == nullptr; });
-  for (const Node* node : cluster_.roster.all()) {
+                [&](const auto& it) { return nodes_.roster.find(it.first) == nullptr; });
+  for (const Node* node : nodes_.roster.all()) {
     std::string& history = histories_[node->name()];
     if (history.size() == seconds_of_history) history.erase(0, 1);
     history +=
@@ -47,26 +47,25 @@ void Overviews::record_history() {
 
 wire::Overview Overviews::describe() const {
   wire::Overview overview;
-  overview.mutable_nodes()->Swap(list_nodes(cluster_, {}).mutable_nodes()->mutable_nodes());
+  overview.mutable_nodes()->Swap(list_nodes(nodes_, jobs_.active).mutable_nodes());
   for (wire::NodeInfo& node : *overview.mutable_nodes()) {
     wire::NodeRecord& record = *node.mutable_record();
     record.clear_revival();
     record.clear_log_path();
-    if (!node.linked()) *node.mutable_sample() = cluster_.roster.find(record.name())->sample;
+    if (!node.linked()) *node.mutable_sample() = nodes_.roster.find(record.name())->sample;
     if (histories_.contains(record.name())) node.set_cpu_history(histories_.at(record.name()));
   }
-  for (const wire::Job* job : cluster_.dispatcher.running())
+  for (const wire::Job* job : jobs_.active.running()) *overview.add_active() = abridged(*job);
+  for (const wire::Job* job : jobs_.active.queued(queued_listed))
     *overview.add_active() = abridged(*job);
-  for (const wire::Job* job : cluster_.dispatcher.first_queued(queued_listed))
-    *overview.add_active() = abridged(*job);
-  overview.set_queued(cluster_.dispatcher.queued());
-  for (wire::JobProcesses& processes : cluster_.dispatcher.processes())
+  overview.set_queued(jobs_.active.queued().size());
+  for (wire::JobProcesses& processes : jobs_.active.processes())
     *overview.add_processes() = std::move(processes);
   return overview;
 }
 
 void Overviews::send(Client& client, Subscriber& subscriber, wire::Overview overview) const {
-  if (const Session* const session = cluster_.sessions.find(subscriber.job)) {
+  if (const Session* const session = sessions_.find(subscriber.job)) {
     overview.set_job(subscriber.job);
     for (const auto& [rank, time] : session->last_outputs())
       (*overview.mutable_quiet_ms())[rank] =
@@ -74,7 +73,7 @@ void Overviews::send(Client& client, Subscriber& subscriber, wire::Overview over
   }
   if (std::exchange(subscriber.endings_told, endings_) != endings_) {
     wire::JobList& finished = *overview.mutable_finished();
-    for (wire::Job& job : cluster_.store.last_finished(finished_listed)) {
+    for (wire::Job& job : jobs_.store.last_finished(finished_listed)) {
       if (!job.is_trial()) *finished.add_jobs() = abridged(std::move(job));
     }
   }

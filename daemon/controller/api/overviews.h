@@ -4,16 +4,15 @@
 #include <map>
 #include <string>
 
-#include "daemon/controller/api/client.h"
-#include "lib/base/clock.h"
+#include "daemon/controller/api/job_requests.h"
+#include "daemon/controller/nodes/nodes.h"
 
 namespace beo::controller {
 
-class Cluster;
-
 class Overviews {
  public:
-  explicit Overviews(Cluster& cluster) : cluster_(cluster) {}
+  Overviews(const Nodes& nodes, const JobRecords& jobs, Sessions& sessions)
+      : nodes_(nodes), jobs_(jobs), sessions_(sessions) {}
 
   // A second call changes the job whose ranks it is told about.
   void subscribe(Client& client, const wire::Subscribe& request);
@@ -32,7 +31,9 @@ class Overviews {
   [[nodiscard]] wire::Overview describe() const;
   void send(Client& client, Subscriber& subscriber, wire::Overview overview) const;
 
-  Cluster& cluster_;
+  const Nodes& nodes_;
+  const JobRecords& jobs_;
+  Sessions& sessions_;
   std::map<Client*, Subscriber> subscribers_;
   std::map<std::string, std::string> histories_;  // by node
   uint64_t endings_ = 1;

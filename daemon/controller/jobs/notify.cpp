@@ -3,9 +3,9 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include "lib/base/environment.h"
-#include "lib/base/files.h"
-#include "lib/base/process.h"
+#include "lib/base/os/environment.h"
+#include "lib/base/os/files.h"
+#include "lib/base/os/process.h"
 #include "lib/hosts/hostlist.h"
 #include "lib/mpi/rank_environment.h"
 #include "lib/wire/job_facts.h"

@@ -1,3 +1,4 @@
+// All that the job manager and its steps can do to the world. No call leads back into them.
 #pragma once
 
 #include <functional>
@@ -9,7 +10,6 @@
 
 namespace beo::controller {
 
-// All that the deciding part of the controller can do to the world. No call leads back into it.
 class Outbox {
  public:
   virtual ~Outbox() = default;
@@ -32,6 +32,9 @@ class Outbox {
 
   // How long ago it started.
   [[nodiscard]] virtual Millis age_of(const wire::Job& job) = 0;
+
+  // The job will print no more. False until all of its output is in its -o file.
+  [[nodiscard]] virtual bool finish_output(uint64_t id) = 0;
 
   virtual void notify(const wire::Job& job, const wire::JobSpec& spec) = 0;
 

@@ -2,7 +2,8 @@
 
 #include <algorithm>
 
-#include "lib/wire/stop_times.h"
+#include "daemon/controller/jobs/transitions.h"
+#include "lib/wire/step_facts.h"
 
 namespace beo::controller {
 namespace {
@@ -15,11 +16,14 @@ constexpr int attempts_kept = 20;
 
 }  // namespace
 
+bool restarts_after(const wire::Outcome& outcome, const wire::Job& job, const wire::JobSpec& spec) {
+  const bool is_a_mistake = job.was_refused() && job.attempt() == 1;
+  return (outcome.state() == wire::FAILED || outcome.state() == wire::TIMEOUT) && !job.is_final() &&
+         !is_a_mistake && job.attempt() <= spec.restarts();
+}
+
 std::optional<wire::Job> next_attempt(const wire::Job& ended, const wire::JobSpec& spec) {
-  const bool is_a_mistake = ended.was_refused() && ended.attempt() == 1;
-  if ((ended.state() != wire::FAILED && ended.state() != wire::TIMEOUT) || ended.is_final() ||
-      is_a_mistake || ended.attempt() > spec.restarts())
-    return std::nullopt;
+  if (!restarts_after(ended.outcome(), ended, spec)) return std::nullopt;
   wire::Job job = ended;
   wire::Attempt& past = *job.add_earlier_attempts();
   past.set_number(ended.attempt());
@@ -35,7 +39,7 @@ std::optional<wire::Job> next_attempt(const wire::Job& ended, const wire::JobSpe
   job.set_pause_ms(
       std::clamp(was_healthy ? 0 : ended.pause_ms() * 2, first_pause_ms, longest_pause_ms));
   job.set_attempt(ended.attempt() + 1);
-  job.set_state(wire::QUEUED);
+  enter(job, wire::QUEUED);
   job.clear_started_ms();
   job.clear_ended_ms();
   job.clear_placement();
@@ -45,7 +49,6 @@ std::optional<wire::Job> next_attempt(const wire::Job& ended, const wire::JobSpe
   job.clear_exits();
   job.clear_spawns();
   job.clear_outcome();
-  job.clear_ending();
   job.clear_log_bytes();
   job.clear_was_refused();
   job.clear_peak_gpu_bytes();

@@ -9,6 +9,9 @@
 
 namespace beo::controller {
 
+[[nodiscard]] bool restarts_after(const wire::Outcome& outcome, const wire::Job& job,
+                                  const wire::JobSpec& spec);
+
 // The record of the next attempt, queued. Nothing if the job stays as it ended.
 [[nodiscard]] std::optional<wire::Job> next_attempt(const wire::Job& ended,
                                                     const wire::JobSpec& spec);

@@ -26,21 +26,17 @@ std::string cause_of(const wire::Job& task) {
 
 }  // namespace
 
-wire::JobSpec task_spec(wire::JobSpec spec) {
-  spec.clear_array();
-  spec.clear_after();
-  spec.clear_notify();
-  spec.clear_kill_on_detach();
-  spec.clear_has_helper();
-  spec.mutable_stdio()->set_owed(false);
-  return spec;
-}
-
 TaskArray::TaskArray(const wire::JobSpec& spec)
-    : spec_(task_spec(spec)),
-      indexes_(indexes_of(spec.array())),
-      most_at_once_(spec.array().most_at_once()) {
+    : indexes_(indexes_of(spec.array())), most_at_once_(spec.array().most_at_once()) {
   counts_.set_total(indexes_.size());
+  wire::JobSpec of_task = spec;
+  of_task.clear_array();
+  of_task.clear_after();
+  of_task.clear_notify();
+  spec_ = std::make_shared<const wire::JobSpec>(of_task);
+  of_task.set_skip_checks(true);
+  of_task.clear_share_paths();
+  spec_without_checks_ = std::make_shared<const wire::JobSpec>(of_task);
 }
 
 void TaskArray::count_start(const wire::Job& task) {
@@ -66,15 +62,16 @@ void TaskArray::count_end(const wire::Job& task) {
   if (!first_failure_ || task.id() < first_failure_->id()) first_failure_ = task;
 }
 
-bool TaskArray::may_start_one() const {
-  return !refusal_ && counts_.started() < counts_.total() &&
-         (most_at_once_ == 0 || active_.size() < most_at_once_);
+uint32_t TaskArray::may_start() const {
+  const uint32_t rest = refusal_ ? 0 : counts_.total() - counts_.started();
+  return most_at_once_ == 0 ? rest : std::min<uint32_t>(rest, most_at_once_ - active_.size());
 }
 
 wire::Job TaskArray::next_task(const wire::Job& array) const {
   wire::Job task;
   task.set_id(wire::task_id(array.id(), indexes_[counts_.started()]));
   task.set_name(array.name());
+  task.set_owner(array.owner());
   task.set_attempt(1);
   *task.mutable_argv() = array.argv();
   task.set_directory(array.directory());
@@ -82,14 +79,9 @@ wire::Job TaskArray::next_task(const wire::Job& array) const {
   return task;
 }
 
-wire::JobSpec TaskArray::spec_for(const wire::Placement& placement) const {
-  wire::JobSpec spec = spec_;
-  if (std::ranges::all_of(placement.nodes(),
-                          [&](const auto& it) { return checked_.contains(it.node()); })) {
-    spec.set_skip_checks(true);
-    spec.clear_share_paths();
-  }
-  return spec;
+TaskArray::Spec TaskArray::task_spec_on(const wire::Placement& placement) const {
+  const auto is_checked = [&](const auto& it) { return checked_.contains(it.node()); };
+  return std::ranges::all_of(placement.nodes(), is_checked) ? spec_without_checks_ : spec_;
 }
 
 wire::Outcome TaskArray::verdict(uint64_t array) const {

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <map>
+#include <memory>
 #include <optional>
 #include <set>
 #include <string>
@@ -12,9 +13,6 @@
 
 namespace beo::controller {
 
-// What each task runs, given the array's spec.
-[[nodiscard]] wire::JobSpec task_spec(wire::JobSpec spec);
-
 class TaskArray {
  public:
   explicit TaskArray(const wire::JobSpec& spec);
@@ -23,22 +21,23 @@ class TaskArray {
   void count_start(const wire::Job& task);
   void count_end(const wire::Job& task);
 
-  [[nodiscard]] bool may_start_one() const;
+  // How many tasks may start now.
+  [[nodiscard]] uint32_t may_start() const;
   [[nodiscard]] wire::Job next_task(const wire::Job& array) const;
 
-  // A node's checks are run for its first tasks only.
-  [[nodiscard]] wire::JobSpec spec_for(const wire::Placement& placement) const;
+  // What each task runs. A node's checks are run for its first tasks only.
+  using Spec = std::shared_ptr<const wire::JobSpec>;
+  [[nodiscard]] Spec task_spec() const { return spec_; }
+  [[nodiscard]] Spec task_spec_on(const wire::Placement& placement) const;
 
   [[nodiscard]] const std::set<uint64_t>& active() const { return active_; }
   [[nodiscard]] const wire::TaskCounts& counts() const { return counts_; }
-
-  // Whether no task runs, and none is to start.
-  [[nodiscard]] bool is_over() const { return active_.empty() && !may_start_one(); }
   [[nodiscard]] bool has_launched() const { return !checked_.empty(); }
   [[nodiscard]] wire::Outcome verdict(uint64_t array) const;
 
  private:
-  wire::JobSpec spec_;
+  Spec spec_;
+  Spec spec_without_checks_;
   std::vector<uint32_t> indexes_;
   uint32_t most_at_once_;
   wire::TaskCounts counts_;

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "lib/wire/job_facts.h"
-#include "lib/wire/share_facts.h"
+#include "lib/wire/node_facts.h"
 
 namespace beo::controller {
 namespace {

@@ -8,7 +8,7 @@
 
 #include "lib/base/error.h"
 #include "lib/base/log.h"
-#include "lib/net/read_watch.h"
+#include "lib/net/loop.h"
 #include "lib/net/tcp.h"
 
 namespace beo::controller {

@@ -2,11 +2,32 @@
 
 #include <sys/socket.h>
 
+#include <algorithm>
+
 #include "lib/base/error.h"
-#include "lib/net/tcp.h"
 #include "lib/wire/frame.h"
 
 namespace beo::controller {
+
+std::optional<int> PendingHandshakes::add(const std::string& address, int socket) {
+  std::optional<int> ousted;
+  if (count_ >= most_) {
+    const auto crowded =
+        std::ranges::max_element(by_address_, {}, [](const auto& it) { return it.second.size(); });
+    ousted = crowded->second.front();
+    remove(std::string(crowded->first), *ousted);
+  }
+  by_address_[address].push_back(socket);
+  ++count_;
+  return ousted;
+}
+
+void PendingHandshakes::remove(const std::string& address, int socket) {
+  const auto found = by_address_.find(address);
+  if (found == by_address_.end()) return;
+  count_ -= std::erase(found->second, socket);
+  if (found->second.empty()) by_address_.erase(found);
+}
 
 bool Links::listen(int port, bool outside) {
   const std::string address = outside ? "0.0.0.0" : "127.0.0.1";
@@ -40,7 +61,7 @@ void Links::adopt(net::TlsLink link) {
     // and the two would take the link from each other for ever.
     wire::ToAgent order;
     order.mutable_shutdown()->set_replaced(true);
-    net::say_and_close(loop_, std::move(older->second), order.SerializeAsString());
+    net::say_and_close(loop_, std::move(older->second), order);
     links_.erase(older);
     handlers_.on_closed(node, "it connected again");
   }
@@ -61,7 +82,7 @@ void Links::adopt(net::TlsLink link) {
 
 void Links::send(const std::string& node, const wire::ToAgent& order) {
   if (const auto link = links_.find(node); link != links_.end()) {
-    link->second->send(order.SerializeAsString());
+    link->second->send(order);
   }
 }
 

@@ -1,17 +1,34 @@
 #pragma once
 
+#include <deque>
 #include <functional>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
 #include <unordered_map>
 
-#include "daemon/controller/nodes/pending_handshakes.h"
-#include "lib/net/acceptor.h"
+#include "lib/net/tcp.h"
 #include "lib/net/tls.h"
 #include "lib/wire/link.pb.h"
 
 namespace beo::controller {
+
+// Connections that have not yet proved a key. When there are too many, the address that has the
+// most loses its oldest, so that a flood from one machine cannot keep another's agent out.
+class PendingHandshakes {
+ public:
+  explicit PendingHandshakes(size_t most) : most_(most) {}
+
+  // Returns the socket that must make room, which is no longer counted.
+  [[nodiscard]] std::optional<int> add(const std::string& address, int socket);
+  void remove(const std::string& address, int socket);
+
+ private:
+  size_t most_;
+  size_t count_ = 0;
+  std::map<std::string, std::deque<int>> by_address_;
+};
 
 // The port that agents call, and the one link of each node.
 class Links {

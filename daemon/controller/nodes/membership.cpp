@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <cerrno>
 
-#include "lib/base/files.h"
 #include "lib/base/ipv4.h"
-#include "lib/base/process.h"
+#include "lib/base/os/files.h"
+#include "lib/base/os/process.h"
 #include "lib/base/random.h"
 #include "lib/base/text.h"
 #include "lib/enrol/revive.h"
@@ -208,7 +208,7 @@ void Membership::tick(Time now) {
     listen();
 }
 
-Reviver::Attempt Membership::agent_starter(const Node& node) const {
+AgentRestarter::Attempt Membership::agent_starter(const Node& node) const {
   if (node.is_remote()) {
     return [revival = node.record.revival(), key = revival_key_]() -> std::optional<Error> {
       if (!revival.host().empty()) return revive_agent(revival, key);

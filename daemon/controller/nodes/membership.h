@@ -4,8 +4,8 @@
 #include <optional>
 #include <string>
 
+#include "daemon/controller/nodes/agent_restarter.h"
 #include "daemon/controller/nodes/links.h"
-#include "daemon/controller/nodes/reviver.h"
 #include "daemon/controller/store/store.h"
 #include "lib/wire/control.pb.h"
 
@@ -40,7 +40,7 @@ class Membership {
   // The hash of the kit for nodes that this controller came with.
   [[nodiscard]] std::string node_build() const;
 
-  [[nodiscard]] Reviver::Attempt agent_starter(const Node& node) const;
+  [[nodiscard]] AgentRestarter::Attempt agent_starter(const Node& node) const;
 
  private:
   struct Guest {

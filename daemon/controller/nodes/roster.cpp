@@ -6,7 +6,7 @@
 #include <set>
 
 #include "lib/base/ipv4.h"
-#include "lib/hosts/unknown_node.h"
+#include "lib/hosts/hostlist.h"
 
 namespace beo::controller {
 namespace {

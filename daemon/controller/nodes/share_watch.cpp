@@ -5,8 +5,8 @@
 #include <algorithm>
 
 #include "lib/share/troubles.h"
+#include "lib/wire/node_facts.h"
 #include "lib/wire/problem.h"
-#include "lib/wire/share_facts.h"
 
 namespace beo::controller {
 namespace {
@@ -30,22 +30,22 @@ std::string essence_of(const wire::ShareLook& look) {
 }  // namespace
 
 void ShareWatch::follow_settings() {
-  for (auto path = posts_.begin(); path != posts_.end();) {
+  for (auto path = mounts_.begin(); path != mounts_.end();) {
     if (std::ranges::count(settings_.share_paths(), path->first) > 0) {
       ++path;
       continue;
     }
-    for (const auto& [node, post] : path->second) {
-      if (post.looking != 0) line_.close(node, post.looking);
+    for (const auto& [node, mount] : path->second) {
+      if (mount.looking != 0) line_.close(node, mount.looking);
       if (Node* const known = roster_.find(node)) known->shares.erase(path->first);
     }
-    path = posts_.erase(path);
+    path = mounts_.erase(path);
   }
   for (const std::string& path : settings_.share_paths()) {
-    const auto [posts, is_new] = posts_.try_emplace(path);
+    const auto [mounts, is_new] = mounts_.try_emplace(path);
     if (!is_new) continue;
     for (const Node* node : roster_.all()) {
-      if (node->linked) posts->second[node->name()];
+      if (node->linked) mounts->second[node->name()];
     }
   }
 }
@@ -63,28 +63,28 @@ std::shared_ptr<ShareWatch::Report> ShareWatch::check(const std::vector<std::str
 
 void ShareWatch::node_linked(const std::string& node, Time now) {
   follow_settings();
-  for (auto& [path, posts] : posts_) {
-    Post& post = posts[node];
-    if (post.looking != 0) line_.close(node, post.looking);
-    post.last_look.clear();
-    post.unsettled = true;
-    look(path, node, post, now);
+  for (auto& [path, mounts] : mounts_) {
+    Mount& mount = mounts[node];
+    if (mount.looking != 0) line_.close(node, mount.looking);
+    mount.last_look.clear();
+    mount.unsettled = true;
+    look(path, node, mount, now);
   }
 }
 
 void ShareWatch::node_down(const std::string& node, Time now) {
   for (Running& running : rounds_) running.round.node_down(node, now);
-  for (auto& [path, posts] : posts_) posts.erase(node);
+  for (auto& [path, mounts] : mounts_) mounts.erase(node);
   if (Node* const known = roster_.find(node)) known->shares.clear();
   conclude_rounds(now);
 }
 
-void ShareWatch::look(const std::string& path, const std::string& node, Post& post, Time now) {
-  if (post.looking == 0) post.asked = now;
-  post.looking = line_.new_conversation();
+void ShareWatch::look(const std::string& path, const std::string& node, Mount& mount, Time now) {
+  if (mount.looking == 0) mount.asked = now;
+  mount.looking = line_.new_conversation();
   wire::ToProbe question;
   question.set_node(node);
-  question.set_conversation(post.looking);
+  question.set_conversation(mount.looking);
   question.set_share(path);
   question.set_look(true);
   line_.ask(question);
@@ -93,28 +93,28 @@ void ShareWatch::look(const std::string& path, const std::string& node, Post& po
 void ShareWatch::on_answer(const std::string& node, const wire::FromProbe& answer, Time now) {
   for (Running& running : rounds_) running.round.on_answer(node, answer, now);
   conclude_rounds(now);
-  for (auto& [path, posts] : posts_) {
-    const auto post = posts.find(node);
-    if (post != posts.end() && post->second.looking == answer.conversation())
+  for (auto& [path, mounts] : mounts_) {
+    const auto mount = mounts.find(node);
+    if (mount != mounts.end() && mount->second.looking == answer.conversation())
       on_look(path, node, answer, now);
   }
 }
 
 void ShareWatch::on_look(const std::string& path, const std::string& node,
                          const wire::FromProbe& answer, Time now) {
-  Posts& posts = posts_[path];
-  Post& post = posts[node];
-  line_.close(node, std::exchange(post.looking, 0));
-  post.next_look = now + look_interval;
+  Mounts& mounts = mounts_[path];
+  Mount& mount = mounts[node];
+  line_.close(node, std::exchange(mount.looking, 0));
+  mount.next_look = now + look_interval;
   const std::string essence = essence_of(answer.look());
-  if (std::exchange(post.last_look, essence) == essence) return;
-  const auto unsettle = [now](Post& it) {
+  if (std::exchange(mount.last_look, essence) == essence) return;
+  const auto unsettle = [now](Mount& it) {
     it.next_proof = now;
     it.unsettled = true;
   };
-  unsettle(post);
+  unsettle(mount);
   if (node == roster_.head().name()) {
-    for (auto& [name, other] : posts) unsettle(other);
+    for (auto& [name, other] : mounts) unsettle(other);
   }
   prove_what_is_due(path, now);
 }
@@ -123,20 +123,20 @@ void ShareWatch::prove_what_is_due(const std::string& path, Time now) {
   const auto is_under_way = [&](const Running& it) {
     return !it.report && it.round.evidence().path == path;
   };
-  Posts& posts = posts_[path];
+  Mounts& mounts = mounts_[path];
   // The look that a hung node still owes will tell when to ask it again.
-  const auto can_answer = [&](const Post& post) {
-    return !post.last_look.empty() && (post.looking == 0 || now - post.asked < 1s);
+  const auto can_answer = [&](const Mount& mount) {
+    return !mount.last_look.empty() && (mount.looking == 0 || now - mount.asked < 1s);
   };
-  const auto head = posts.find(roster_.head().name());
-  if (head == posts.end() || !can_answer(head->second) ||
+  const auto head = mounts.find(roster_.head().name());
+  if (head == mounts.end() || !can_answer(head->second) ||
       std::ranges::any_of(rounds_, is_under_way))
     return;
 
   std::vector<std::string> due;
-  for (auto& [node, post] : posts) {
-    if (now < post.next_proof || !can_answer(post)) continue;
-    post.next_proof = Time::max();
+  for (auto& [node, mount] : mounts) {
+    if (now < mount.next_proof || !can_answer(mount)) continue;
+    mount.next_proof = Time::max();
     due.push_back(node);
   }
   if (!due.empty())
@@ -162,22 +162,22 @@ void ShareWatch::conclude_rounds(Time now) {
       report.clocks_ahead[node] = ahead;
     if (running->report) --report.rounds_left;
 
-    if (const auto posts = posts_.find(evidence.path); posts != posts_.end()) {
+    if (const auto mounts = mounts_.find(evidence.path); mounts != mounts_.end()) {
       paths.insert(evidence.path);
       // Without the head's token, nothing is known of the others.
       for (const std::string& node : running->round.nodes()) verdicts[node].set_path(evidence.path);
       for (const auto& [node, verdict] : verdicts) {
-        const auto found = posts->second.find(node);
-        if (found == posts->second.end()) continue;
-        Post& post = found->second;
+        const auto found = mounts->second.find(node);
+        if (found == mounts->second.end()) continue;
+        Mount& mount = found->second;
         record(node, verdict);
-        if (verdict.state() == wire::SHARE_HUNG) post.last_look = "hung";
-        if (post.next_proof > running->started && post.next_proof <= now && post.unsettled)
+        if (verdict.state() == wire::SHARE_HUNG) mount.last_look = "hung";
+        if (mount.next_proof > running->started && mount.next_proof <= now && mount.unsettled)
           continue;  // it changed meanwhile
-        post.unsettled = false;
-        post.next_proof =
+        mount.unsettled = false;
+        mount.next_proof =
             now + (wire::is_bad(verdict.state()) ? Millis(proof_interval_if_bad) : proof_interval);
-        if (verdict.state() == wire::SHARE_HUNG) post.next_look = now;
+        if (verdict.state() == wire::SHARE_HUNG) mount.next_look = now;
       }
     }
     running = rounds_.erase(running);
@@ -193,17 +193,17 @@ void ShareWatch::tick(Time now) {
   follow_settings();
   for (Running& running : rounds_) running.round.tick(now);
   conclude_rounds(now);
-  for (auto& [path, posts] : posts_) {
-    for (auto& [node, post] : posts) {
-      if (post.looking == 0 && now >= post.next_look) look(path, node, post, now);
-      if (post.looking == 0 || now - post.asked < hung_after || is_silent(node, now)) continue;
+  for (auto& [path, mounts] : mounts_) {
+    for (auto& [node, mount] : mounts) {
+      if (mount.looking == 0 && now >= mount.next_look) look(path, node, mount, now);
+      if (mount.looking == 0 || now - mount.asked < hung_after || is_silent(node, now)) continue;
       wire::ShareVerdict verdict;
       verdict.set_path(path);
       verdict.set_state(wire::SHARE_HUNG);
       *verdict.mutable_problem() = wire::to_problem(share_hangs(path).error);
       record(node, verdict);
-      post.last_look = "hung";
-      post.unsettled = false;
+      mount.last_look = "hung";
+      mount.unsettled = false;
     }
     prove_what_is_due(path, now);
   }
@@ -223,9 +223,9 @@ bool ShareWatch::may_be_mended() const {
 }
 
 bool ShareWatch::is_unsettled(const std::string& node) const {
-  return std::ranges::any_of(posts_, [&](const auto& posts) {
-    const auto post = posts.second.find(node);
-    return post != posts.second.end() && post->second.unsettled;
+  return std::ranges::any_of(mounts_, [&](const auto& mounts) {
+    const auto mount = mounts.second.find(node);
+    return mount != mounts.second.end() && mount->second.unsettled;
   });
 }
 

@@ -1,6 +1,6 @@
 // Keeps each node's share state current. Every few seconds a node takes a look, which writes
 // nothing and shows a hang. The proof by token follows whenever a look has changed, and now and
-// then. Like the dispatcher, this decides and does no I/O.
+// then. Like the job manager, this decides and does no I/O.
 #pragma once
 
 #include <list>
@@ -41,7 +41,8 @@ class ShareWatch {
   [[nodiscard]] bool may_be_mended() const;
 
  private:
-  struct Post {
+  // One share on one node.
+  struct Mount {
     uint64_t looking = 0;  // the conversation
     Time asked;
     Time next_look;
@@ -54,11 +55,11 @@ class ShareWatch {
     std::shared_ptr<Report> report;  // null in the background
     Time started;
   };
-  using Posts = std::map<std::string, Post>;  // by node
+  using Mounts = std::map<std::string, Mount>;  // by node
 
   [[nodiscard]] bool is_silent(const std::string& node, Time now) const;
   void follow_settings();
-  void look(const std::string& path, const std::string& node, Post& post, Time now);
+  void look(const std::string& path, const std::string& node, Mount& mount, Time now);
   void on_look(const std::string& path, const std::string& node, const wire::FromProbe& answer,
                Time now);
   void prove_what_is_due(const std::string& path, Time now);
@@ -68,7 +69,7 @@ class ShareWatch {
   Roster& roster_;
   const wire::Settings& settings_;
   ProbeLine& line_;
-  std::map<std::string, Posts> posts_;  // by path; only nodes that are up
+  std::map<std::string, Mounts> mounts_;  // by path; only nodes that are up
   std::list<Running> rounds_;
 };
 

@@ -4,8 +4,8 @@
 
 #include "lib/base/clock.h"
 #include "lib/base/error.h"
-#include "lib/base/files.h"
 #include "lib/base/log.h"
+#include "lib/base/os/files.h"
 #include "lib/wire/task_id.h"
 
 namespace beo::controller {

@@ -13,7 +13,7 @@ constexpr size_t feed_bytes = 256 << 10;
 // The record of a wide job is large and changes often, so a viewer this far behind gets only the
 // latest.
 constexpr size_t most_news_bytes = 2 << 20;
-constexpr uint64_t most_owed_lag = 4 << 20;
+constexpr uint64_t most_lossless_lag = 4 << 20;
 // Sent, but perhaps still in a socket, and needed again if the controller dies.
 constexpr uint64_t in_transit_bytes = 2 << 20;
 constexpr uint64_t recent_lines = 100;
@@ -29,9 +29,29 @@ void keep_to_own_ranks(wire::LogRecord& record, const wire::NodePlace& place) {
 
 }  // namespace
 
-Session::Session(wire::Job job, const std::string& log_folder, SendToStep send)
-    : job_(std::move(job)), log_(log_folder), send_(std::move(send)) {
-  if (job_.is_exec() && !wire::has_ended(job_)) fan_.emplace(log_folder + ".input");
+Session::Session(wire::Job job, const std::string& log_folder, JobInput::Send send)
+    : job_(std::move(job)), log_(log_folder, job_.has_tasks()), send_(std::move(send)) {}
+
+void Session::store_input(const std::string& path, JobInput::Policy policy) {
+  input_.emplace(path, policy).update_readers(job_);
+}
+
+void Session::set_file_cursor(std::optional<uint64_t> offset) {
+  if (!std::exchange(file_cursor_, offset) || offset) return;
+  for (const auto& [client, viewer] : viewers_) feed(*client);
+}
+
+void Session::end_output() {
+  output_has_ended_ = true;
+  for (const auto& [client, viewer] : viewers_) feed(*client);
+}
+
+// The last controller may have died between a task's record and the array's entry for it.
+void Session::join(Session& array) {
+  if (std::exchange(array_, &array) != nullptr) return;
+  const auto last = log_.before(log_.end());
+  if (last && last->record.has_array_offset() && last->record.array_offset() == array.log_.end())
+    array.add_from_task(*this, last->record, true);
 }
 
 wire::StepId Session::ranks_step() const {
@@ -42,24 +62,35 @@ wire::StepId Session::ranks_step() const {
 }
 
 void Session::update(const wire::Job& job) {
-  const bool has_started = job_.state() == wire::QUEUED && job.state() == wire::RUNNING;
+  const bool has_started = job_.state() == wire::QUEUED && wire::is_running(job);
   if (job.attempt() != job_.attempt()) unanswered_.clear();
-  if (wire::has_ended(job)) array_ = nullptr;
   job_ = job;
-  pass_input_on();
-  if (fan_ && wire::has_ended(job)) {
-    fan_->discard();
-    fan_.reset();
+  if (Session& holder = input_holder(); holder.input_) {
+    holder.input_->update_readers(job);
+    holder.pass_input_on();
+  }
+  if (wire::has_ended(job)) {
+    trim();
+    array_ = nullptr;
+    input_.reset();
   }
   for (auto& [client, viewer] : viewers_) {
     viewer.knows_job = false;
     if (has_started) {
       tell_of_job(*client, viewer);
-      open_input(*client, viewer);
+      if (!input_) open_input(*client, viewer);
     }
     feed(*client);
   }
   acknowledge(false);
+}
+
+void Session::stamp(wire::Job& job) const {
+  job.set_output_bytes(log_.printed_bytes());
+  job.set_log_bytes(log_.disk_bytes());
+  job.set_lost_output_bytes(log_.lost_bytes());
+  if (input_) job.set_input_bytes(input_->read_bytes());
+  if (array_ != nullptr) job.set_array_position(array_->log_.printed_bytes());
 }
 
 void Session::tell_of_job(const Client& client, Viewer& viewer) const {
@@ -70,17 +101,15 @@ void Session::tell_of_job(const Client& client, Viewer& viewer) const {
 }
 
 void Session::open_input(const Client& client, const Viewer& viewer) const {
-  if (viewer.request.writer() == 0 || job_.state() != wire::RUNNING) return;
+  if (viewer.request.writer() == 0 || !(input_ || wire::is_running(job_))) return;
   wire::Reply reply;
   reply.set_input_open(true);
   client.send(reply);
 }
 
 void Session::node_linked(const std::string& node) {
-  if (fan_) {
-    fan_->send_again(node);
-    return pass_input_on();
-  }
+  if (input_) input_->send_again(node);
+  pass_input_on();
   if (job_.placement().nodes().empty() || job_.placement().nodes(0).node() != node) return;
   for (const auto& [client, viewer] : viewers_) open_input(*client, viewer);
 }
@@ -102,31 +131,38 @@ void Session::add_output(const std::string& node, wire::FromStep& news, bool has
       last_outputs_[chunk.rank()] = Clock::now() - Millis(news.now_ms() - chunk.time_ms());
     const int64_t to_unix_time = unix_millis() - news.now_ms();
     for (auto& chunk : *record.mutable_chunks()) chunk.set_time_ms(chunk.time_ms() + to_unix_time);
+    if (array_ != nullptr) record.set_array_offset(array_->log_.end());
     log_.skip(output.lost_before());
-    store(record, has_room);
+    const bool is_logged = store(record, has_room);
     if (array_ != nullptr) {
-      wire::LogRecord copy;
-      copy.mutable_chunks()->Swap(record.mutable_chunks());
-      for (auto& chunk : *copy.mutable_chunks()) chunk.set_rank(wire::task_index(job_.id()));
       array_->log_.skip(output.lost_before());
-      array_->store(copy, has_room);
+      array_->add_from_task(*this, record, is_logged);
     }
+    trim();
   }
   unanswered_[source] = std::max(unanswered_[source], output.sequence());
   acknowledge(false);
 }
 
-void Session::store(wire::LogRecord& record, bool has_room) {
-  if (!has_room) log_.count_as_lost(record);
-  if (!has_room || !log_.append(record, limit_)) show_unlogged(record);
-  for (auto& [client, viewer] : viewers_) send_backlog(*client, viewer, feed_bytes);
+// `record` is the task's last.
+void Session::add_from_task(const Session& task, const wire::LogRecord& record, bool is_logged) {
+  wire::LogRecord entry = task.log_.entry_for_last(wire::task_index(task.job_.id()), record);
+  store(entry, is_logged, &record);
   trim();
 }
 
-bool Session::is_owed() const {
-  return (array_ != nullptr && array_->is_owed()) ||
+bool Session::store(wire::LogRecord& record, bool has_room, const wire::LogRecord* of_task) {
+  if (!has_room) log_.count_as_lost(record);
+  const bool is_logged = has_room && log_.append(record, limit_);
+  if (!is_logged) show_unlogged(of_task != nullptr ? seen_from_array(record, *of_task) : record);
+  for (auto& [client, viewer] : viewers_) send_backlog(*client, viewer, feed_bytes);
+  return is_logged;
+}
+
+bool Session::is_lossless() const {
+  return file_cursor_ || (array_ != nullptr && array_->is_lossless()) ||
          std::ranges::any_of(viewers_,
-                             [](const auto& entry) { return entry.second.request.owed(); });
+                             [](const auto& entry) { return entry.second.request.lossless(); });
 }
 
 // The disk is full, but those who are watching can still be shown the output.
@@ -140,19 +176,27 @@ void Session::show_unlogged(const wire::LogRecord& record) {
   reply.mutable_log()->set_next_offset(log_.end());
   for (auto& [client, viewer] : viewers_) {
     if (viewer.request.no_output() || !viewer.request.follow()) continue;
-    send_backlog(*client, viewer, viewer.request.owed() ? SIZE_MAX : feed_bytes);
-    if (viewer.request.owed() || client->channel->backlog() < feed_bytes) client->send(reply);
+    send_backlog(*client, viewer, viewer.request.lossless() ? SIZE_MAX : feed_bytes);
+    if (viewer.request.lossless() || client->channel->backlog() < feed_bytes) client->send(reply);
   }
 }
 
+// One that is to get every byte, and is not connected.
+bool Session::lacks_a_reader() const {
+  const auto copies = [](const auto& entry) { return entry.second.request.copies(); };
+  return awaited_until_ || (file_cursor_ && std::ranges::none_of(viewers_, copies)) ||
+         (array_ != nullptr && array_->lacks_a_reader());
+}
+
 bool Session::holds_back() const {
-  if (job_.ending()) return false;  // a stalled reader must not keep a job from being killed
+  // A stalled reader must not keep a job from being killed.
+  if (job_.state() == wire::STOPPING) return false;
   if (array_ != nullptr && array_->holds_back()) return true;
-  if (awaited_until_ && log_.disk_bytes() > limit_) return true;
+  if (log_.disk_bytes() > limit_ && lacks_a_reader()) return true;
   return std::ranges::any_of(viewers_, [&](const auto& entry) {
     const auto& [client, viewer] = entry;
-    return viewer.request.owed() &&
-           log_.end() - viewer.cursor + client->channel->backlog() > most_owed_lag;
+    return viewer.request.lossless() &&
+           log_.bytes_after(viewer.cursor) + client->channel->backlog() > most_lossless_lag;
   });
 }
 
@@ -162,7 +206,7 @@ void Session::acknowledge(bool also_when_holding) {
   if (unanswered_.empty() || (holding && !also_when_holding)) return;
   wire::ToStep order;
   *order.mutable_id() = ranks_step();
-  order.mutable_stored()->set_owed(is_owed());
+  order.mutable_stored()->set_lossless(is_lossless());
   for (const auto& [index, sequence] : unanswered_) {
     order.mutable_stored()->set_sequence(holding ? 0 : sequence);
     send_(job_.placement().nodes(index).node(), order);
@@ -170,17 +214,27 @@ void Session::acknowledge(bool also_when_holding) {
   if (!holding) unanswered_.clear();
 }
 
-void Session::trim() {
-  uint64_t keep = awaited_until_ ? 0 : UINT64_MAX;
+uint64_t Session::unread_bytes() const {
+  if (awaited_until_) return log_.bytes_after(0) + in_transit_bytes;
+  uint64_t most = file_cursor_ ? log_.bytes_after(*file_cursor_) + in_transit_bytes : 0;
   for (const auto& [client, viewer] : viewers_) {
-    if (viewer.request.owed())
-      keep = std::min(keep, viewer.cursor - std::min(viewer.cursor, in_transit_bytes));
+    if (viewer.request.lossless())
+      most = std::max(most, log_.bytes_after(viewer.cursor) + in_transit_bytes);
   }
-  log_.trim(limit_, keep);
+  return most;
+}
+
+void Session::trim() {
+  if (log_.disk_bytes() <= limit_) return;
+  if (array_ != nullptr) kept_for_array_ = array_->unread_bytes();
+  log_.trim(limit_, log_.end() - std::min(log_.end(), std::max(unread_bytes(), kept_for_array_)));
 }
 
 void Session::tick(Time now) {
   if (awaited_until_ && now >= *awaited_until_) awaited_until_.reset();
+  if (std::exchange(dropped_input_, false)) {
+    for (const auto& [client, viewer] : viewers_) open_input(*client, viewer);
+  }
   trim();
   acknowledge(true);
 }
@@ -210,15 +264,11 @@ void Session::send_backlog(Client& client, Viewer& viewer, size_t most_bytes) {
   if (viewer.request.no_output()) viewer.cursor = log_.end();
   while (viewer.cursor < std::min(log_.end(), viewer.stop_at) &&
          client.channel->backlog() < most_bytes) {
-    const auto piece = log_.read(viewer.cursor);
-    wire::LogPiece rest;
-    rest.set_next_offset(viewer.cursor = piece.next_offset);
-    const std::string start =
-        rest.SerializeAsString() +
-        wire::field_start(wire::LogPiece::kRecordsFieldNumber, piece.records.size());
-    client.channel->send_parts(
-        {wire::field_start(wire::Reply::kLogFieldNumber, start.size() + piece.records.size()),
-         start, piece.records});
+    JobLog::Piece piece = log_.read(viewer.cursor);
+    wire::Reply reply;
+    reply.mutable_log()->set_records(std::move(piece.records));
+    reply.mutable_log()->set_next_offset(viewer.cursor = piece.next_offset);
+    client.send(reply);
   }
 }
 
@@ -227,11 +277,13 @@ void Session::feed(Client& client) {
   if (viewer.finished) return;
   if (client.channel->backlog() < most_news_bytes) tell_of_job(client, viewer);
   send_backlog(client, viewer, feed_bytes);
-  if (viewer.cursor >= viewer.stop_at || (wire::has_ended(job_) && viewer.cursor >= log_.end() &&
-                                          (viewer.request.copies() || !is_being_copied()))) {
+  const bool is_over = viewer.request.copies() ? output_has_ended_ || wire::has_ended(job_)
+                                               : wire::has_ended(job_) && !is_being_copied();
+  if (viewer.cursor >= viewer.stop_at || (is_over && viewer.cursor >= log_.end())) {
     viewer.finished = true;
     wire::Reply reply;
     *reply.mutable_end() = job_;
+    if (viewer.request.copies()) reply.mutable_end()->set_output_bytes(log_.printed_bytes());
     client.send(reply);
   }
   acknowledge(false);
@@ -239,53 +291,55 @@ void Session::feed(Client& client) {
 
 void Session::skip_ahead(Client& client) {
   Viewer& viewer = viewers_.at(&client);
-  if (viewer.request.owed() || log_.end() - viewer.cursor < feed_bytes) return;
+  if (viewer.request.lossless() || log_.bytes_after(viewer.cursor) < feed_bytes) return;
   TailSearch recent(log_, recent_lines, {});
   recent.go_back(log_, feed_bytes);
   viewer.cursor = std::max(viewer.cursor, recent.offset());
 }
 
-void Session::send_input(Client& client, wire::ToStep order) {
-  const uint64_t writer = viewers_.at(&client).request.writer();
-  if (writer == 0 || job_.state() != wire::RUNNING) return;
-  if (order.has_input()) order.mutable_input()->set_writer(writer);
+void Session::resize(Client& client, const wire::Resize& window) {
+  if (viewers_.at(&client).request.writer() == 0 || !wire::is_running(job_)) return;
+  wire::ToStep order;
   *order.mutable_id() = ranks_step();
-  for (const auto& place : job_.placement().nodes()) {
-    send_(place.node(), order);
-    if (order.has_input()) break;  // rank 0 is on the first
-  }
+  *order.mutable_resize() = window;
+  for (const auto& place : job_.placement().nodes()) send_(place.node(), order);
 }
 
-bool Session::spread(Client& client, wire::Input input) {
+bool Session::add_input(Client& client, wire::Input input, bool has_room) {
   input.set_writer(viewers_.at(&client).request.writer());
-  if (!fan_ || input.writer() == 0) return true;
-  const bool has_left =
-      fan_->writer() == 0 || std::ranges::none_of(viewers_, [&](const auto& entry) {
-        return entry.second.request.writer() == fan_->writer();
-      });
-  if (!fan_->add(input, has_left)) return false;
-  pass_input_on();
+  if (input.writer() == 0) return true;
+  const auto is_the_writer = [&](const auto& entry) {
+    return input_->writer() != 0 && entry.second.request.writer() == input_->writer();
+  };
+  if (input_ && input_->accepts(input, std::ranges::none_of(viewers_, is_the_writer))) {
+    const bool is_stored = has_room && input_->add(input);
+    dropped_input_ = dropped_input_ || !is_stored;
+    pass_input_on();
+    return is_stored;
+  }
+  // What is typed goes straight to rank 0, which is on the first node.
+  if (!wire::is_running(job_) || job_.is_exec() || job_.placement().nodes().empty() ||
+      (input_ && input_->is_whole()))
+    return true;
+  wire::ToStep order;
+  *order.mutable_id() = ranks_step();
+  *order.mutable_input() = std::move(input);
+  send_(job_.placement().nodes(0).node(), order);
   return true;
 }
 
 void Session::pass_input_on() {
-  if (!fan_) return;
-  wire::ToStep order;
-  *order.mutable_id() = ranks_step();
-  const auto progress = fan_->pass_on(job_, [&](const std::string& node, wire::Input input) {
-    *order.mutable_input() = std::move(input);
-    send_(node, order);
-  });
-  if (progress) tell_writer(*progress);
+  if (const auto progress = input_ ? input_->pass_on(send_) : std::nullopt) tell_writer(*progress);
 }
 
 void Session::input_taken(const std::string& node, const wire::InputTaken& taken) {
-  if (!fan_) {
-    if (wire::node_of_rank(job_.placement(), 0) == node) tell_writer(taken);
-    return;
+  Session& holder = input_holder();
+  if (holder.input_ && taken.writer() == JobInput::stored_writer) {
+    holder.input_->taken(job_.id(), node, taken);
+    holder.pass_input_on();
+  } else if (wire::node_of_rank(job_.placement(), 0) == node) {
+    tell_writer(taken);
   }
-  fan_->taken(node, taken);
-  pass_input_on();
 }
 
 void Session::tell_writer(const wire::InputTaken& taken) {

@@ -1,14 +1,14 @@
 // A job's log and input, and those who watch it. Output goes to the log first and viewers read from
-// there at their own pace, so none can slow a rank. The exception is a viewer that is owed every
-// byte: when it falls behind, the steps get no acknowledgement, and their ranks wait.
+// there at their own pace, so none can slow a rank. The exception is a lossless viewer, such as a
+// pipe or the file of -o: when it falls behind, the steps get no acknowledgement, and their ranks
+// wait.
 #pragma once
 
-#include <functional>
 #include <map>
 #include <string>
 
 #include "daemon/controller/api/client.h"
-#include "daemon/controller/output/input_fan.h"
+#include "daemon/controller/output/job_input.h"
 #include "lib/base/clock.h"
 #include "lib/joblog/job_log.h"
 
@@ -16,17 +16,25 @@ namespace beo::controller {
 
 class Session {
  public:
-  using SendToStep = std::function<void(const std::string& node, const wire::ToStep&)>;
+  Session(wire::Job job, const std::string& log_folder, JobInput::Send send);
 
-  Session(wire::Job job, const std::string& log_folder, SendToStep send);
+  void store_input(const std::string& path, JobInput::Policy policy);
 
   // For a moment, keeps all output for a viewer that is about to connect or come back.
-  void await_owed_viewer(Time until) { awaited_until_ = until; }
+  void await_lossless_viewer(Time until) { awaited_until_ = until; }
 
-  // While a task runs, its output also goes to its array's log, with its index for a rank.
-  void join(Session& array) { array_ = &array; }
+  // Keeps the log from this offset on, for the writer of the -o file.
+  void set_file_cursor(std::optional<uint64_t> offset);
+
+  // Tells that writer to finish, before the job counts as ended.
+  void end_output();
+  [[nodiscard]] bool has_ended_output() const { return output_has_ended_; }
+
+  // While a task is active, it reads its array's input, and its output shows in the array's log.
+  void join(Session& array);
 
   void update(const wire::Job& job);
+  void stamp(wire::Job& job) const;
   void node_linked(const std::string& node);
   void add_output(const std::string& node, wire::FromStep& news, bool has_room);
   void input_taken(const std::string& node, const wire::InputTaken& taken);
@@ -41,16 +49,19 @@ class Session {
   // So that a viewer who has cancelled need not sit through a backlog.
   void skip_ahead(Client& client);
 
-  // Passes input or a new window size on, if this viewer may type.
-  void send_input(Client& client, wire::ToStep order);
-
-  // The same for an exec, whose input goes to every node. False if it cannot be stored.
-  [[nodiscard]] bool spread(Client& client, wire::Input input);
+  // These do nothing unless this viewer may type. False if the input could not be stored; the
+  // viewer is then asked for it again.
+  [[nodiscard]] bool add_input(Client& client, wire::Input input, bool has_room);
+  void resize(Client& client, const wire::Resize& window);
 
   [[nodiscard]] const wire::Job& job() const { return job_; }
   [[nodiscard]] const JobLog& log() const { return log_; }
   [[nodiscard]] bool is_watched() const { return !viewers_.empty(); }
-  [[nodiscard]] bool awaits_viewer() const { return awaited_until_.has_value(); }
+  [[nodiscard]] const JobInput* input() const { return input_ ? &*input_ : nullptr; }
+  [[nodiscard]] bool awaits_reader() const { return awaited_until_ || file_cursor_; }
+
+  // How much of the newest output its lossless readers may still need.
+  [[nodiscard]] uint64_t unread_bytes() const;
   [[nodiscard]] bool has_owner() const;
   [[nodiscard]] const std::map<uint32_t, Time>& last_outputs() const { return last_outputs_; }
 
@@ -64,8 +75,11 @@ class Session {
   };
 
   void send_backlog(Client& client, Viewer& viewer, size_t most_bytes);
-  void store(wire::LogRecord& record, bool has_room);
-  [[nodiscard]] bool is_owed() const;
+  bool store(wire::LogRecord& record, bool has_room, const wire::LogRecord* of_task = nullptr);
+  void add_from_task(const Session& task, const wire::LogRecord& record, bool is_logged);
+  [[nodiscard]] Session& input_holder() { return array_ != nullptr ? *array_ : *this; }
+  [[nodiscard]] bool lacks_a_reader() const;
+  [[nodiscard]] bool is_lossless() const;
   void show_unlogged(const wire::LogRecord& record);
   void tell_of_job(const Client& client, Viewer& viewer) const;
   void open_input(const Client& client, const Viewer& viewer) const;
@@ -78,9 +92,11 @@ class Session {
 
   wire::Job job_;
   JobLog log_;
-  SendToStep send_;
+  JobInput::Send send_;
   Session* array_ = nullptr;
-  std::optional<InputFan> fan_;
+  uint64_t kept_for_array_ = 0;  // bytes at the end of its log
+  std::optional<JobInput> input_;
+  std::optional<uint64_t> file_cursor_;
   uint64_t limit_ = UINT64_MAX;
   std::optional<Time> awaited_until_;
   std::map<Client*, Viewer> viewers_;
@@ -88,6 +104,8 @@ class Session {
   std::map<int, uint64_t> unanswered_;
   std::map<uint32_t, Time> last_outputs_;  // by rank
   bool told_of_full_disk_ = false;
+  bool dropped_input_ = false;
+  bool output_has_ended_ = false;
 };
 
 }  // namespace beo::controller

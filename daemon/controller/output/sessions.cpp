@@ -2,6 +2,8 @@
 
 #include <numeric>
 
+#include "lib/base/os/files.h"
+#include "lib/base/text.h"
 #include "lib/wire/job_facts.h"
 
 namespace beo::controller {
@@ -10,8 +12,21 @@ namespace {
 // For a client to connect after it has submitted, or after the controller has restarted.
 constexpr std::chrono::seconds time_for_a_reader{3};
 constexpr std::chrono::seconds time_for_an_owner{5};
+// A pipe may never end, so little of it is taken before the job reads it.
+constexpr uint64_t pipe_read_ahead = 16 << 20;
 
 }  // namespace
+
+Sessions::Sessions(ControllerFolder folder, Store& store, const wire::Settings& settings,
+                   JobInput::Send send, OutputFiles::StartWriter start_writer)
+    : folder_(std::move(folder)),
+      store_(store),
+      settings_(settings),
+      log_store_(folder_.job_logs(), store, settings),
+      files_(store, std::move(start_writer)),
+      send_(std::move(send)) {
+  make_folders(folder_.job_inputs());
+}
 
 Session& Sessions::open(const wire::Job& job) {
   if (Session* const session = find(job.id())) return *session;
@@ -27,8 +42,37 @@ Session& Sessions::open(const wire::Job& job) {
 
 void Sessions::open_active(const wire::Job& job, const wire::JobSpec& spec, Time now) {
   Session& session = open(job);
-  if (spec.stdio().owed()) session.await_owed_viewer(now + time_for_a_reader);
-  if (spec.kill_on_detach()) open_.at(job.id()).needs_owner_from = now + time_for_an_owner;
+  const wire::Stdio& stdio = spec.stdio();
+  if (stdio.lossless()) session.await_lossless_viewer(now + time_for_a_reader);
+  Entry& entry = open_.at(job.id());
+  if (spec.kill_on_detach()) entry.needs_owner_from = now + time_for_an_owner;
+  entry.needs_client = spec.needs_client();
+  entry.has_feeder = spec.has_feeder();
+  entry.has_file = spec.has_output_file();
+  if (stdio.no_input() || stdio.input() == wire::FROM_TERMINAL) return;
+  const bool is_file = stdio.input() == wire::FROM_FILE;
+  const uint64_t most = is_file ? settings_.log_job_bytes() : 0;
+  session.store_input(
+      input_path(job.id()),
+      {.read_ahead = std::min(std::max(most, pipe_read_ahead), free_bytes(folder_.path()) / 4),
+       .is_repeated = spec.has_array() || spec.restarts() != 0,
+       .is_synced = spec.is_detached() || is_file});
+}
+
+std::string Sessions::input_path(uint64_t job) const {
+  return folder_.job_inputs() + "/" + std::to_string(job);
+}
+
+void Sessions::recover() {
+  for (const std::string& name : list_folder(folder_.job_inputs())) {
+    if (!open_.contains(parse_integer(name).value_or(0)))
+      remove_tree(folder_.job_inputs() + "/" + name);
+  }
+  for (const uint64_t id : files_.jobs()) {
+    open(store_.job(id).value());
+    open_.at(id).has_file = true;
+    tend_file(open_.at(id));
+  }
 }
 
 Session* Sessions::find(uint64_t job) {
@@ -39,11 +83,69 @@ Session* Sessions::find(uint64_t job) {
 void Sessions::update(const wire::Job& job) {
   if (wire::is_task(job.id()) && !wire::has_ended(job))
     open(job).join(open_.at(wire::whole_job(job.id())).session);
-  if (Session* const session = find(job.id())) session->update(job);
-  store_if_ended(job.id());
+  const auto found = open_.find(job.id());
+  if (found == open_.end()) return;
+  // An end that a full disk keeps off the record may not be the end.
+  if (found->second.session.input() != nullptr && wire::has_ended(job) &&
+      wire::has_ended(store_.job(job.id()).value_or(job)))
+    remove_tree(input_path(job.id()));
+  found->second.session.update(job);
+  tend_file(found->second);
+  close_if_ended(job.id());
 }
 
-void Sessions::store_if_ended(uint64_t job) {
+void Sessions::stamp(wire::Job& job) {
+  if (const Session* const session = find(job.id())) session->stamp(job);
+}
+
+// The file is left as it was until the job's ranks start.
+void Sessions::tend_file(Entry& entry) {
+  if (!entry.has_file) return;
+  Session& session = entry.session;
+  const wire::Job& job = session.job();
+  const bool has_failed = !job.copy_failure().empty();
+  if (!has_failed && (job.launched() || session.log().end() != 0)) files_.begin(job.id());
+  const auto unwritten = has_failed ? std::nullopt : files_.unwritten_from(job.id());
+  if (has_failed || (wire::has_ended(job) && !unwritten)) {
+    files_.forget(job.id());
+    entry.has_file = false;
+  }
+  session.set_file_cursor(unwritten);
+}
+
+bool Sessions::finish_output(uint64_t job) {
+  const auto found = open_.find(job);
+  if (found == open_.end() || !found->second.has_file) return true;
+  tend_file(found->second);
+  if (!files_.unwritten_from(job)) return true;
+  found->second.session.end_output();
+  return false;
+}
+
+void Sessions::copied(uint64_t job, const wire::OutputCursor& cursor) {
+  files_.advance(job, cursor);
+  tend_file(open_.at(job));
+}
+
+bool Sessions::is_finishing_files() const {
+  return std::ranges::any_of(
+      files_.jobs(), [&](uint64_t job) { return wire::has_ended(open_.at(job).session.job()); });
+}
+
+// Input that is read as it comes can wait for room. What must be kept for later readers cannot.
+std::optional<std::string> Sessions::add_input(Client& client, const wire::Input& input) {
+  Session& session = open_.at(client.watched_job).session;
+  const bool is_repeated = session.input() != nullptr && session.input()->is_repeated();
+  if (is_repeated &&
+      session.input()->size() > std::max(settings_.log_job_bytes(), 2 * pipe_read_ahead))
+    return "its input, which is kept for each task or attempt, is over logs.job_limit";
+  const bool has_room = session.input() == nullptr || log_store_.has_room(input.data().size());
+  if (session.add_input(client, input, has_room) || !(is_repeated || session.job().is_exec()))
+    return std::nullopt;
+  return "the head's disk has no room for its input";
+}
+
+void Sessions::close_if_ended(uint64_t job) {
   const auto found = open_.find(job);
   if (found == open_.end() || !wire::has_ended(found->second.session.job())) return;
   Entry& entry = found->second;
@@ -51,7 +153,7 @@ void Sessions::store_if_ended(uint64_t job) {
   const uint64_t bytes = entry.session.log().disk_bytes();
   if (std::exchange(entry.stored_bytes, bytes) != bytes)
     log_store_.add_finished(entry.session.job(), bytes);
-  if (entry.session.is_watched() || entry.session.awaits_viewer()) return;
+  if (entry.session.is_watched() || entry.session.awaits_reader()) return;
   // After the doctor, `last` must still mean the job that the user is worried about.
   const bool is_trial = entry.session.job().is_trial();
   open_.erase(found);
@@ -64,7 +166,8 @@ void Sessions::node_linked(const std::string& node) {
 
 void Sessions::on_news(const std::string& node, wire::FromStep& news) {
   Session* const session = find(news.id().job());
-  const bool is_current = session != nullptr && session->job().state() == wire::RUNNING &&
+  const bool is_current = session != nullptr && wire::is_running(session->job()) &&
+                          !session->has_ended_output() &&
                           session->job().attempt() == news.id().attempt();
   if (news.has_input_taken() && is_current) session->input_taken(node, news.input_taken());
   if (!news.has_output()) return;
@@ -82,32 +185,55 @@ void Sessions::leave(Client& client) {
   Entry& entry = found->second;
   if (entry.needs_owner_from && entry.session.has_owner()) entry.needs_owner_from = Time();
   entry.session.leave(client);
-  store_if_ended(found->first);
+  close_if_ended(found->first);
 }
 
 void Sessions::tick(Time now) {
   std::vector<uint64_t> sizes;
   for (const auto& [id, entry] : open_) {
-    if (entry.session.job().state() == wire::RUNNING)
-      sizes.push_back(entry.session.log().disk_bytes());
+    if (wire::is_running(entry.session.job())) sizes.push_back(entry.session.log().disk_bytes());
   }
   const uint64_t limit = log_store_.limit_among(sizes);
   std::vector<uint64_t> ended;
   for (auto& [id, entry] : open_) {
     wire::has_ended(entry.session.job()) ? ended.push_back(id) : entry.session.set_limit(limit);
+    tend_file(entry);
     entry.session.tick(now);
   }
-  for (const uint64_t id : ended) store_if_ended(id);
+  files_.tick();
+  for (const uint64_t id : ended) close_if_ended(id);
   log_store_.prune(std::reduce(sizes.begin(), sizes.end()),
-                   [this](uint64_t job) { return open_.contains(job); });
+                   [this](uint64_t job) { return is_being_read(job); });
 }
 
-std::vector<uint64_t> Sessions::forsaken(Time now) const {
+// A finished task's log is also read through its array's.
+bool Sessions::is_being_read(uint64_t job) const {
+  if (open_.contains(job)) return true;
+  const auto array = open_.find(wire::whole_job(job));
+  if (array == open_.end()) return false;
+  const Session& session = array->second.session;
+  const uint64_t unread = session.unread_bytes();
+  return unread != 0 && store_.job(job).value_or(wire::Job()).array_position() + unread >
+                            session.log().printed_bytes();
+}
+
+std::vector<const wire::Job*> Sessions::tied_to_clients() const {
+  std::vector<const wire::Job*> jobs;
+  for (const auto& [id, entry] : open_) {
+    const JobInput* const input = entry.session.input();
+    if (entry.session.job().state() == wire::QUEUED &&
+        (entry.needs_client || (entry.has_feeder && input != nullptr && !input->is_whole())))
+      jobs.push_back(&entry.session.job());
+  }
+  return jobs;
+}
+
+std::vector<uint64_t> Sessions::abandoned(Time now) const {
   std::vector<uint64_t> jobs;
   for (const auto& [id, entry] : open_) {
     const wire::Job& job = entry.session.job();
     if (entry.needs_owner_from && now >= *entry.needs_owner_from && !entry.session.has_owner() &&
-        !job.ending() && !wire::has_ended(job)) {
+        job.state() != wire::STOPPING && !wire::has_ended(job)) {
       jobs.push_back(id);
     }
   }

@@ -1,43 +1,77 @@
+// The sessions that are open: one for each active job, and for each finished one that is still
+// read.
 #pragma once
 
 #include <map>
 #include <vector>
 
 #include "daemon/controller/output/log_store.h"
+#include "daemon/controller/output/output_files.h"
 #include "daemon/controller/output/session.h"
+#include "lib/state/places.h"
 
 namespace beo::controller {
 
-// The sessions that are open: one for each active job, and for each finished one that is watched.
 class Sessions {
  public:
-  Sessions(LogStore& log_store, Session::SendToStep send)
-      : log_store_(log_store), send_(std::move(send)) {}
+  Sessions(ControllerFolder folder, Store& store, const wire::Settings& settings,
+           JobInput::Send send, OutputFiles::StartWriter start_writer);
 
+  // For a job that has not ended, new or from before a restart.
   void open_active(const wire::Job& job, const wire::JobSpec& spec, Time now);
+
+  // After a restart, once those are open: takes up the -o files, and removes unneeded input.
+  void recover();
+
   Session& open(const wire::Job& job);
   [[nodiscard]] Session* find(uint64_t job);
+  [[nodiscard]] const ControllerFolder& folder() const { return folder_; }
+  [[nodiscard]] bool has_room(uint64_t bytes) const { return log_store_.has_room(bytes); }
 
+  // Returns why the job must be cancelled, if it cannot do without input that finds no room.
+  [[nodiscard]] std::optional<std::string> add_input(Client& client, const wire::Input& input);
+
+  // These three are the job manager's; see Outbox.
   void update(const wire::Job& job);
+  void stamp(wire::Job& job);
+  [[nodiscard]] bool finish_output(uint64_t job);
+
+  // From the writer of the job's -o file.
+  void copied(uint64_t job, const wire::OutputCursor& cursor);
+  [[nodiscard]] bool is_finishing_files() const;  // of jobs that have ended
+
   void node_linked(const std::string& node);
   void on_news(const std::string& node, wire::FromStep& news);
   void leave(Client& client);
   void tick(Time now);
 
   // Active jobs that were to end with their client, which has gone.
-  [[nodiscard]] std::vector<uint64_t> forsaken(Time now) const;
+  [[nodiscard]] std::vector<uint64_t> abandoned(Time now) const;
+
+  // Queued jobs that a `down` or a reboot would cut off from a pipe that they read or write.
+  [[nodiscard]] std::vector<const wire::Job*> tied_to_clients() const;
 
  private:
   struct Entry {
     Session session;
     uint64_t stored_bytes = 0;
     std::optional<Time> needs_owner_from;
+    bool needs_client = false;
+    bool has_feeder = false;
+    bool has_file = false;
   };
 
-  void store_if_ended(uint64_t job);
+  [[nodiscard]] std::string input_path(uint64_t job) const;
+  void tend_file(Entry& entry);
+  void close_if_ended(uint64_t job);
+  [[nodiscard]] bool is_being_read(uint64_t job) const;
 
-  LogStore& log_store_;
-  Session::SendToStep send_;
+  ControllerFolder folder_;
+  Store& store_;
+  const wire::Settings& settings_;
+  LogStore log_store_;
+  OutputFiles files_;
+  JobInput::Send send_;
   std::map<uint64_t, Entry> open_;
 };
 

@@ -2,34 +2,13 @@
 
 #include <fmt/core.h>
 
+#include "daemon/controller/store/schema.h"
 #include "lib/base/error.h"
 #include "lib/wire/frame.h"
 #include "lib/wire/job_facts.h"
 
 namespace beo::controller {
 namespace {
-
-constexpr int format = 1;
-
-// log_bytes is -1 once the log has been removed.
-constexpr const char* schema = R"(
-  CREATE TABLE facts (key BLOB PRIMARY KEY, value BLOB NOT NULL);
-  CREATE TABLE nodes (name BLOB PRIMARY KEY, record BLOB NOT NULL);
-  CREATE TABLE jobs (
-    id INTEGER PRIMARY KEY AUTOINCREMENT,
-    name BLOB NOT NULL,
-    token INTEGER NOT NULL,
-    active INTEGER NOT NULL DEFAULT 1,
-    ended_ms INTEGER NOT NULL DEFAULT 0,
-    log_bytes INTEGER NOT NULL DEFAULT 0,
-    record BLOB NOT NULL);
-  CREATE TABLE specs (id INTEGER PRIMARY KEY, spec BLOB NOT NULL);
-  CREATE INDEX jobs_by_name ON jobs (name, active);
-  CREATE INDEX jobs_by_token ON jobs (token);
-  CREATE INDEX active_jobs ON jobs (id) WHERE active = 1;
-  CREATE INDEX kept_logs ON jobs (ended_ms, log_bytes) WHERE log_bytes > 0;
-  PRAGMA user_version = 1;
-)";
 
 template <typename Message>
 Message decode(std::string_view bytes) {
@@ -52,12 +31,13 @@ Store::Store(const std::string& path) : database_(path) {
   // With one user there is no need for shared memory, whose file a full disk could not hold.
   database_.execute_script("PRAGMA locking_mode = EXCLUSIVE");
   const int64_t found = number("PRAGMA user_version");
-  if (found > format) {
-    throw Error(fmt::format("{} has format {}, and this beoctl knows only {}", path, found, format),
-                "use the newer beoctl that wrote it");
+  if (found > store_format) {
+    throw Error(
+        fmt::format("{} has format {}, and this beoctl knows only {}", path, found, store_format),
+        "use the newer beoctl that wrote it");
   }
   database_.execute_script("PRAGMA journal_mode = WAL; PRAGMA wal_autocheckpoint = 256");
-  if (found == 0) write(true, [&] { database_.execute_script(schema); });
+  if (found < store_format) write(true, [&] { migrate(database_, found); });
 }
 
 // A durable write makes all the writes before it durable too.
@@ -74,6 +54,10 @@ void Store::write(bool durable, const std::function<void()>& changes) {
     database_.roll_back();
     throw;
   }
+}
+
+void Store::change(const char* sql, std::initializer_list<Database::Value> values) {
+  write(false, [&] { database_.execute(sql, values); });
 }
 
 int64_t Store::number(const char* sql, std::initializer_list<Database::Value> values) const {
@@ -124,8 +108,10 @@ void Store::remove_node(const std::string& name) {
 
 void Store::add_job(wire::Job& job, const wire::JobSpec& spec) {
   write(false, [&] {
-    database_.execute("INSERT INTO jobs (name, token, record) VALUES (?, ?, ?)",
-                      {job.name(), key(spec.token()), job.SerializeAsString()});
+    database_.execute(
+        "INSERT INTO jobs (name, token, owner, submitted_ms, record) VALUES (?, ?, ?, ?, ?)",
+        {job.name(), key(spec.token()), key(job.owner()), job.submitted_ms(),
+         job.SerializeAsString()});
     job.set_id(database_.last_row());
     database_.execute("INSERT INTO specs VALUES (?, ?)", {key(job.id()), spec.SerializeAsString()});
   });
@@ -135,17 +121,19 @@ void Store::save_job(const wire::Job& job, bool durable) {
   // A sync for each would take longer than a short task. After a power cut the last ones run again.
   const bool is_task = wire::is_task(job.id());
   write(durable && !is_task, [&] {
-    if (is_task)
+    if (is_task) {
       database_.execute(
-          "INSERT OR IGNORE INTO jobs (id, name, token, record) VALUES (?, '', 0, '')",
-          {key(job.id())});
-    // Naming the other columns would write three indexes too.
-    if (!wire::has_ended(job))
-      return database_.execute("UPDATE jobs SET record = ? WHERE id = ?",
-                               {job.SerializeAsString(), key(job.id())});
+          "INSERT OR IGNORE INTO jobs (id, name, token, owner, submitted_ms, record) "
+          "VALUES (?, '', 0, ?, ?, '')",
+          {key(job.id()), key(job.owner()), job.submitted_ms()});
+    }
     database_.execute(
-        "UPDATE jobs SET active = 0, ended_ms = ?, log_bytes = ?, record = ? WHERE id = ?",
-        {job.ended_ms(), key(job.log_bytes()), job.SerializeAsString(), key(job.id())});
+        "UPDATE jobs SET state = CAST(? AS TEXT), started_ms = ?, record = ? WHERE id = ?",
+        {wire::state_word(job.state()), job.started_ms(), job.SerializeAsString(), key(job.id())});
+    // Apart, since naming these columns writes three indexes too.
+    if (!wire::has_ended(job)) return;
+    database_.execute("UPDATE jobs SET active = 0, ended_ms = ?, log_bytes = ? WHERE id = ?",
+                      {job.ended_ms(), key(job.log_bytes()), key(job.id())});
   });
 }
 
@@ -208,15 +196,27 @@ uint64_t Store::job_with_token(uint64_t token) const {
   return token == 0 ? 0 : number("SELECT id FROM jobs WHERE token = ?", {key(token)});
 }
 
+std::map<uint64_t, wire::OutputCursor> Store::output_cursors() const {
+  std::map<uint64_t, wire::OutputCursor> cursors;
+  for (auto rows = database_.query("SELECT job, cursor FROM output_files"); rows.next();)
+    cursors[rows.number(0)] = decode<wire::OutputCursor>(rows.bytes(1));
+  return cursors;
+}
+
+void Store::save_output_cursor(uint64_t job, const wire::OutputCursor& cursor) {
+  change("REPLACE INTO output_files VALUES (?, ?)", {key(job), cursor.SerializeAsString()});
+}
+
+void Store::remove_output_cursor(uint64_t job) {
+  change("DELETE FROM output_files WHERE job = ?", {key(job)});
+}
+
 void Store::set_log_bytes(uint64_t id, uint64_t bytes) {
-  write(false, [&] {
-    database_.execute("UPDATE jobs SET log_bytes = ? WHERE id = ?", {key(bytes), key(id)});
-  });
+  change("UPDATE jobs SET log_bytes = ? WHERE id = ?", {key(bytes), key(id)});
 }
 
 void Store::mark_log_removed(uint64_t id) {
-  write(false,
-        [&] { database_.execute("UPDATE jobs SET log_bytes = -1 WHERE id = ?", {key(id)}); });
+  change("UPDATE jobs SET log_bytes = -1 WHERE id = ?", {key(id)});
 }
 
 bool Store::is_log_removed(uint64_t id) const {

@@ -1,8 +1,9 @@
 // What outlives the controller: nodes and their keys, and every job's record. Rows hold protobuf
-// messages, so a new field needs no migration; columns exist only to be searched.
+// messages, so a new field needs no migration. What users filter jobs by is also a column.
 #pragma once
 
 #include <functional>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -10,12 +11,13 @@
 #include "daemon/controller/store/sqlite.h"
 #include "lib/wire/job.pb.h"
 #include "lib/wire/node.pb.h"
+#include "lib/wire/output.pb.h"
 
 namespace beo::controller {
 
 class Store {
  public:
-  // Refuses, and leaves untouched, a database of a newer format.
+  // Migrates a database of an older format. Refuses a newer one, and leaves it untouched.
   explicit Store(const std::string& path);
 
   // Empty if it was never set.
@@ -59,6 +61,11 @@ class Store {
   [[nodiscard]] uint64_t job_named(const std::string& name) const;
   [[nodiscard]] uint64_t job_with_token(uint64_t token) const;
 
+  // Of the -o files that are not whole yet.
+  [[nodiscard]] std::map<uint64_t, wire::OutputCursor> output_cursors() const;
+  void save_output_cursor(uint64_t job, const wire::OutputCursor& cursor);
+  void remove_output_cursor(uint64_t job);
+
   struct KeptLog {
     uint64_t job;
     int64_t ended_ms;
@@ -72,6 +79,7 @@ class Store {
 
  private:
   void write(bool durable, const std::function<void()>& changes);
+  void change(const char* sql, std::initializer_list<Database::Value> values);
   [[nodiscard]] int64_t number(const char* sql,
                                std::initializer_list<Database::Value> values = {}) const;
 

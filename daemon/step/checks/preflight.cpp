@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "lib/base/signal_names.h"
+#include "lib/base/os/process.h"
 #include "lib/wire/frame.h"
 #include "lib/wire/problem.h"
 

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <list>
 #include <map>
+#include <vector>
 
 #include "daemon/step/limits/memory_limit.h"
 #include "daemon/step/process/subprocess.h"
@@ -28,6 +30,28 @@ class Proxies {
   const NodeFacts& facts_;
   std::map<uint32_t, Subprocess> running_;
   std::map<uint32_t, MemoryLimit> limits_;
+};
+
+// Takes the calls that a real mpirun makes through beo-rsh, and asks the nodes for those proxies.
+class RshListener {
+ public:
+  explicit RshListener(Context& context);
+
+  void arm(Poller& poller);
+
+  // mpirun takes the exit of beo-rsh for that of its proxy.
+  void let_go(const wire::ProxyEnd& end);
+
+  [[nodiscard]] const std::string& path() const { return path_; }
+
+ private:
+  void take(Fd connection);
+
+  Context& context_;
+  std::string path_;
+  Fd listener_;
+  std::list<Fd> silent_;
+  std::vector<Fd> callers_;  // by the number of their proxy
 };
 
 }  // namespace beo::step

@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "lib/base/files.h"
+#include "lib/base/os/files.h"
 #include "lib/base/text.h"
 #include "lib/mpi/hydra.h"
 #include "lib/mpi/open_mpi.h"

@@ -3,7 +3,7 @@
 #include <string>
 
 #include "daemon/step/workload.h"
-#include "lib/base/environment.h"
+#include "lib/base/os/environment.h"
 
 namespace beo::step {
 

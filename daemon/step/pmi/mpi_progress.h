@@ -6,8 +6,8 @@
 #include <optional>
 #include <string>
 
-#include "lib/base/fd.h"
-#include "lib/base/poller.h"
+#include "lib/base/os/fd.h"
+#include "lib/base/os/poller.h"
 #include "lib/wire/job.pb.h"
 
 namespace beo::step {

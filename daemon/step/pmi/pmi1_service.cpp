@@ -6,7 +6,7 @@
 #include <cstring>
 
 #include "lib/base/error.h"
-#include "lib/base/unix_socket.h"
+#include "lib/base/os/unix_socket.h"
 #include "lib/pmi/limits.h"
 
 namespace beo::step {

@@ -3,7 +3,7 @@
 #include <sys/wait.h>
 #include <algorithm>
 
-#include "lib/base/signal_names.h"
+#include "lib/base/os/process.h"
 #include "lib/mpi/rank_environment.h"
 
 namespace beo::step {
@@ -49,7 +49,7 @@ PmixHelper::PmixHelper(const Context& context, pid_t client, OnNews on_news, Soc
 }
 
 void PmixHelper::send(const wire::ToPmix& message) {
-  messages_.send(message.SerializeAsString());
+  messages_.send(message);
   messages_.flush();
 }
 
@@ -80,7 +80,7 @@ void PmixHelper::answer(const wire::PmiAnswer& answer) {
   part.set_has_more(true);
   for (const std::string& data : answer.data()) {
     part.add_data(data);
-    messages_.send(message.SerializeAsString());
+    messages_.send(message);
     part.clear_data();
   }
   part.set_has_more(false);

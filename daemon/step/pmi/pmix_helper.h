@@ -8,7 +8,7 @@
 
 #include "daemon/step/process/subprocess.h"
 #include "daemon/step/workload.h"
-#include "lib/base/unix_socket.h"
+#include "lib/base/os/unix_socket.h"
 #include "lib/pmi/name_service.h"
 #include "lib/pmi/world.h"
 #include "lib/wire/frame_socket.h"

@@ -3,12 +3,37 @@
 // know beforehand which MPI a script will load.
 #pragma once
 
-#include "daemon/step/pmi/note_socket.h"
+#include <sys/types.h>
+
+#include <functional>
+#include <list>
+#include <string>
+
 #include "daemon/step/pmi/pmi1_service.h"
 #include "daemon/step/pmi/pmix_service.h"
+#include "lib/base/os/fd.h"
+#include "lib/base/os/poller.h"
 #include "lib/mpi/rank_environment.h"
 
 namespace beo::step {
+
+// Takes the notes of the library that ranks preload; see lib/pmi/notes.h.
+class NoteSocket {
+ public:
+  using OnNote = std::function<void(pid_t writer, std::string_view note)>;
+
+  explicit NoteSocket(OnNote on_note);
+
+  void arm(Poller& poller);
+
+  [[nodiscard]] const std::string& name() const { return name_; }
+
+ private:
+  OnNote on_note_;
+  std::string name_;
+  Fd listener_;
+  std::list<Fd> connections_;
+};
 
 class ProcessManager {
  public:

@@ -17,7 +17,7 @@
 
 #include "lib/base/clock.h"
 #include "lib/base/error.h"
-#include "lib/base/process.h"
+#include "lib/base/os/process.h"
 
 namespace beo::step {
 namespace {

@@ -10,7 +10,7 @@
 #include <string>
 #include <vector>
 
-#include "lib/base/fd.h"
+#include "lib/base/os/fd.h"
 #include "lib/wire/job.pb.h"
 
 namespace beo::step {

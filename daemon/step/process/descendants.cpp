@@ -10,7 +10,7 @@
 #include <thread>
 
 #include "lib/base/clock.h"
-#include "lib/base/files.h"
+#include "lib/base/os/files.h"
 #include "lib/base/text.h"
 #include "lib/mpi/rank_environment.h"
 

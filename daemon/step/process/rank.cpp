@@ -1,17 +1,60 @@
 #include "daemon/step/process/rank.h"
 
 #include <fcntl.h>
+#include <sys/ioctl.h>
 #include <sys/wait.h>
+#include <termios.h>
 
 #include <algorithm>
 #include <csignal>
+#include <cstdlib>
 
 #include "daemon/step/process/descendants.h"
-#include "daemon/step/stdio/stdio_pair.h"
 #include "lib/base/error.h"
+#include "lib/base/os/fd.h"
+#include "lib/wire/job.pb.h"
 
 namespace beo::step {
 namespace {
+
+void set_window(int terminal, const wire::WindowSize& window) {
+  const winsize size{static_cast<uint16_t>(window.rows() != 0 ? window.rows() : 24),
+                     static_cast<uint16_t>(window.columns() != 0 ? window.columns() : 80)};
+  ioctl(terminal, TIOCSWINSZ, &size);
+}
+
+// The two ends of one of a rank's streams. Ours does not block.
+struct StdioPair {
+  Fd ours;
+  Fd theirs;
+};
+
+StdioPair output_pipe() {
+  Pipe pipe = make_pipe();
+  set_nonblocking(pipe.read.get());
+  return {std::move(pipe.read), std::move(pipe.write)};
+}
+
+StdioPair input_pipe() {
+  Pipe pipe = make_pipe();
+  set_nonblocking(pipe.write.get());
+  return {std::move(pipe.write), std::move(pipe.read)};
+}
+
+// Nothing when the machine has run out of terminals. A `transparent` one changes no byte.
+std::optional<StdioPair> open_terminal(const wire::WindowSize& window, bool transparent) {
+  constexpr int flags = O_RDWR | O_NOCTTY | O_CLOEXEC;
+  Fd master(posix_openpt(flags | O_NONBLOCK));
+  if (!master || unlockpt(master.get()) != 0) return std::nullopt;
+  Fd slave(ioctl(master.get(), TIOCGPTPEER, flags));
+  termios modes{};
+  if (!slave || tcgetattr(slave.get(), &modes) != 0) return std::nullopt;
+  modes.c_iflag |= IUTF8;
+  if (transparent) modes.c_oflag &= ~OPOST;
+  tcsetattr(slave.get(), TCSANOW, &modes);
+  set_window(master.get(), window);
+  return StdioPair{std::move(master), std::move(slave)};
+}
 
 double seconds(const timeval& time) {
   return static_cast<double>(time.tv_sec) + static_cast<double>(time.tv_usec) / 1e6;

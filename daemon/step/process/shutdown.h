@@ -5,7 +5,7 @@
 #include <optional>
 #include <set>
 
-#include "lib/base/poller.h"
+#include "lib/base/os/poller.h"
 #include "lib/wire/step.pb.h"
 
 namespace beo::step {

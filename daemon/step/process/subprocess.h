@@ -5,10 +5,29 @@
 #include <functional>
 #include <string>
 
-#include "daemon/step/process/capture.h"
 #include "daemon/step/process/child.h"
+#include "lib/base/os/fd.h"
+#include "lib/base/os/poller.h"
 
 namespace beo::step {
+
+// What a child prints into one pipe.
+class Capture {
+ public:
+  // Returns the child's end.
+  [[nodiscard]] Fd open();
+
+  void arm(Poller& poller);
+  void drain();
+
+  [[nodiscard]] const std::string& text() const { return text_; }
+
+ private:
+  bool read();
+
+  Fd pipe_;
+  std::string text_;
+};
 
 // A child other than a rank: a PMIx server, a proxy, a check. What it prints is kept for a report.
 class Subprocess {

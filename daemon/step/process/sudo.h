@@ -9,10 +9,10 @@
 #include <string>
 #include <vector>
 
-#include "lib/base/environment.h"
 #include "lib/base/error.h"
-#include "lib/base/fd.h"
-#include "lib/base/poller.h"
+#include "lib/base/os/environment.h"
+#include "lib/base/os/fd.h"
+#include "lib/base/os/poller.h"
 
 namespace beo::step {
 
@@ -46,5 +46,14 @@ class Sudo {
   int times_asked_ = 0;
   int stopped_by_ = 0;
 };
+
+// The two parts that beo-step plays for sudo; see sudo.h.
+// Holds the step's socket. sudo gives its helper no argument but the prompt.
+inline constexpr const char* askpass_variable = "BEO_ASKPASS";
+
+int askpass_main(const std::string& socket);
+
+// Runs the command, passes the step's signals on to it, and kills it if the step dies.
+int guard_main(const std::string& socket, char** argv);
 
 }  // namespace beo::step

@@ -1,5 +1,6 @@
 #include "daemon/step/stdio/input_stream.h"
 
+#include <fcntl.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
@@ -17,7 +18,7 @@ constexpr char end_of_file_key = '\x04';
 
 void InputStream::add(const wire::Input& input) {
   if (closed_) return report(input.writer());
-  if (ended_ || unwritten_.size() > most_unwritten) return;
+  if (ended_ || unwritten_.size() > most_unwritten) return report(input.writer());
   Writer& writer = writers_[input.writer()];
   // Something before it was lost, and will come again.
   if (input.offset() > writer.received) return;
@@ -65,7 +66,10 @@ void InputStream::write() {
     std::ignore = ::write(fd_.get(), &end_of_file_key, 1);
     ended_ = false;  // a terminal goes on after Ctrl-D
   } else {
-    close();
+    // The rank gets its end of file, and the other end of the pipe still shows how much it reads.
+    fd_.reset(::open(("/proc/self/fd/" + std::to_string(fd_.get())).c_str(),
+                     O_RDONLY | O_NONBLOCK | O_CLOEXEC));
+    if (!fd_ || in_pipe_ == 0) close();
   }
 }
 

@@ -71,8 +71,9 @@ void OutputStream::pass_on(std::string_view more, bool last) {
     modes_.scan(more);
   }
   in_mid_line_ = !last && !more.ends_with('\n');
-  uplink_.add_output(std::move(chunk), {held_, more});
-  held_.clear();
+  held_ += more;
+  chunk.set_data(std::exchange(held_, {}));
+  uplink_.add_output(std::move(chunk));
   held_until_.reset();
 }
 

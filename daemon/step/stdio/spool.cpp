@@ -5,8 +5,8 @@
 
 #include <algorithm>
 
-#include "lib/base/file_hash.h"
-#include "lib/base/files.h"
+#include "lib/base/os/file_hash.h"
+#include "lib/base/os/files.h"
 
 namespace beo::step {
 namespace {
@@ -34,26 +34,18 @@ std::string Spool::path_of(const Batch& batch) const {
   return folder_ + "/spool." + std::to_string(batch.sequence);
 }
 
-void Spool::add(const wire::Chunk& chunk, wire::Parts parts, bool may_drop) {
-  const size_t size = wire::size_of(parts);
+void Spool::add(wire::Chunk chunk, bool may_drop) {
+  const size_t size = chunk.ByteSizeLong();
   const bool fresh = batches_.empty() || batches_.back().sequence <= ever_sent_ ||
                      batches_.back().size + size > batch_bytes_ ||
                      batches_.back().size >= batch_bytes_ / 2;
   if (fresh) batches_.push_back({.sequence = next_sequence_++});
   Batch& batch = batches_.back();
-
-  batch.printed += chunk.data().size() + size;
-
-  std::string start = chunk.SerializeAsString();
-  if (size != 0) start += wire::field_start(wire::Chunk::kDataFieldNumber, size);
-  start.insert(0, wire::field_start(wire::Output::kChunksFieldNumber, start.size() + size));
-  batch.packed.reserve(batch.packed.size() + start.size() + size);
-  batch.packed += start;
-  for (const std::string_view part : parts) batch.packed += part;
-  const uint64_t added = batch.packed.size() - batch.size;
-  batch.size += added;
-  bytes_ += added;
-  memory_bytes_ += added;
+  batch.printed += chunk.data().size();
+  *batch.message.mutable_output()->add_chunks() = std::move(chunk);
+  batch.size += size;
+  bytes_ += size;
+  memory_bytes_ += size;
   if (fresh) make_room(may_drop);
 }
 
@@ -76,12 +68,13 @@ void Spool::make_room(bool may_drop) {
 bool Spool::spill(Batch& batch) {
   if (free_bytes(folder_) < disk_reserve) return false;
   const Fd file(open(path_of(batch).c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600));
-  if (!file || !write_all(file.get(), batch.packed)) {
+  const std::string bytes = batch.message.SerializeAsString();
+  if (!file || !write_all(file.get(), bytes)) {
     unlink(path_of(batch).c_str());
     return false;
   }
-  batch.checksum = checksum_of(batch.packed);
-  std::string().swap(batch.packed);
+  batch.checksum = checksum_of(bytes);
+  batch.message.clear_output();
   batch.on_disk = true;
   memory_bytes_ -= batch.size;
   return true;
@@ -103,19 +96,20 @@ void Spool::forget(const Batch& batch) {
   }
 }
 
-std::optional<Spool::Packed> Spool::next_to_send() {
-  if (all_sent() || sent_bytes_ >= window_bytes || sent_ >= window_batches) return std::nullopt;
-  const Batch& batch = batches_[sent_++];
+wire::FromStep* Spool::next_to_send() {
+  if (all_sent() || sent_bytes_ >= window_bytes || sent_ >= window_batches) return nullptr;
+  Batch& batch = batches_[sent_++];
   sent_bytes_ += batch.size;
   ever_sent_ = std::max(ever_sent_, batch.sequence);
 
-  read_back_ = batch.on_disk ? try_read_file(path_of(batch)).value_or("") : "";
-  const bool intact = !batch.on_disk || checksum_of(read_back_) == batch.checksum;
-  wire::Output start;
-  start.set_sequence(batch.sequence);
-  start.set_lost_before(batch.lost_before + (intact ? 0 : batch.printed));
-  if (!intact) read_back_.clear();
-  return Packed{start.SerializeAsString(), batch.on_disk ? read_back_ : batch.packed};
+  const std::string bytes = batch.on_disk ? try_read_file(path_of(batch)).value_or("") : "";
+  read_back_.Clear();
+  const bool intact =
+      !batch.on_disk || (checksum_of(bytes) == batch.checksum && read_back_.ParseFromString(bytes));
+  wire::FromStep& message = batch.on_disk ? read_back_ : batch.message;
+  message.mutable_output()->set_sequence(batch.sequence);
+  message.mutable_output()->set_lost_before(batch.lost_before + (intact ? 0 : batch.printed));
+  return &message;
 }
 
 void Spool::acknowledge(uint64_t sequence) {

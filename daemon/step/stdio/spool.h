@@ -4,10 +4,8 @@
 
 #include <cstdint>
 #include <deque>
-#include <optional>
 #include <string>
 
-#include "lib/wire/frame.h"
 #include "lib/wire/step.pb.h"
 
 namespace beo::step {
@@ -19,17 +17,11 @@ class Spool {
   // Holding more than the job's log can keep would be useless.
   void set_log_limit(uint64_t bytes);
 
-  // The data is that of `parts`, if the chunk has none.
-  void add(const wire::Chunk& chunk, wire::Parts parts, bool may_drop);
+  void add(wire::Chunk chunk, bool may_drop);
 
-  // Joined, they are a wire::Output. It is valid until the next call.
-  struct Packed {
-    std::string start;
-    std::string_view chunks;
-  };
-
-  // Nothing if all has been sent, or if enough is waiting to be acknowledged.
-  [[nodiscard]] std::optional<Packed> next_to_send();
+  // Valid until the next call. Null if all has been sent, or if enough is waiting to be
+  // acknowledged.
+  [[nodiscard]] wire::FromStep* next_to_send();
   void acknowledge(uint64_t sequence);
   void send_again();
 
@@ -44,7 +36,7 @@ class Spool {
     uint64_t lost_before = 0;
     uint64_t printed = 0;  // bytes of output, without their packing
     uint64_t size = 0;
-    std::string packed;  // a wire::Output; empty if on disk
+    wire::FromStep message;  // empty if on disk
     bool on_disk = false;
     std::string checksum;  // of what is on disk
   };
@@ -59,7 +51,7 @@ class Spool {
   uint64_t limit_ = UINT64_MAX;
   size_t batch_bytes_ = 256 << 10;
   std::deque<Batch> batches_;
-  std::string read_back_;
+  wire::FromStep read_back_;
   uint64_t next_sequence_ = 1;
   uint64_t ever_sent_ = 0;  // batches up to this sequence must not change
   size_t sent_ = 0;         // batches sent on the present connection

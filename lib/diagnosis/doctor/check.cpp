@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "lib/base/files.h"
+#include "lib/base/os/files.h"
 #include "lib/base/text.h"
 
 namespace beo::doctor {

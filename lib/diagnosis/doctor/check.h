@@ -3,11 +3,10 @@
 #pragma once
 
 #include <map>
-#include <optional>
 #include <string>
 #include <vector>
 
-#include "lib/base/environment.h"
+#include "lib/base/os/environment.h"
 #include "lib/diagnosis/findings/findings.h"
 
 namespace beo::doctor {

@@ -8,12 +8,11 @@
 #include <array>
 #include <cerrno>
 #include <list>
-#include <optional>
 #include <thread>
 
-#include "lib/base/fd.h"
 #include "lib/base/ipv4.h"
-#include "lib/base/poller.h"
+#include "lib/base/os/fd.h"
+#include "lib/base/os/poller.h"
 #include "lib/base/random.h"
 
 namespace beo::doctor {

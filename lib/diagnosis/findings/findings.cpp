@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "lib/hosts/by_cause.h"
 #include "lib/hosts/hostlist.h"
 
 namespace beo {

@@ -7,10 +7,9 @@
 #include <algorithm>
 #include <array>
 #include <climits>
-#include <cstring>
 
-#include "lib/base/fd.h"
-#include "lib/base/files.h"
+#include "lib/base/os/fd.h"
+#include "lib/base/os/files.h"
 
 namespace beo {
 namespace {

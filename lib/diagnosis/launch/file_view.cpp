@@ -10,8 +10,8 @@
 
 #include <cerrno>
 
-#include "lib/base/fd.h"
-#include "lib/base/files.h"
+#include "lib/base/os/fd.h"
+#include "lib/base/os/files.h"
 
 namespace beo {
 namespace {

@@ -15,7 +15,7 @@
 #include "lib/mpi/launcher.h"
 #include "lib/mpi/open_mpi.h"
 #include "lib/share/fresh.h"
-#include "lib/share/look.h"
+#include "lib/share/token.h"
 #include "lib/share/troubles.h"
 #include "lib/wire/job_facts.h"
 

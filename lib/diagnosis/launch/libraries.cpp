@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <filesystem>
 
-#include "lib/base/capture.h"
-#include "lib/base/environment.h"
-#include "lib/base/files.h"
+#include "lib/base/os/environment.h"
+#include "lib/base/os/files.h"
+#include "lib/base/os/process.h"
 #include "lib/base/text.h"
 #include "lib/diagnosis/launch/mpi_library.h"
 

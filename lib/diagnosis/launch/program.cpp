@@ -9,8 +9,8 @@
 #include <cerrno>
 #include <filesystem>
 
-#include "lib/base/environment.h"
-#include "lib/base/files.h"
+#include "lib/base/os/environment.h"
+#include "lib/base/os/files.h"
 #include "lib/base/text.h"
 #include "lib/diagnosis/launch/executable.h"
 #include "lib/hosts/machinefile.h"

@@ -9,7 +9,7 @@
 
 #include "lib/base/text.h"
 #include "lib/base/units.h"
-#include "lib/telemetry/cpu_features.h"
+#include "lib/telemetry/procfs.h"
 
 namespace beo {
 namespace {

@@ -8,8 +8,7 @@
 #include <list>
 #include <thread>
 
-#include "lib/base/memory.h"
-#include "lib/base/process.h"
+#include "lib/base/os/process.h"
 #include "lib/client/head.h"
 #include "lib/topology/topology.h"
 #include "tests/bench/crowd/simulated_agent.h"

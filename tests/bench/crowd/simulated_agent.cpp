@@ -16,7 +16,7 @@ SimulatedAgent::SimulatedAgent(net::Loop& loop, wire::Enrolment enrolment,
                                const wire::Topology& topology)
     : loop_(loop),
       enrolment_(std::move(enrolment)),
-      node_(topology, [this](const wire::FromAgent& it) { link_->send(it.SerializeAsString()); }),
+      node_(topology, [this](const wire::FromAgent& it) { link_->send(it); }),
       timer_(loop),
       retry_(soonest_redial) {
   dial();

@@ -5,10 +5,9 @@
 #include "lib/base/architecture.h"
 #include "lib/base/clock.h"
 #include "lib/base/version.h"
-#include "lib/share/look.h"
 #include "lib/share/token.h"
 #include "lib/wire/frame.h"
-#include "lib/wire/step_folder.h"
+#include "lib/wire/step_facts.h"
 
 namespace beo::bench {
 

@@ -11,7 +11,7 @@
 #include <sstream>
 
 #include "lib/base/error.h"
-#include "lib/base/files.h"
+#include "lib/base/os/files.h"
 #include "lib/base/text.h"
 #include "tests/cluster/harness/run_folder.h"
 

@@ -6,7 +6,7 @@
 
 #include <csignal>
 
-#include "lib/base/files.h"
+#include "lib/base/os/files.h"
 #include "tests/cluster/harness/run_folder.h"
 
 namespace beo::testing {

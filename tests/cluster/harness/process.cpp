@@ -19,9 +19,9 @@
 #include <thread>
 
 #include "lib/base/error.h"
-#include "lib/base/fd.h"
-#include "lib/base/files.h"
-#include "lib/base/process.h"
+#include "lib/base/os/fd.h"
+#include "lib/base/os/files.h"
+#include "lib/base/os/process.h"
 
 namespace beo::testing {
 namespace {

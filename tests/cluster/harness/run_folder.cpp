@@ -7,9 +7,9 @@
 #include <vector>
 
 #include "lib/base/error.h"
-#include "lib/base/fd.h"
-#include "lib/base/files.h"
-#include "lib/base/process.h"
+#include "lib/base/os/fd.h"
+#include "lib/base/os/files.h"
+#include "lib/base/os/process.h"
 #include "tests/cluster/harness/process.h"
 
 namespace beo::testing {

@@ -5,9 +5,9 @@
 
 #include <csignal>
 
-#include "lib/base/files.h"
 #include "lib/base/ipv4.h"
-#include "lib/base/process.h"
+#include "lib/base/os/files.h"
+#include "lib/base/os/process.h"
 #include "lib/base/text.h"
 #include "lib/base/units.h"
 #include "tests/unit/scratch.h"

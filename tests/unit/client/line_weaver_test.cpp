@@ -1,4 +1,4 @@
-#include "lib/client/line_weaver.h"
+#include "lib/client/view/line_weaver.h"
 
 #include <gtest/gtest.h>
 
@@ -48,6 +48,25 @@ TEST(LineWeaver, LabelsEachLineOnce) {
 TEST(LineWeaver, StreamsThatShareAFileShareItsLines) {
   EXPECT_EQ(weave({.one_file = true}, false, {{0, "a"}, {1, "x\n", true}}), "a\nx\n");
   EXPECT_EQ(weave({.one_file = false}, false, {{0, "a"}, {1, "x\n", true}}), "ax\n");
+}
+
+TEST(LineWeaver, AnotherGoesOnFromItsCursorWithTheSameBytes) {
+  const std::vector<Piece> pieces{{0, "a"}, {1, "10%\r20%"}, {1, "\n"}, {2, "c\n"}, {0, "b\n"}};
+  const LineWeaver::Style style{.label = true, .one_file = true};
+  std::string text;
+  wire::OutputCursor cursor;
+  for (const Piece& piece : pieces) {
+    LineWeaver weaver(style);
+    weaver.keep_lines_whole(true, true);
+    weaver.resume(cursor);
+    wire::Chunk chunk;
+    chunk.set_rank(piece.rank);
+    chunk.set_data(piece.data);
+    weaver.add(chunk);
+    for (const auto& written : weaver.take()) text += written.bytes;
+    ASSERT_TRUE(weaver.save(cursor, 1000));
+  }
+  EXPECT_EQ(text, "[1] 10%\r20%\n[2] c\n[0] ab\n");
 }
 
 }  // namespace

@@ -5,7 +5,7 @@
 
 #include <algorithm>
 
-#include "lib/base/process.h"
+#include "lib/base/os/process.h"
 #include "lib/base/text.h"
 #include "lib/config/keys.h"
 #include "tests/unit/scratch.h"

@@ -1,95 +1,106 @@
-// A cluster made of values, around the real Dispatcher: steps that behave as the protocol says,
-// links that lose what is in transit, and a disk that can be full.
+// The simulator: the controller's real job manager, scheduler, store, logs and sessions, among
+// simulated nodes and clients. Nothing happens unless a test makes it, in an order that the seed
+// decides. The world itself checks what must hold at every moment.
 #pragma once
 
-#include <gtest/gtest.h>
-
-#include <deque>
 #include <memory>
 #include <random>
+#include <set>
 
-#include "daemon/controller/jobs/dispatcher.h"
-#include "lib/wire/job_facts.h"
-#include "lib/wire/step_folder.h"
+#include "daemon/controller/api/submissions.h"
+#include "tests/unit/controller/simulated_client.h"
+#include "tests/unit/controller/simulated_node.h"
+#include "tests/unit/scratch.h"
 
 namespace beo::controller {
 
-class World : public Outbox {
+// What a job's processes do.
+struct Program {
+  int code = 0;        // of rank 0
+  bool waits = false;  // until `World::let_end`
+  std::string input;
+  std::function<void(uint64_t job)> script;  // runs once in each attempt, and may submit jobs
+};
+
+// Three nodes of four slots: n0, which is the head, n1 and n2.
+class World : private Outbox {
  public:
-  explicit World(unsigned seed);
+  explicit World(unsigned seed = 1);
 
-  void submit();
-  void progress();  // delivers one message, or lets one rank end
+  // `caller` is the job that submits it, if any. Throws if it is refused.
+  uint64_t submit(wire::JobSpec spec, Program program = {}, uint64_t caller = 0);
+  void let_end(uint64_t job) { programs_.at(job).waits = false; }
+  void cancel(uint64_t job, bool at_once = false) { jobs_->cancel(job, "test", at_once, now_); }
+
+  // Delivers one message, or lets one process or client take a step.
+  void progress();
   void pass_time(Millis time);
-  void harmless_fault();
-  void harmful_fault();
 
-  // Mends everything, and runs until nothing more happens.
-  void settle();
+  // Mends everything, and goes on for so long, or until no job, step or client is left.
+  void run_for(Millis time);
+
+  void kill_controller();
+  void cut_link(const std::string& node);
+  void reboot(const std::string& node);
+  void kill_a_step(const std::string& node);
+  void fill_disk(bool is_full) { disk_is_full_ = is_full; }
 
   [[nodiscard]] int pick(int count) { return static_cast<int>(random_() % count); }
-  [[nodiscard]] const std::map<uint64_t, wire::Job>& records() const { return records_; }
-  [[nodiscard]] int wanted_code(uint64_t job) const {
-    return wanted_codes_.at(wire::whole_job(job));
+  [[nodiscard]] std::string any_node() { return "n" + std::to_string(pick(3)); }
+  [[nodiscard]] wire::Job record(uint64_t job) const;
+  [[nodiscard]] std::vector<wire::Job> tasks(uint64_t array) const;
+  [[nodiscard]] wire::JobSpec spec(uint64_t job) const { return store_.spec(job); }
+  [[nodiscard]] const std::map<uint64_t, Program>& programs() const { return programs_; }
+  [[nodiscard]] std::string log_folder(uint64_t job) const {
+    return folder_.job_logs() + "/" + wire::job_label(job);
   }
-  [[nodiscard]] int notices(uint64_t job) { return notices_[job]; }
+  [[nodiscard]] std::vector<std::string> log_of(uint64_t job) const;
   [[nodiscard]] size_t steps_left() const;
   [[nodiscard]] size_t slots_taken() const;
+  [[nodiscard]] std::vector<std::string> inputs_left() const;
+
+  std::map<uint64_t, std::vector<std::string>> printed;  // by job or task, in all attempts
+  std::map<uint64_t, SimulatedClient> viewers;
+  std::map<uint64_t, SimulatedClient> files;
+  std::map<uint64_t, int> notices;
 
  private:
-  struct Step {
-    wire::StepId id;
-    wire::StepSpec spec;
-    std::vector<wire::StepEvent> events;
-    std::vector<uint32_t> running;
-    bool ready = false;
-    bool started = false;
-    bool done = false;
-  };
-  struct Machine {
-    std::map<std::string, Step> steps;
-    std::deque<wire::ToStep> orders;
-    std::deque<wire::FromStep> news;
-    bool rebooted = false;
-  };
+  using NodeStep = SimulatedNode::Step;
 
   void send(const std::string& node, const wire::ToStep& order) override;
   bool save(const wire::Job& job, bool durable) override;
-  std::optional<wire::Job> load(uint64_t id) override { return records_.at(id); }
+  std::optional<wire::Job> load(uint64_t id) override { return store_.job(id); }
   void sync_soon() override {}
-  void stamp(wire::Job& /*job*/) override {}
+  void stamp(wire::Job& job) override;
   void each_task(uint64_t array, const std::function<void(wire::Job)>& visit) override;
-  Millis age_of(const wire::Job& /*job*/) override { return Millis(0); }
-  void notify(const wire::Job& job, const wire::JobSpec& /*spec*/) override {
-    ++notices_[job.id()];
-  }
-  void announce(const wire::Job& /*job*/) override {}
+  Millis age_of(const wire::Job& job) override;
+  bool finish_output(uint64_t id) override { return sessions_->finish_output(id); }
+  void notify(const wire::Job& job, const wire::JobSpec& /*spec*/) override { ++notices[job.id()]; }
+  void announce(const wire::Job& job) override { sessions_->update(job); }
 
-  std::string any_node() { return "n" + std::to_string(pick(3)); }
-  void restart_controller();
   void link(const std::string& node);
-  void unlink(const std::string& node);
-  void obey(const std::string& node, const wire::ToStep& order);
-  void prepare(const std::string& node, Step& step, bool has_expectation);
-  void start_ranks(const std::string& node, Step& step);
-  void end_rank(const std::string& node, Step& step, bool victim);
-  void remove_step(const std::string& node, const std::string& name);
-  void report(const std::string& node, Step& step, const wire::StepEvent& event);
-  void tell(const std::string& node, wire::FromStep news, const wire::StepId& id);
+  void check_start(const std::string& node, const NodeStep& step);
+  [[nodiscard]] bool is_within(const wire::JobSpec& inner, uint64_t script) const;
+  void run_ranks(SimulatedNode& node, NodeStep& step);
+  void run_a_client(std::map<uint64_t, SimulatedClient>& clients);
+  [[nodiscard]] int64_t wall_clock() const;
 
   std::mt19937 random_;
+  beo::testing::Scratch scratch_;
+  const ControllerFolder folder_{scratch_.path()};
   Time now_;
+  const int64_t start_ms_ = unix_millis();
   wire::Settings settings_;
   Roster roster_;
-  std::unique_ptr<Dispatcher> dispatcher_;
-  std::map<std::string, Machine> machines_;
-  std::map<uint64_t, wire::Job> records_;
-  std::map<uint64_t, wire::JobSpec> specs_;
-  std::map<uint64_t, int> wanted_codes_;
-  std::map<uint64_t, int> notices_;
-  std::set<std::tuple<uint64_t, uint32_t, uint32_t>> ever_started_;  // job, attempt and rank
-  bool disk_full_ = false;
-  bool has_been_harmed_ = false;
+  Store store_{":memory:"};
+  std::unique_ptr<JobManager> jobs_;
+  std::unique_ptr<Sessions> sessions_;
+  std::map<std::string, SimulatedNode> nodes_;
+  std::map<uint64_t, Program> programs_;
+  std::set<std::tuple<uint64_t, uint32_t, std::string>> ever_started_;  // job, attempt and node
+  std::set<std::pair<uint64_t, uint32_t>> scripts_run_;
+  bool disk_is_full_ = false;
+  bool has_lost_a_node_ = false;
 };
 
 }  // namespace beo::controller

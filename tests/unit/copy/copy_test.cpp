@@ -1,7 +1,6 @@
 #include <gmock/gmock.h>
 
 #include <fcntl.h>
-#include "lib/copy/locate.h"
 #include "lib/copy/receiver.h"
 #include "lib/copy/sender.h"
 #include "tests/unit/scratch.h"

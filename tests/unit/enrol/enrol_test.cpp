@@ -5,9 +5,8 @@
 
 #include <thread>
 
-#include "lib/base/process.h"
+#include "lib/base/os/process.h"
 #include "lib/enrol/revive.h"
-#include "lib/enrol/roll_call.h"
 #include "lib/enrol/scripts.h"
 #include "lib/enrol/verdicts.h"
 #include "lib/install/enrol_report.h"

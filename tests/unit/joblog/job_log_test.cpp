@@ -42,6 +42,26 @@ std::string text_of(const JobLog& log, uint64_t offset = 0) {
   return text;
 }
 
+TEST(JobLog, AnArrayShowsItsTasksInTheOrderOfArrivalAndAGapForOneThatIsGone) {
+  const Scratch scratch;
+  JobLog array(scratch.path() / "1", true);
+  std::array tasks{JobLog(scratch.path() / "1.0"), JobLog(scratch.path() / "1.1")};
+  for (const std::string text : {"0a\n", "1a\n", "0b\n"}) {
+    const uint32_t index = text[0] - '0';
+    wire::LogRecord record;
+    record.set_array_offset(array.end());
+    record.add_chunks()->set_data(text);
+    ASSERT_TRUE(tasks[index].append(record, limit));
+    wire::LogRecord entry = tasks[index].entry_for_last(index, record);
+    ASSERT_TRUE(array.append(entry, limit));
+  }
+  EXPECT_EQ(text_of(JobLog(scratch.path() / "1", true)), "0a\n1a\n0b\n");
+  EXPECT_EQ(array.before(array.before(array.end())->offset)->record.chunks(0).rank(), 1);
+  EXPECT_EQ(array.bytes_after(0), array.end() + 9);
+  remove_tree(scratch.path() / "1.1");
+  EXPECT_EQ(text_of(array), "0a\n~0b\n");
+}
+
 TEST(JobLog, CutAtAnyByteItOpensUpToItsLastWholeRecordAndGoesOn) {
   const Scratch scratch;
   JobLog log(scratch.path() / "whole");

@@ -1,4 +1,4 @@
-#include "lib/mpi/hydra_order.h"
+#include "lib/mpi/hydra.h"
 
 #include <gmock/gmock.h>
 

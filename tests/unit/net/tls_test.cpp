@@ -1,5 +1,4 @@
 #include "lib/net/tls.h"
-#include "lib/net/acceptor.h"
 #include "lib/net/tcp.h"
 
 #include <gtest/gtest.h>
@@ -12,6 +11,7 @@
 #include <asio/io_context.hpp>
 #include <csignal>
 #include <thread>
+#include "lib/wire/output.pb.h"
 
 namespace beo::net {
 namespace {
@@ -73,12 +73,16 @@ TEST_F(Tls, BulkArrivesWholeInBothDirectionsAtOnce) {
   meet("node1", key_);
   ASSERT_TRUE(agent_.channel && controller_.channel);
   const std::vector<size_t> sizes = {0, 1, 16'380, 16'384, 5'000'000, 7, 262'144, 70'000, 3};
-  const auto payload = [&](size_t i) { return std::string(sizes[i], static_cast<char>('a' + i)); };
+  const auto payload = [&](size_t i) {
+    wire::Chunk chunk;
+    chunk.set_data(std::string(sizes[i], static_cast<char>('a' + i)));
+    return chunk;
+  };
   std::array<size_t, 2> received{};
   for (const int side : {0, 1}) {
     Channel& channel = *(side == 0 ? agent_ : controller_).channel;
     const auto on_frame = [&, side](std::string_view frame) {
-      EXPECT_TRUE(frame == payload(received[side]++));
+      EXPECT_TRUE(frame == payload(received[side]++).SerializeAsString());
       if (received[0] + received[1] == 2 * sizes.size()) loop_.stop();
     };
     channel.start({on_frame, [&](const std::string& why) {

@@ -6,7 +6,7 @@
 #include "lib/pmi/hub.h"
 #include "lib/pmi/limits.h"
 #include "lib/pmi/pmi1_server.h"
-#include "lib/pmi/variables.h"
+#include "lib/pmi/world.h"
 #include "tests/unit/scratch.h"
 
 namespace beo::pmi {

@@ -6,7 +6,7 @@
 #include "lib/share/token.h"
 #include "lib/share/tree_diff.h"
 #include "lib/share/tree_walk.h"
-#include "lib/wire/share_facts.h"
+#include "lib/wire/node_facts.h"
 #include "tests/unit/scratch.h"
 
 namespace beo {

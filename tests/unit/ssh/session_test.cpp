@@ -8,7 +8,7 @@
 #include <csignal>
 #include <thread>
 
-#include "lib/base/process.h"
+#include "lib/base/os/process.h"
 #include "lib/ssh/keys.h"
 #include "tests/unit/scratch.h"
 

@@ -9,13 +9,13 @@
 #include <array>
 #include <csignal>
 
-#include "lib/base/process.h"
+#include "lib/base/os/process.h"
 #include "lib/install/reach.h"
 #include "lib/state/agent_folder.h"
 #include "lib/state/folder.h"
 #include "lib/state/folder_lock.h"
-#include "lib/state/head_pointer.h"
 #include "lib/state/kit.h"
+#include "lib/state/places.h"
 #include "tests/unit/scratch.h"
 
 namespace beo {

@@ -8,13 +8,14 @@ namespace beo::step {
 namespace {
 
 void add(Spool& spool, const std::string& data, bool may_drop = true) {
-  spool.add({}, {data.substr(0, 1), data.substr(1)}, may_drop);
+  wire::Chunk chunk;
+  chunk.set_data(data);
+  spool.add(chunk, may_drop);
 }
 
 std::optional<wire::Output> next(Spool& spool) {
-  const auto packed = spool.next_to_send();
-  return packed ? wire::parse<wire::Output>(packed->start + std::string(packed->chunks))
-                : std::nullopt;
+  const wire::FromStep* const message = spool.next_to_send();
+  return message != nullptr ? std::optional(message->output()) : std::nullopt;
 }
 
 struct Drained {

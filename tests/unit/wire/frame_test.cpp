@@ -6,8 +6,8 @@
 #include <array>
 #include <random>
 
+#include "lib/wire/frame_socket.h"
 #include "lib/wire/output.pb.h"
-#include "lib/wire/send_queue.h"
 #include "tests/unit/scratch.h"
 
 namespace beo::wire {
@@ -35,11 +35,7 @@ TEST(Frames, ComeOutWholeHoweverTheSocketCutsThem) {
     FrameReader reader;
     std::vector<std::string> received;
     for (size_t added = 0; received.size() < payloads.size();) {
-      if (added < payloads.size()) {
-        const std::string_view payload = payloads[added++];
-        queue.add_frame(
-            {payload.substr(0, payload.size() / 3), payload.substr(payload.size() / 3)});
-      }
+      if (added < payloads.size()) queue.add_frame(payloads[added++]);
       ASSERT_TRUE(queue.send_to(from.get()));
       const std::span<char> room = reader.room();
       const size_t wanted = std::min<size_t>(room.size(), 1 + random() % (1U << (random() % 20)));
@@ -57,15 +53,6 @@ TEST(Frames, OneOverTheLimitIsRefusedByItsLengthAlone) {
   reader.feed(std::string_view("\x01\x00\x00\x01", 4));
   EXPECT_THAT(testing::error_of([&] { (void)reader.next(); }),
               ::testing::HasSubstr("16777217 bytes is over the limit"));
-}
-
-TEST(Frames, AFieldStartMakesBytesAField) {
-  for (const size_t size : {1, 127, 128, 20'000, 3'000'000}) {
-    Chunk chunk;
-    chunk.set_data(std::string(size, 'x'));
-    EXPECT_TRUE(field_start(Chunk::kDataFieldNumber, size) + chunk.data() ==
-                chunk.SerializeAsString());
-  }
 }
 
 }  // namespace

@@ -4,7 +4,7 @@
 
 #include "lib/base/text.h"
 #include "lib/diagnosis/doctor/check.h"
-#include "lib/telemetry/cpu_features.h"
+#include "lib/telemetry/procfs.h"
 
 namespace beo::doctor {
 namespace {

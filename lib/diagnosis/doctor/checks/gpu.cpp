@@ -2,12 +2,11 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
-#include <algorithm>
 #include <filesystem>
 #include <map>
 
-#include "lib/base/capture.h"
-#include "lib/base/files.h"
+#include "lib/base/os/files.h"
+#include "lib/base/os/process.h"
 #include "lib/base/text.h"
 #include "lib/diagnosis/doctor/check.h"
 #include "lib/diagnosis/doctor/cuda_version.h"

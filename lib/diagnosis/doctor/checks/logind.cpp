@@ -3,7 +3,7 @@
 
 #include <unistd.h>
 
-#include "lib/base/files.h"
+#include "lib/base/os/files.h"
 #include "lib/diagnosis/doctor/check.h"
 #include "lib/system/account.h"
 

@@ -2,8 +2,8 @@
 
 #include <fmt/core.h>
 
-#include "lib/base/capture.h"
-#include "lib/base/files.h"
+#include "lib/base/os/files.h"
+#include "lib/base/os/process.h"
 #include "lib/base/text.h"
 #include "lib/diagnosis/doctor/check.h"
 

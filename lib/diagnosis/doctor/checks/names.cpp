@@ -9,7 +9,7 @@
 
 #include "lib/base/clock.h"
 #include "lib/base/ipv4.h"
-#include "lib/base/process.h"
+#include "lib/base/os/process.h"
 #include "lib/base/text.h"
 #include "lib/diagnosis/doctor/check.h"
 

@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "lib/base/files.h"
 #include "lib/base/ipv4.h"
+#include "lib/base/os/files.h"
 #include "lib/base/text.h"
 #include "lib/diagnosis/doctor/check.h"
 

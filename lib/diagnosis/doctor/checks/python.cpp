@@ -4,8 +4,8 @@
 #include <array>
 #include <future>
 
-#include "lib/base/capture.h"
-#include "lib/base/files.h"
+#include "lib/base/os/files.h"
+#include "lib/base/os/process.h"
 #include "lib/base/text.h"
 #include "lib/diagnosis/doctor/check.h"
 #include "lib/diagnosis/doctor/cuda_version.h"

@@ -7,7 +7,7 @@
 #include <array>
 #include <cerrno>
 
-#include "lib/base/fd.h"
+#include "lib/base/os/fd.h"
 #include "lib/base/random.h"
 #include "lib/base/units.h"
 #include "lib/diagnosis/doctor/check.h"

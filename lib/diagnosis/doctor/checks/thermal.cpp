@@ -1,7 +1,6 @@
 // A CPU that slows itself down, for heat or for want of power.
 #include "lib/diagnosis/doctor/check.h"
 #include "lib/telemetry/sysfs.h"
-#include "lib/telemetry/throttling.h"
 
 namespace beo::doctor {
 namespace {

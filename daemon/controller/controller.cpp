@@ -1,0 +1,216 @@
+#include "daemon/controller/controller.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "daemon/controller/jobs/notify.h"
+#include "daemon/controller/output/file_writer.h"
+#include "lib/base/log.h"
+#include "lib/base/os/files.h"
+#include "lib/base/os/process.h"
+#include "lib/base/version.h"
+#include "lib/wire/job_facts.h"
+#include "lib/wire/metrics_text.h"
+
+namespace beo::controller {
+namespace {
+
+constexpr Millis tick_interval{250};
+
+wire::Settings read_settings(const ControllerFolder& folder) {
+  const auto settings = wire::parse<wire::Settings>(read_file(folder.settings()));
+  if (!settings || settings->down_after_ms() == 0)
+    throw Error(folder.settings() + " is damaged", "beoctl up");
+  return *settings;
+}
+
+}  // namespace
+
+Controller::Controller(net::Loop& loop, ControllerFolder folder, const std::string& node_programs)
+    : loop_(loop),
+      folder_(std::move(folder)),
+      settings_(read_settings(folder_)),
+      nodes_(loop, {folder_.root, node_programs}, store_, settings_, node_handlers()),
+      sessions_(folder_, store_, settings_, std::bind_front(&Nodes::send, &nodes_),
+                [this](uint64_t job, const wire::OutputCursor& cursor) {
+                  return start_file_writer(folder_.socket(), job, store_.spec(job), cursor);
+                }),
+      metrics_server_(loop, [this] { return wire::metrics_text(metrics()); }) {
+  restore_jobs();
+  warm_up();
+  api_.emplace(loop, folder_.socket(), client_handlers());
+  tick();
+  log("controller {} started on port {}", version(), nodes_.links.port());
+}
+
+Nodes::Handlers Controller::node_handlers() {
+  const auto linked = [this](const std::string& node, std::span<const wire::StepId> steps,
+                             bool rebooted) {
+    jobs_.node_linked(node, steps, rebooted, Clock::now());
+    catch_up_soon();
+    sessions_.node_linked(node);
+  };
+  const auto news_of_step = [this](const std::string& node, wire::FromStep& news) {
+    if (news.has_output() || news.has_input_taken()) return sessions_.on_news(node, news);
+    jobs_.on_news(node, news, Clock::now());
+    catch_up_soon();
+  };
+  return {linked, news_of_step, [this](const Node& it) { jobs_.on_sample(it.name(), it.sample); },
+          [this] { waiters_.check_soon(); }};
+}
+
+ApiServer::Handlers Controller::client_handlers() {
+  const auto drained = [this](Client& client) {
+    if (Session* const session = sessions_.find(client.watched_job)) session->feed(client);
+  };
+  const auto closed = [this](Client& client) {
+    sessions_.leave(client);
+    nodes_.probes.leave(client);
+    overviews_.leave(client);
+    waiters_.check_soon();
+  };
+  return {std::bind_front(&Controller::receive, this), drained, closed};
+}
+
+void Controller::restore_jobs() {
+  store_.each_job(true, 0, [this](wire::Job job) {
+    wire::JobSpec spec = store_.spec(job.id());
+    sessions_.open_active(job, spec, started_);
+    jobs_.add(std::move(job), std::move(spec), started_);
+    return true;
+  });
+  sessions_.recover();
+  if (nodes_.roster.head().record.boot_id() == boot_id()) return;
+  std::vector<uint64_t> cut_off;
+  std::ranges::transform(sessions_.tied_to_clients(), std::back_inserter(cut_off), &wire::Job::id);
+  for (const uint64_t job : cut_off)
+    jobs_.cancel(job, "the head rebooted, which cut off its stdin or its -o", false, started_);
+}
+
+void Controller::warm_up() {
+  const bool was_stopped = unlink(folder_.stopped().c_str()) == 0;
+  for (const Node* node : nodes_.roster.all()) {
+    if (was_stopped || !node->is_remote()) nodes_.restarter.hurry(node->name(), started_);
+  }
+  waiters_.add([this] { return nodes_.have_settled(Clock::now()); }, Time::max(),
+               [this] {
+                 is_warm_ = true;
+                 jobs_.set_paused(false, Clock::now());
+               });
+}
+
+void Controller::send(const std::string& node, const wire::ToStep& order) {
+  nodes_.send(node, order);
+}
+
+void Controller::apply(const wire::Settings& changed) {
+  const std::string bytes = changed.SerializeAsString();
+  if (bytes == settings_.SerializeAsString()) return;
+  settings_ = changed;
+  log("settings changed");
+  serve_metrics();
+  for (const Node* node : nodes_.roster.all()) {
+    if (node->linked) nodes_.send_heartbeat_rate(node->name());
+  }
+  try {
+    replace_file(folder_.settings(), bytes);
+  } catch (const Error& error) {
+    log("{}", error.what());
+  }
+}
+
+void Controller::serve_metrics() {
+  metrics_server_.serve_at(settings_.metrics_address(), static_cast<int>(settings_.metrics_port()));
+}
+
+bool Controller::save(const wire::Job& job, bool durable) {
+  try {
+    store_.save_job(job, durable);
+    saving_fails_ = false;
+  } catch (const Error& error) {
+    if (!std::exchange(saving_fails_, true))
+      log("job {}: {}", wire::job_label(job.id()), error.what());
+  }
+  return !saving_fails_;
+}
+
+// Channels write from tasks that are posted too, so those that were given something before this
+// call go first, and the others wait.
+void Controller::sync_soon() {
+  if (std::exchange(syncs_soon_, true)) return;
+  loop_.post([this] {
+    syncs_soon_ = false;
+    if (!store_.sync()) log("cannot sync the job records to disk");
+  });
+}
+
+void Controller::stamp(wire::Job& job) {
+  if (!wire::has_ended(job)) return job.set_started_ms(unix_millis());
+  job.set_ended_ms(unix_millis());
+  sessions_.stamp(job);
+}
+
+void Controller::each_task(uint64_t array, const std::function<void(wire::Job)>& visit) {
+  store_.each_task(array, 0, [&](wire::Job task) {
+    visit(std::move(task));
+    return true;
+  });
+}
+
+Millis Controller::age_of(const wire::Job& job) {
+  return Millis(std::max<int64_t>(0, unix_millis() - job.started_ms()));
+}
+
+void Controller::notify(const wire::Job& job, const wire::JobSpec& spec) {
+  try {
+    start_notify(job, spec, folder_.path() + "/notify.log");
+  } catch (const Error& error) {
+    log("job {}: --notify: {}", job.id(), error.what());
+  }
+}
+
+void Controller::announce(const wire::Job& job) {
+  const bool is_the_end = wire::has_ended(job) && !wire::is_task(job.id());
+  if (is_the_end) {
+    if (!job.is_trial()) ++ended_jobs_[job.state()];
+    log("job {} ended with code {} {}", job.id(), job.outcome().exit_code(),
+        job.outcome().reason());
+  }
+  overviews_.job_changed(is_the_end);
+  sessions_.update(job);
+  waiters_.check_soon();
+}
+
+// After all the news that has come at once, so that a busy controller does more in each pass.
+void Controller::catch_up_soon() {
+  if (!jobs_.is_behind() || std::exchange(catches_up_soon_, true)) return;
+  loop_.post([this] {
+    catches_up_soon_ = false;
+    jobs_.catch_up(Clock::now());
+  });
+}
+
+void Controller::tick() {
+  ticker_.start(tick_interval, [this] { tick(); });
+  const Time now = Clock::now();
+  if (!file_exists(folder_.path())) return loop_.stop();  // no client could reach it again
+  serve_metrics();                                        // its port may have been taken
+  const auto late = now - std::exchange(last_tick_, now) - tick_interval;
+  nodes_.check_silence(now, late > tick_interval ? late : Clock::duration(0));
+  nodes_.shares.tick(now);
+  jobs_.tick(now);
+  nodes_.restarter.tick(now);
+  waiters_.check(now);
+  try {
+    for (const uint64_t job : sessions_.abandoned(now))
+      jobs_.cancel(job, "its client went away", false, now);
+    sessions_.tick(now);
+    nodes_.membership.tick(now);
+    overviews_.tick(now);
+  } catch (const Error& error) {
+    log("{}", error.what());
+  }
+}
+
+}  // namespace beo::controller

@@ -1,0 +1,75 @@
+#pragma once
+
+#include <array>
+#include <map>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "lib/wire/output.pb.h"
+
+namespace beo::client {
+
+// Turns the ranks' chunks into stdout and stderr on which no two ranks share a line. It adds a
+// newline only where another rank interrupts, so one rank's bytes come out exactly as they went in.
+class LineWeaver {
+ public:
+  struct Style {
+    bool label = false;
+    bool timestamps = false;
+    bool one_file = false;  // both streams go to the same place
+  };
+  struct Text {
+    bool is_stderr;
+    std::string bytes;
+  };
+
+  explicit LineWeaver(Style style) : style_(style) {}
+
+  // Keeps the start of a line back until its end comes. For pipes and files.
+  void keep_lines_whole(bool on_stdout, bool on_stderr) { whole_lines_ = {on_stdout, on_stderr}; }
+
+  // Labels every line with its rank's name here.
+  void name_ranks(std::vector<std::string> names) { names_ = std::move(names); }
+
+  void add(const wire::Chunk& chunk);
+
+  // Lets out what is held back: at a gap, and at the end.
+  void flush();
+
+  // A line of beoctl's own, on stderr.
+  void say(std::string_view line);
+
+  // For one file. Saving fails while more than `most_bytes` are held back.
+  [[nodiscard]] bool save(wire::OutputCursor& cursor, size_t most_bytes) const;
+  void resume(const wire::OutputCursor& cursor);
+
+  [[nodiscard]] std::vector<Text> take() { return std::exchange(ready_, {}); }
+
+ private:
+  struct Source {
+    uint32_t rank;
+    bool is_stderr;
+    auto operator<=>(const Source&) const = default;
+  };
+  struct Held {
+    std::string bytes;
+    int64_t time_ms = 0;
+  };
+
+  void emit(Source source, std::string_view bytes, int64_t time_ms);
+  void put(bool is_stderr, std::string_view bytes);
+  [[nodiscard]] std::optional<Source>& open_line(bool is_stderr);
+  [[nodiscard]] std::string prefix(uint32_t rank, int64_t time_ms) const;
+
+  Style style_;
+  std::vector<std::string> names_;
+  std::array<bool, 2> whole_lines_{};
+  std::array<std::optional<Source>, 2> open_lines_;
+  std::map<Source, Held> held_;
+  size_t held_bytes_ = 0;
+  std::vector<Text> ready_;
+};
+
+}  // namespace beo::client
