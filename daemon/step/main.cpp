@@ -42,18 +42,18 @@ void serve(const std::string& spare_folder, Title title) {
   Fd folder = open_file(".", O_PATH);
   if (chdir("/") != 0) throw_errno("cannot enter /");
   Pipe lifeline = make_pipe();
-  const pid_t worker = fork();
+  const pid_t worker = _Fork();
   if (worker < 0) throw_errno("cannot fork");
   if (worker == 0) {
     prctl(PR_SET_CHILD_SUBREAPER, 1);
     lifeline.write.reset();
-    return run_worker({parent_of(spare_folder), std::move(folder), std::move(listener),
+    run_worker({parent_of(spare_folder), std::move(folder), std::move(listener),
                        std::move(agent), std::move(lifeline.read), title});
   }
   listener.reset();
   agent.reset();
   title.set("keeper");
-  if (wait_for(worker) == 0) return;
+  if (wait_for(worker) == 0) _exit(0);
   kill_descendants();
   remove_shared_memory(present_name(folder, spare_folder));
 }

@@ -191,6 +191,9 @@ class Worker {
 
 }  // namespace
 
-void run_worker(WorkerSetup setup) { Worker(std::move(setup)).run(); }
+void run_worker(WorkerSetup setup) {
+  Worker(std::move(setup)).run();
+  _exit(0);
+}
 
 }  // namespace beo::step

@@ -36,6 +36,7 @@ struct WorkerSetup {
   Title title;
 };
 
-void run_worker(WorkerSetup setup);
+// It skips the destructors of statics, which would take a tenth of a short job's time.
+[[noreturn]] void run_worker(WorkerSetup setup);
 
 }  // namespace beo::step
