@@ -214,7 +214,6 @@ class Agent {
   void leave(bool for_good) {
     leaving_ = true;
     probes_.close_all();
-    steps_.dismiss_spare();
     if (for_good) steps_.release_all();
     timer_.start(Millis(steps_.empty() ? 0 : 2000), [this] { loop_.stop(); });
   }

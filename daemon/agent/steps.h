@@ -1,10 +1,8 @@
 #pragma once
 
 #include <functional>
-#include <list>
 #include <map>
 #include <memory>
-#include <optional>
 #include <string>
 #include <vector>
 
@@ -30,22 +28,19 @@ class Steps {
 
   void deliver(const wire::ToStep& order);
   void release_all();
-  void dismiss_spare();
 
   [[nodiscard]] bool empty() const { return steps_.empty(); }
 
  private:
   struct Step {
     std::unique_ptr<net::Channel> channel;
-    std::string folder;
-    std::optional<wire::StepId> id;  // none while it is the spare
+    wire::StepId id;
   };
 
-  void start_spare();
-  void start_spare_soon();
-  void employ(const wire::StepId& id);
-  Step& attach(Fd socket, std::string folder);
-  void on_closed(Step& step);
+  void start(const wire::StepId& id);
+  void start_fork_server();
+  void attach(Fd socket, const wire::StepId& id);
+  void on_closed(const std::string& name);
   void clear_away(const std::string& folder);
   void report_gone(const wire::StepId& id, const wire::Problem& why) const;
 
@@ -53,10 +48,8 @@ class Steps {
   std::string folder_;
   std::string program_;
   Handlers handlers_;
-  std::list<Step> steps_;
-  std::map<std::string, Step*> employed_;  // by name
-  Step* spare_ = nullptr;                  // started ahead of need
-  net::Timer spare_timer_{loop_};
+  std::map<std::string, Step> steps_;  // by name
+  Fd fork_server_;                     // which exits when this is closed
 };
 
 }  // namespace beo::agent

@@ -1,15 +1,16 @@
-// `beo-step serve FOLDER` runs one job's processes on one node. Descriptor 3 is its
-// listening socket, and 4 its connection to the agent. It is two subreapers, a keeper and a worker,
-// and either cleans up if the other is killed: an agent that has restarted is no ancestor of theirs
-// and could not. `beo-step sweep FOLDER` ends what is left if both are killed.
-#include <fcntl.h>
+// A step runs one job's processes on one node. It is two subreapers, a keeper and a worker, and
+// either cleans up if the other is killed: an agent that has restarted is no ancestor of theirs and
+// could not. `beo-step sweep FOLDER` ends what is left if both are killed.
+//
+// `beo-step serve FOLDER` is the agent's fork server, since a fork is quicker than an exec. It
+// keeps one step forked ahead of need, which takes the agent's next request from descriptor 3.
+#include <poll.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <csignal>
 #include <cstdio>
-#include <filesystem>
 #include <string_view>
 
 #include "daemon/step/node_facts.h"
@@ -19,43 +20,81 @@
 #include "lib/base/error.h"
 #include "lib/base/os/files.h"
 #include "lib/base/os/process.h"
+#include "lib/base/os/unix_socket.h"
+#include "lib/state/kit.h"
+#include "lib/wire/frame.h"
+#include "lib/wire/step_facts.h"
 
 namespace beo::step {
 namespace {
 
-// The folder is renamed when the step gets its job, and the agent may have removed it by now.
-std::string present_name(const Fd& folder, const std::string& first_name) {
-  std::error_code ignored;
-  const std::string name = name_of(
-      std::filesystem::read_symlink("/proc/self/fd/" + std::to_string(folder.get()), ignored)
-          .native());
-  return parent_of(first_name) + "/" + name.substr(0, name.find(" (deleted)"));
+// The next spare waits this long for a request, so that its start does not delay the last launch.
+constexpr int spare_delay_ms = 100;
+
+// In place of a step that could not be forked.
+void refuse_request(const Fd& requests) {
+  wire::FromStep news;
+  news.mutable_gone()->set_cause("cannot start a process: " + errno_text(errno));
+  news.mutable_gone()->set_fix("end some processes on {host}, or raise `ulimit -u` there");
+  std::string frame;
+  wire::append_frame(frame, news);
+  const Packet request = receive_packet(requests.get());
+  if (request.passed.size() != 2) return;
+  unlink(wire::step_socket(request.data).c_str());
+  std::ignore = write_all(request.passed[1].get(), frame);
 }
 
-void serve(const std::string& spare_folder, Title title) {
-  Fd listener(3);
-  Fd agent(4);
-  for (const int fd : {listener.get(), agent.get()}) fcntl(fd, F_SETFD, FD_CLOEXEC);
-  prepare_daemon();
+// A request is the step's folder, with its listening socket and its connection to the agent.
+// `is_spare` is closed once it has one.
+[[noreturn]] void become_step(Fd requests, Fd is_spare, Title title) {
+  setsid();
+  signal(SIGCHLD, SIG_DFL);
   prctl(PR_SET_CHILD_SUBREAPER, 1);
-  // The step starts in its folder, since the agent may rename that at any moment.
-  Fd folder = open_file(".", O_PATH);
-  if (chdir("/") != 0) throw_errno("cannot enter /");
-  Pipe lifeline = make_pipe();
+  auto [to_worker, to_keeper] = socket_pair("cannot start a step", SOCK_SEQPACKET);
   const pid_t worker = _Fork();
-  if (worker < 0) throw_errno("cannot fork");
+  if (worker < 0) {
+    refuse_request(requests);
+    _exit(0);
+  }
   if (worker == 0) {
     prctl(PR_SET_CHILD_SUBREAPER, 1);
-    lifeline.write.reset();
-    run_worker({parent_of(spare_folder), std::move(folder), std::move(listener),
-                       std::move(agent), std::move(lifeline.read), title});
+    to_worker.reset();
+    title.set("spare");
+    Packet request = receive_packet(requests.get());
+    if (request.passed.size() != 2) _exit(0);
+    requests.reset();
+    is_spare.reset();
+    std::ignore = send_packet(to_keeper.get(), request.data, {});
+    run_worker({request.data, std::move(request.passed[0]), std::move(request.passed[1]),
+                std::move(to_keeper), title});
   }
-  listener.reset();
-  agent.reset();
+  for (Fd* const of_worker : {&requests, &is_spare, &to_keeper}) of_worker->reset();
   title.set("keeper");
   if (wait_for(worker) == 0) _exit(0);
   kill_descendants();
-  remove_shared_memory(present_name(folder, spare_folder));
+  if (const std::string folder = receive_packet(to_worker.get()).data; !folder.empty())
+    remove_shared_memory(folder);
+  _exit(0);
+}
+
+void serve(Title title) {
+  Fd requests(3);
+  prepare_daemon();
+  signal(SIGCHLD, SIG_IGN);
+  const Fd kit = hold_programs(own_folder());  // each step inherits the hold
+  for (pollfd agent{requests.get(), POLLIN, 0}; (agent.revents & POLLHUP) == 0;) {
+    Pipe is_spare = make_pipe();
+    const pid_t keeper = _Fork();
+    if (keeper < 0) refuse_request(requests);
+    if (keeper == 0) {
+      is_spare.read.reset();
+      become_step(std::move(requests), std::move(is_spare.write), title);
+    }
+    is_spare.write.reset();
+    char none = 0;
+    std::ignore = read(is_spare.read.get(), &none, 1);
+    poll(&agent, 1, spare_delay_ms);
+  }
 }
 
 }  // namespace
@@ -68,8 +107,7 @@ int main(int argc, char** argv) try {
     return beo::step::askpass_main(*socket);
   const std::string_view mode = argc == 3 ? argv[1] : "";
   if (mode == "serve") {
-    const std::string folder = argv[2];
-    beo::step::serve(folder, beo::step::Title(argv[1], argv[2]));
+    beo::step::serve(beo::step::Title(argv[1], argv[2]));
   } else if (mode == "sweep") {
     beo::step::kill_marked(argv[2]);
     beo::step::remove_shared_memory(argv[2]);

@@ -1,5 +1,6 @@
 #include "daemon/step/worker.h"
 
+#include <fcntl.h>
 #include <fmt/core.h>
 #include <sys/signalfd.h>
 #include <sys/wait.h>
@@ -16,17 +17,16 @@
 #include "lib/base/os/files.h"
 #include "lib/base/os/process.h"
 #include "lib/base/units.h"
-#include "lib/state/kit.h"
 #include "lib/wire/step_facts.h"
 
 namespace beo::step {
 namespace {
 
 // PATH and LD_PRELOAD cannot hold a colon or a blank, and Open MPI puts paths into shell text. So
-// such a folder gets another name.
-std::string listable_name(const std::string& folder, const Fd& opened) {
+// such a folder gets another name, which lasts as long as this process.
+std::string listable_name(const std::string& folder) {
   if (folder.find_first_of(" \t\n:,$\"`\\") == std::string::npos) return folder;
-  return fmt::format("/proc/{}/fd/{}", getpid(), opened.get());
+  return fmt::format("/proc/{}/fd/{}", getpid(), open(folder.c_str(), O_PATH | O_CLOEXEC));
 }
 
 class Worker {
@@ -37,23 +37,19 @@ class Worker {
                         std::bind_front(&Worker::obey, this), [this] {
                           if (workload_) workload_->on_reconnect();
                         })} {
-    context_.programs = listable_name(own_folder(), kit_);
-    setup_.title.set("spare");
+    context_.folder = setup_.folder;
+    context_.listable_folder = listable_name(setup_.folder);
+    context_.programs = listable_name(own_folder());
+    setup_.title.set(name_of(setup_.folder));
   }
 
   void run() {
-    while (!(leaving_ && done_ && !has_children_) && (started_ || is_wanted_as_spare()))
-      attempt([this] { turn(); });
+    while (!(leaving_ && done_ && !has_children_)) attempt([this] { turn(); });
     context_.uplink.flush();
-    // Tells the agent that nothing was left running.
-    unlinkat(setup_.folder.get(), wire::step_socket(".").c_str(), 0);
+    unlink(wire::step_socket(context_.folder).c_str());  // tells the agent that nothing is left
   }
 
  private:
-  [[nodiscard]] bool is_wanted_as_spare() const {
-    return context_.uplink.is_connected() && !context_.shutdown.has_begun();
-  }
-
   void attempt(const std::function<void()>& work) {
     try {
       work();
@@ -79,8 +75,7 @@ class Worker {
     poller.wait();
     if (lease_ends_ && Clock::now() >= *lease_ends_ && !context_.shutdown.has_begun())
       give_up_lease();
-    if (started_ && !context_.uplink.is_connected() && Clock::now() >= next_look_)
-      leave_if_forsaken();
+    if (!context_.uplink.is_connected() && Clock::now() >= next_look_) leave_if_forsaken();
   }
 
   // The controller may be about to start the job again elsewhere.
@@ -158,10 +153,6 @@ class Worker {
     if (std::exchange(started_, true) || context_.shutdown.has_begun()) return;
     context_.id = order.id();
     context_.spec = order.start();
-    const std::string name = wire::step_name(order.id());
-    setup_.title.set(name);
-    context_.folder = setup_.steps_folder + "/" + name;
-    context_.listable_folder = listable_name(context_.folder, setup_.folder);
     context_.uplink.open_spool(context_.folder, context_.spec.log_limit_bytes());
     try {
       if (order.id().role() == wire::CHECKS) {
@@ -178,7 +169,6 @@ class Worker {
 
   WorkerSetup setup_;
   Fd signals_ = watch_signals();
-  Fd kit_ = hold_programs(own_folder());
   Context context_;
   std::unique_ptr<Workload> workload_;
   Time next_look_;

@@ -1,5 +1,4 @@
-// The step's main process. It is started ahead of need, as a spare, and waits for the order that
-// names its job. It serves that one job, and exits when it is released and no process is left.
+// The step's main process. It serves one job, and exits when it is released and no process is left.
 #pragma once
 
 #include <algorithm>
@@ -28,11 +27,10 @@ class Title {
 };
 
 struct WorkerSetup {
-  std::string steps_folder;
-  Fd folder;  // its own, which the agent renames when it gives it a job
+  std::string folder;
   Fd listener;
   Fd agent;
-  Fd keeper;  // a pipe that ends if the keeper dies
+  Fd keeper;  // ends if the keeper dies
   Title title;
 };
 

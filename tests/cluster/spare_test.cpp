@@ -22,13 +22,18 @@ TEST_F(Spare, NoTwoJobsShareAStepOrAPort) {
   EXPECT_TRUE(eventually([&] { return spares().size() == 4; }));
 }
 
-TEST_F(Spare, KillingOneCostsNoJob) {
-  for (const int signal : {SIGKILL, SIGTERM}) {
+TEST_F(Spare, KillingItOrItsForkServerCostsNoJob) {
+  for (const char* victim : {"beo-step spare", "beo-step serve", "beo-step"}) {
     ASSERT_TRUE(eventually([&] { return spares().size() == 4; }));
-    for (const ProcessEntry& spare : spares()) kill(spare.pid, signal);
-    ASSERT_TRUE(
-        eventually([&] { return sh("ls $BEO_STATE_DIR/agents/*-local*/steps/*").code != 0; }));
-    EXPECT_THAT(sh("beoctl run -np 12 ./ring && beoctl exec true"), Succeeds());
+    std::vector<ProcessEntry> killed = processes();
+    std::erase_if(killed, [&](const auto& it) { return !it.command.starts_with(victim); });
+    for (const ProcessEntry& process : killed) kill(process.pid, SIGKILL);
+    ASSERT_TRUE(eventually([&] {
+      const auto alive = processes();
+      return std::ranges::find_first_of(alive, killed, {}, &ProcessEntry::pid,
+                                        &ProcessEntry::pid) == alive.end();
+    }));
+    EXPECT_THAT(sh("beoctl run -np 12 ./ring && beoctl exec true && beoctl exec true"), Succeeds());
   }
 }
 

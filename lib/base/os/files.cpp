@@ -108,6 +108,9 @@ std::string read_value(const std::string& path) {
   return std::string(trim(try_read_file(path).value_or("")));
 }
 
-std::string own_folder() { return std::filesystem::read_symlink("/proc/self/exe").parent_path(); }
+std::string own_folder() {
+  static const std::string folder = std::filesystem::read_symlink("/proc/self/exe").parent_path();
+  return folder;
+}
 
 }  // namespace beo
