@@ -16,7 +16,6 @@
 namespace beo::cli {
 namespace {
 
-// `up --boot` and its undoing.
 constexpr Millis time_for_systemd{30'000};
 
 std::optional<std::string> chosen_state_folder(const wire::Status& status) {

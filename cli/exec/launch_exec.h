@@ -1,3 +1,4 @@
+// Runs an exec, and prints what the nodes answered, each distinct text once.
 #pragma once
 
 #include <array>

@@ -146,14 +146,17 @@ std::optional<Arguments> parse(const Command& command, std::span<const std::stri
   } catch (const CLI::CallForHelp&) {
     return std::nullopt;
   } catch (const CLI::ArgumentMismatch&) {
-    throw wrong_call(command, printable(words.back()) + " needs a value");
+    const Flag* const flag = find_flag(command, words.back());
+    throw wrong_call(command, printable(words.back()) + " needs a value" +
+                                  (flag != nullptr ? ": " + flag->value : ""));
   }
   Arguments arguments{{}, operands_in(command, app)};
   for (size_t i = 0; i < options.size(); ++i) {
-    const std::string& name = command.flags[i].names[0];
+    const Flag& flag = command.flags[i];
     for (const std::string& value : options[i]->results()) {
-      if (value.empty()) throw wrong_call(command, name + " needs a value");
-      arguments.flags[name].push_back(undisguised(value));
+      if (value.empty())
+        throw wrong_call(command, join(flag.names, " or ") + " needs a value: " + flag.value);
+      arguments.flags[flag.names[0]].push_back(undisguised(value));
     }
   }
   check_operands(command, arguments.operands);

@@ -30,7 +30,7 @@ void describe_stdio(wire::Stdio& stdio, const Arguments& arguments) {
   stdio.set_out_is_terminal(isatty(STDOUT_FILENO) == 1);
   stdio.set_err_is_terminal(isatty(STDERR_FILENO) == 1 && (!detached || stdio.out_is_terminal()));
   *stdio.mutable_window() = client::window_size().value_or(wire::WindowSize());
-  stdio.set_lossless(arguments.has("-o") || (!detached && !stdio.out_is_terminal()));
+  stdio.set_lossless(!detached && !stdio.out_is_terminal());
 }
 
 // Nobody can type to every node, task or attempt.
@@ -72,7 +72,10 @@ void describe_output_file(wire::JobSpec& spec, client::Head& head, const Argumen
   if (!given) return;
   check_writable(*given);
   const std::filesystem::path path = std::filesystem::absolute(*given);
-  if (!head_can_open(head, path)) return spec.set_needs_client(true);
+  if (!head_can_open(head, path)) {
+    spec.mutable_stdio()->set_lossless(true);
+    return spec.set_needs_client(true);
+  }
   spec.mutable_output_file()->set_path(path);
   spec.mutable_output_file()->set_label(arguments.has("-l"));
 }
@@ -186,8 +189,9 @@ int launch(client::Head& head, wire::JobSpec spec, const Arguments& arguments,
   client::ViewEnd end = client::view(head, std::move(controller), options);
   if (end.job.id() == 0) end.job = job;
   // The caller's next command may read on in the same file.
-  if (is_fed && end.how == client::ViewEnd::How::finished)
-    lseek(STDIN_FILENO, input_start + static_cast<off_t>(end.job.input_bytes()), SEEK_SET);
+  const off_t input_end = input_start + static_cast<off_t>(end.job.input_bytes());
+  if (is_fed && input_end > lseek(STDIN_FILENO, 0, SEEK_CUR))
+    lseek(STDIN_FILENO, input_end, SEEK_SET);
   if (end.has_cut_input)
     say(fmt::format(
         "its input is cut off here; what waits for more can get it from: beoctl attach {}",

@@ -18,7 +18,6 @@
 namespace beo::cli {
 namespace {
 
-// The man pages, in roff, from the same records as the help.
 // So that what is copied from a page can be typed.
 std::string roff(std::string_view text) {
   std::string escaped;

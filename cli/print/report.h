@@ -1,3 +1,4 @@
+// How jobs are looked up and reported on.
 #pragma once
 
 #include <functional>

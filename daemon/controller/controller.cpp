@@ -171,7 +171,9 @@ void Controller::notify(const wire::Job& job, const wire::JobSpec& spec) {
 }
 
 void Controller::announce(const wire::Job& job) {
-  const bool is_the_end = wire::has_ended(job) && !wire::is_task(job.id());
+  // An end may also be told before it is on record, and again after the job has left the table.
+  const bool is_the_end = wire::has_ended(job) && !wire::is_task(job.id()) && !saving_fails_ &&
+                          jobs_.table().find(job.id()) != nullptr;
   if (is_the_end) {
     if (!job.is_trial()) ++ended_jobs_[job.state()];
     log("job {} ended with code {} {}", job.id(), job.outcome().exit_code(),

@@ -1,5 +1,5 @@
 // PMIx passes nearly everything as arrays of typed key-value pairs, pmix_info_t. These build and
-// read such arrays.
+// read such arrays, among them the one that describes the job.
 #pragma once
 
 #include <pmix_common.h>

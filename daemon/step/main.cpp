@@ -5,10 +5,12 @@
 // `beo-step serve FOLDER` is the agent's fork server, since a fork is quicker than an exec. It
 // keeps one step forked ahead of need, which takes the agent's next request from descriptor 3.
 #include <poll.h>
+#include <sys/ioctl.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <array>
 #include <csignal>
 #include <cstdio>
 #include <string_view>
@@ -31,14 +33,19 @@ namespace {
 // The next spare waits this long for a request, so that its start does not delay the last launch.
 constexpr int spare_delay_ms = 100;
 
-// In place of a step that could not be forked.
+bool has_request(const Fd& requests) {
+  int bytes = 0;
+  return ioctl(requests.get(), FIONREAD, &bytes) == 0 && bytes > 0;
+}
+
+// In place of a step that could not be forked. With no request, the server just tries again.
 void refuse_request(const Fd& requests) {
   wire::FromStep news;
   news.mutable_gone()->set_cause("cannot start a process: " + errno_text(errno));
   news.mutable_gone()->set_fix("end some processes on {host}, or raise `ulimit -u` there");
   std::string frame;
   wire::append_frame(frame, news);
-  const Packet request = receive_packet(requests.get());
+  const Packet request = has_request(requests) ? receive_packet(requests.get()) : Packet();
   if (request.passed.size() != 2) return;
   unlink(wire::step_socket(request.data).c_str());
   std::ignore = write_all(request.passed[1].get(), frame);
@@ -60,6 +67,9 @@ void refuse_request(const Fd& requests) {
     prctl(PR_SET_CHILD_SUBREAPER, 1);
     to_worker.reset();
     title.set("spare");
+    std::array<pollfd, 2> awaited{{{requests.get(), POLLIN, 0}, {to_keeper.get(), POLLIN, 0}}};
+    while (poll(awaited.data(), awaited.size(), -1) < 0) continue;
+    if (awaited[1].revents != 0) _exit(0);  // without a keeper it is of no use
     Packet request = receive_packet(requests.get());
     if (request.passed.size() != 2) _exit(0);
     requests.reset();
@@ -82,7 +92,8 @@ void serve(Title title) {
   prepare_daemon();
   signal(SIGCHLD, SIG_IGN);
   const Fd kit = hold_programs(own_folder());  // each step inherits the hold
-  for (pollfd agent{requests.get(), POLLIN, 0}; (agent.revents & POLLHUP) == 0;) {
+  for (pollfd agent{requests.get(), POLLIN, 0};
+       (agent.revents & POLLHUP) == 0 || has_request(requests);) {
     Pipe is_spare = make_pipe();
     const pid_t keeper = _Fork();
     if (keeper < 0) refuse_request(requests);

@@ -1,3 +1,4 @@
+// What a rank's environment says of its node: the network, and the job's place in /dev/shm.
 #pragma once
 
 #include <string>
@@ -10,8 +11,7 @@ namespace beo::step {
 // Throws if the node has no interface on the network that is to carry MPI.
 [[nodiscard]] NodeFacts gather_facts(const Context& context);
 
-// What MPI libraries leave in /dev/shm when their ranks are killed.
-// A folder there that is the step's to make, for Open MPI.
+// A folder in /dev/shm that is the step's to make, for Open MPI.
 [[nodiscard]] std::string shared_memory_of(const std::string& step_folder);
 
 // That folder, and the files of MPICH that the preloaded library has noted in the step's.

@@ -50,9 +50,11 @@ std::string_view cause_of(TomlMistake::Kind kind, std::string_view line) {
   using Kind = TomlMistake::Kind;
   if (kind == Kind::repeat) return "this was already given further up";
   if (kind == Kind::open_bracket) return "a bracket is not closed";
-  if (kind == Kind::too_deep) return "this is nested too deeply";
+  if (kind == Kind::too_deep)
+    return "this is nested too deeply, or the file has over 500 lists and tables";
   if (std::ranges::count(line, '"') % 2 != 0 || std::ranges::count(line, '\'') % 2 != 0)
     return "this is not valid TOML; perhaps a quote is not closed";
+  if (line.starts_with('[') && line.find(']') == line.npos) return "a bracket is not closed";
   if (std::ranges::any_of(line, [](unsigned char byte) { return byte >= 0x80; })) {
     return "this is not valid TOML; it may have curly quotes, a no-break space or a letter that "
            "is not in UTF-8";

@@ -42,16 +42,17 @@ bool is_utf8(std::string_view text) {
 
 // The exception's own location is often the file's start in version 3, and gone in version 4.
 // The message of both quotes the lines concerned, as " 12 | text".
-TomlMistake mistake_in(std::string_view message) {
+TomlMistake mistake_in(std::string_view message, int last_line) {
   const std::string title = first_line(message);
-  const bool is_open = title.find("array") != title.npos && title.find("missing") != title.npos;
   std::vector<int> lines;
   for (const auto line : split(message, '\n')) {
     if (const auto number = parse_integer(trim(line.substr(0, line.find('|')))))
       lines.push_back(static_cast<int>(*number));
   }
   if (lines.empty()) return {};
-  if (is_open) return {Kind::open_bracket, std::ranges::min(lines)};
+  const bool runs_on = title.find("missing") != title.npos || std::ranges::max(lines) > last_line;
+  if (runs_on && title.find("array") != title.npos)
+    return {Kind::open_bracket, std::ranges::min(lines)};
   return {title.find("already") != title.npos ? Kind::repeat : Kind::syntax,
           std::ranges::max(lines)};
 }
@@ -82,29 +83,32 @@ TomlNode convert(const TomlValue& value, std::string name) {
 }  // namespace
 
 // toml11 crashes on a string that is not UTF-8, and has no limit on the depth of its recursion.
+// That cannot be deeper than the file has brackets, or a line has dots.
 std::variant<TomlNode, TomlMistake> parse_toml(const std::string& text) {
-  constexpr int most_open_brackets = 64;
-  constexpr int most_dots = 1000;  // each in a key is a level too
+  constexpr int most_brackets = 500;
+  constexpr int most_dots = 2000;
   std::stringstream stream;
   int number = 0;
-  int64_t open = 0;
+  int brackets = 0;
   for (std::string_view line : split(text, '\n')) {
     ++number;
-    if (!is_utf8(line)) line = line.substr(0, line.find('#'));  // a comment may be in any encoding
+    // A comment may be in any encoding.
+    for (int tries = 0; tries < 8 && !is_utf8(line); ++tries)
+      line = line.substr(0, line.rfind('#'));
     if (!is_utf8(line)) return TomlMistake{Kind::syntax, number};
-    for (const char letter : line) {
-      if (letter == ']' || letter == '}') open = std::max<int64_t>(0, open - 1);
-      if ((letter == '[' || letter == '{') && ++open > most_open_brackets) break;
+    unsigned char before = ' ';
+    for (const char letter : line) {  // not those of node[1-3]
+      if ((letter == '[' || letter == '{') && std::isalnum(before) == 0) ++brackets;
+      before = letter;
     }
-    if (open > most_open_brackets ||
-        (std::ranges::count(line.substr(0, line.find(',')), '.') > most_dots))
+    if (brackets > most_brackets || std::ranges::count(line, '.') > most_dots)
       return TomlMistake{Kind::too_deep, number};
     stream << line << '\n';
   }
   try {
     return convert(read_toml(stream), "");
   } catch (const std::exception& error) {
-    return mistake_in(error.what());
+    return mistake_in(error.what(), number);
   }
 }
 

@@ -1,5 +1,6 @@
 // Builds a copy in a hidden folder beside its destination, reads each file back to check it, and
 // only after the last part renames things into place. Until then the destination is untouched.
+// Before that, `locate` tells the sender where the destination really lies.
 #pragma once
 
 #include <set>

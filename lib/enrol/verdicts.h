@@ -1,4 +1,4 @@
-// What a node's answers mean. Nothing here does any I/O.
+// What a node's answers mean, alone and beside those of the other nodes.
 #pragma once
 
 #include <condition_variable>

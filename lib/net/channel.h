@@ -35,7 +35,7 @@ class Channel {
 // Ignores the peer from now on, and closes the channel once the frame has had time to arrive.
 void say_and_close(Loop& loop, std::unique_ptr<Channel> channel, const wire::Message& message);
 
-// What lies between a channel's frames and its socket. Private to this folder.
+// What lies between a channel's frames and its socket.
 class Transport {
  public:
   virtual ~Transport() = default;

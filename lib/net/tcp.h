@@ -1,4 +1,4 @@
-// Listening and connected sockets.
+// Plain TCP sockets over IPv4, none of which blocks, and accepting on any listening socket.
 #pragma once
 
 #include <functional>
@@ -10,7 +10,6 @@
 
 namespace beo::net {
 
-// Plain TCP sockets, over IPv4. None of them blocks.
 [[nodiscard]] Fd tcp_socket();
 
 // For options that only tune: a failure is ignored.

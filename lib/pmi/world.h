@@ -1,5 +1,6 @@
 // Where the ranks of one MPI_COMM_WORLD lie. On the wire that is a list of blocks, which stays
 // short for a large, even job; this is the form in which to look ranks up.
+// A rank learns its own place from its variables.
 #pragma once
 
 #include <algorithm>

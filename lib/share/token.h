@@ -1,5 +1,6 @@
 // The proof that a node sees the head's share: it reads what the head has just written, and the
 // head reads its reply. Every name is new, so no cache can know it.
+// A look at the share is the cheap form: it writes nothing, and shows a hang.
 #pragma once
 
 #include <string>

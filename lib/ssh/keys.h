@@ -1,3 +1,4 @@
+// SSH keys: our own, and those by which we know hosts.
 #pragma once
 
 #include <memory>

@@ -1,4 +1,4 @@
-// What systemd-logind does to a user at logout, worked out from its files.
+// What systemd-logind does to a user at logout, and how a daemon outlasts that.
 #pragma once
 
 #include <sys/types.h>

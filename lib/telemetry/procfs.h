@@ -1,4 +1,4 @@
-// Parsers for the files of /proc that the sampler reads. They skip what they cannot understand.
+// Parsers for the files of /proc. They skip what they cannot understand.
 #pragma once
 
 #include <array>

@@ -1,4 +1,5 @@
-// An agent finds its steps again by their folders, whose names are their ids.
+// What the controller, agents and steps agree on: a step's name and folder, by which an agent finds
+// it again, and the orders to stop.
 #pragma once
 
 #include <optional>

@@ -23,7 +23,7 @@ TEST_F(Spare, NoTwoJobsShareAStepOrAPort) {
 }
 
 TEST_F(Spare, KillingItOrItsForkServerCostsNoJob) {
-  for (const char* victim : {"beo-step spare", "beo-step serve", "beo-step"}) {
+  for (const char* victim : {"beo-step spare", "beo-step keeper", "beo-step serve", "beo-step"}) {
     ASSERT_TRUE(eventually([&] { return spares().size() == 4; }));
     std::vector<ProcessEntry> killed = processes();
     std::erase_if(killed, [&](const auto& it) { return !it.command.starts_with(victim); });

@@ -61,6 +61,13 @@ TEST_F(StoredStdio, TheNextCommandReadsOnWhereTheJobStopped) {
               Prints("2\n3\n"));
 }
 
+TEST_F(StoredStdio, AJobThatEndsDoesNotTakeItsCallerBack) {
+  EXPECT_THAT(
+      sh(std::string("seq 3 >list; { beoctl run -np 1 sh -c 'touch up; ") + wait_for_stop +
+         "' <&0 & until [ -e up ]; do sleep 0.02; done; read a; touch stop; wait; cat; } <list"),
+      Prints("2\n3\n"));
+}
+
 TEST_F(StoredStdio, TheFileIsWholeThoughItsWriterAndTheControllerAreKilled) {
   write("halves",
         "#!/bin/sh\ni=0; until [ -e stop ]; do printf 'half '; sleep 0.07; i=$((i + 1)); echo $i; "
@@ -84,19 +91,74 @@ TEST_F(StoredStdio, AJobWhoseFileHangsSaysSoAndCanBeKilled) {
   write("stop", "");
   EXPECT_TRUE(eventually(
       [&] { return json("beoctl show --json")["reason"] == "waiting to finish the file of -o"; }));
-  EXPECT_THAT(sh("beoctl kill 1"), Succeeds());
+  EXPECT_THAT(sh("beoctl kill 1 && beoctl wait 1"), Fails(130, HasSubstr("was not whole")));
   EXPECT_EQ(slots_used(*this), 0);
   EXPECT_TRUE(send(SIGCONT, "beod write-output"));
 }
 
+TEST_F(StoredStdio, AFileThatCannotBeWrittenFailsItsJobAndNothingFollowsIt) {
+  ASSERT_THAT(
+      sh("mkdir gone && beoctl run -d -np 1 -w localhost -o gone/out echo hi && "
+         "beoctl run -d -np 1 --after 1 true && rm -r gone && beoctl node resume localhost"),
+      Succeeds());
+  EXPECT_THAT(sh("beoctl wait 1"), Fails(125, HasSubstr("not complete (No such file")));
+  EXPECT_THAT(sh("beoctl wait 2"), Fails(130, HasSubstr("which it was to follow, failed")));
+}
+
+TEST_F(StoredStdio, WhatOthersWriteUnderTheFilesNameStays) {
+  EXPECT_THAT(sh("beoctl run -np 1 -o log sh -c 'echo a; until [ -s log ]; do sleep 0.02; done; "
+                 "echo b >>log' >&2; cat log"),
+              Prints("a\nb\n"));
+  ASSERT_THAT(
+      sh(std::string("beoctl run -d -np 1 -o out sh -c 'seq 300000; ") + wait_for_stop + "'"),
+      Succeeds());
+  ASSERT_TRUE(eventually([&] { return sh("tail -n1 out").out == "300000\n"; }));
+  ASSERT_THAT(sh("mv out kept; echo precious >out"), Succeeds());
+  ASSERT_TRUE(send(SIGKILL, "beod write-output"));
+  EXPECT_THAT(sh("touch stop; beoctl wait"), Fails(125, HasSubstr("has taken its name")));
+  EXPECT_THAT(sh("cat out"), Prints("precious\n"));
+}
+
+TEST_F(StoredStdio, WhatIsTypedIsNotStored) {
+  const Process run = start("beoctl run -np 1 sh -c 'echo ready; read a; echo got $a; sleep 1000'");
+  ASSERT_TRUE(log_shows(*this, 1, "ready"));
+  Process attach = start_on_terminal("beoctl attach");
+  ASSERT_TRUE(attach.await_output("ready"));
+  attach.write("secret\n");
+  ASSERT_TRUE(attach.await_output("got secret"));
+  EXPECT_THAT(sh("ls $BEO_STATE_DIR/controller/inputs"), Prints(""));
+}
+
+TEST_F(StoredStdio, QueuedJobsShareOneLimitOnTheirInput) {
+  write("../.config/beo/beo.toml", "[logs]\njob_limit = \"10M\"\ntotal_limit = \"20M\"\n");
+  ASSERT_THAT(sh("head -c 8M /dev/urandom >in; for i in $(seq 8); do "
+                 "beoctl run -d -np 1 -w localhost cmp - in <in; done"),
+              Succeeds());
+  EXPECT_LT(std::stoi(sh("du -sm $BEO_STATE_DIR/controller/inputs").out), 40);
+  EXPECT_THAT(
+      sh("beoctl node resume localhost && for i in $(seq 8); do beoctl wait $i || exit; done"),
+      Succeeds());
+}
+
+TEST_F(StoredStdio, AnArrayWithAFileKeepsToTheCapsOnceThatIsWritten) {
+  write("../.config/beo/beo.toml", "[logs]\njob_limit = \"64K\"\n");
+  EXPECT_THAT(sh("beoctl wait $(beoctl run -d --array 1-30 -o out seq 300000) && wc -l <out"),
+              Prints("9000000\n"));
+  EXPECT_TRUE(
+      eventually([&] { return std::stoi(sh("du -sm $BEO_STATE_DIR/controller/jobs").out) < 6; }));
+  EXPECT_THAT(sh("beoctl logs --rank 1 | sed -n '1p;$p'"), Prints("1\n300000\n"));
+}
+
 TEST_F(StoredStdio, AnArraysOutputIsOnDiskOnceAndLosesNoLineToKilledControllers) {
-  ASSERT_THAT(sh("beoctl run -d --array 1-300 -o out seq 20000"), Succeeds());
+  ASSERT_THAT(sh("beoctl run -d --array 1-300 -o out sh -c 'seq 20000; "
+                 "until [ $BEO_ARRAY_INDEX != 300 -o -e stop ]; do sleep 0.02; done'"),
+              Succeeds());
   for (int round = 1; round <= 5; ++round) {
     ASSERT_TRUE(eventually(
         [&] { return json("beoctl show --json 1")["tasks"]["succeeded"] >= round * 40; }));
     ASSERT_TRUE(send(SIGKILL, "beod controller"));
   }
-  EXPECT_THAT(sh("beoctl wait && beoctl logs | tee all | wc -l && cmp all out"),
+  EXPECT_THAT(sh("touch stop; beoctl wait && beoctl logs | tee all | wc -l && cmp all out"),
               Prints("6000000\n"));
   EXPECT_THAT(sh("beoctl logs -l --tail 1 | cut -d' ' -f2"), Prints("20000\n"));
   const double printed = std::stod(sh("wc -c <all").out);

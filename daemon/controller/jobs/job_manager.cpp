@@ -137,7 +137,7 @@ void JobManager::catch_up(Time now) {
 // True if any allocation was freed.
 bool JobManager::retire_ended(Time now) {
   const size_t before = table_.allocated.size();
-  // Backwards, which puts the jobs of a script before it.
+  // Backwards, so that a script can often end in the same pass as its jobs.
   for (auto next = table_.allocated.end(); next != table_.allocated.begin();) {
     const auto entry = std::prev(next);
     Job& job = *entry->second;
@@ -160,20 +160,16 @@ void JobManager::retire(Job& job, Time now) {
   if (job.spec->is_script() && std::ranges::any_of(table_.all, is_its_child)) return;
   const bool is_news = !wire::has_ended(job.record);
   if (is_news) {
-    const wire::Outcome outcome = step.outcome();
-    const bool is_the_end = !restarts_after(outcome, job.record, *job.spec);
-    if (is_the_end && !job.record.is_final() && !outbox_.finish_output(id)) {
-      std::optional<Time>& since = job.allocation->idle_since;
-      if (!since) since = now;
-      if (now >= *since + std::chrono::seconds(2))
-        keep_waiting(job, "waiting to finish the file of -o");
-      return;
-    }
-    step.conclude(outcome);
+    std::optional<wire::Outcome> outcome = step.outcome();
+    if (!restarts_after(*outcome, job.record, *job.spec))
+      outcome = once_written(job, *outcome, now);
+    if (!outcome) return;
+    step.conclude(*outcome);
   }
   auto again = next_attempt(job.record, *job.spec);
   const bool saved = outbox_.save(again ? *again : job.record, true);
-  if (again ? saved : is_news) outbox_.announce(again ? *again : job.record);
+  // Viewers hear of the end even if a full disk keeps it off the record for now.
+  if (saved || (is_news && !again)) outbox_.announce(again ? *again : job.record);
   if (!saved) return;
   if (const auto script = table_.allocated.find(job.allocation->within);
       script != table_.allocated.end())
@@ -191,6 +187,23 @@ void JobManager::retire(Job& job, Time now) {
   job.record = std::move(*again);
   job.queued_at = now;
   job.waits_for_slots = false;
+}
+
+// A job has not ended until its -o file is whole, and has not succeeded without it. Nothing while
+// it waits for that, which a cancellation cuts short.
+std::optional<wire::Outcome> JobManager::once_written(Job& job, wire::Outcome outcome, Time now) {
+  const bool is_written = outbox_.finish_output(job.record.id());
+  if (!is_written && !job.record.is_final() && outcome.state() != wire::CANCELLED) {
+    if (!job.idle_since) job.idle_since = now;
+    if (now >= *job.idle_since + std::chrono::seconds(2))
+      keep_waiting(job, "waiting to finish the file of -o");
+    return std::nullopt;
+  }
+  if (outcome.state() != wire::SUCCEEDED) return outcome;
+  if (!is_written) return cancelled("the file of -o was not whole yet");
+  if (job.record.copy_failure().empty()) return outcome;
+  job.record.set_is_final(true);
+  return failed_to_run(Error("its ranks succeeded, but their output could not be written"));
 }
 
 // Once for each job, when its end is on record.
@@ -233,6 +246,7 @@ void JobManager::note_copy_failure(uint64_t id, const std::string& cause) {
   if (!is_active && !ended) return;
   wire::Job& record = is_active ? table_.all.at(id).record : *ended;
   record.set_copy_failure(cause);
+  if (is_active && wire::has_ended(record)) return;  // `retire` is still trying to save it
   outbox_.save(record, true);
   outbox_.announce(record);
 }

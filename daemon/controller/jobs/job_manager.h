@@ -53,6 +53,8 @@ class JobManager {
   void end_stray_step(const std::string& node, const wire::StepId& id);
   bool retire_ended(Time now);
   void retire(Job& job, Time now);
+  [[nodiscard]] std::optional<wire::Outcome> once_written(Job& job, wire::Outcome outcome,
+                                                          Time now);
   void remove(Job& job);
 
   // job_queue.cpp: jobs that have none
@@ -62,7 +64,7 @@ class JobManager {
   [[nodiscard]] bool may_follow(Job& job);
   [[nodiscard]] bool may_restart(Job& job, Time now);
   [[nodiscard]] bool may_still_run(const std::string& name, Time since, Time now) const;
-  void start(Job& queued, const wire::Placement& placement, Time now);
+  [[nodiscard]] bool start(Job& queued, const wire::Placement& placement, Time now);
   [[nodiscard]] bool change(Job& job, wire::JobState next, const wire::Outcome* outcome = nullptr);
   bool abort(Job& job, const wire::Outcome& outcome);
   bool end(Job& job, const wire::Outcome& outcome);

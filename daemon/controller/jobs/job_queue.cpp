@@ -6,7 +6,6 @@
 #include "daemon/controller/jobs/job_manager.h"
 #include "daemon/controller/jobs/retry.h"
 #include "daemon/controller/jobs/transitions.h"
-#include "daemon/controller/steps/step_spec.h"
 #include "daemon/controller/steps/verdict.h"
 #include "lib/base/units.h"
 #include "lib/mpi/hydra.h"
@@ -89,8 +88,14 @@ void JobManager::schedule_queue(Time now) {
   claims_ = {};
   for (const auto& [script, queue] : queues) {
     Schedule decided = schedule(queue.candidates, pool_within(script, now), now);
-    for (const auto& [index, placement] : decided.starts) start(*queue.jobs[index], placement, now);
+    std::set<size_t> unrecorded;
+    for (const auto& [index, placement] : decided.starts) {
+      if (!start(*queue.jobs[index], placement, now)) unrecorded.insert(index);
+    }
+    for (const size_t index : unrecorded)
+      keep_waiting(*queue.jobs[index], "the head's disk is full");
     for (const auto& [index, reason, is_for_slots] : decided.delays) {
+      if (unrecorded.contains(index)) continue;
       queue.jobs[index]->waits_for_slots = is_for_slots;
       keep_waiting(*queue.jobs[index], reason);
     }
@@ -109,15 +114,21 @@ std::optional<Candidate> JobManager::review(Job& job, Time now) {
     return std::nullopt;
   }
   if (job.array && (is_stopping || job.array->may_start() == 0)) {
-    if (job.array->active().empty() &&
-        (record.outcome().state() == wire::CANCELLED || outbox_.finish_output(record.id())))
-      end(job, is_stopping ? record.outcome() : job.array->verdict(record.id()));
+    if (!job.array->active().empty()) return std::nullopt;
+    const auto outcome =
+        once_written(job, is_stopping ? record.outcome() : job.array->verdict(record.id()), now);
+    if (outcome) end(job, *outcome);
     return std::nullopt;
   }
   if (paused_ || !may_follow(job)) return std::nullopt;
   uint32_t count = job.array ? job.array->may_start() : 1;
   if (!may_restart(job, now)) {
     if (record.pause_ms() > longest_kept_pause_ms) return std::nullopt;
+    count = 0;
+  }
+  if ((job.spec->is_script() || !job.spec->share_paths().empty()) && count != 0 &&
+      (!roster_.head().linked || roster_.head().needs_upgrade)) {
+    keep_waiting(job, "the head's agent, which takes part in each launch, is down");
     count = 0;
   }
   const bool has_waited = !record.wait_reason().empty() || record.state() == wire::RUNNING;
@@ -174,13 +185,10 @@ bool JobManager::may_still_run(const std::string& name, Time since, Time now) co
                              [](const auto& it) { return it.second.stuck.empty(); });
 }
 
-// Of an array, it starts the next task.
-void JobManager::start(Job& queued, const wire::Placement& placement, Time now) {
+// Of an array, it starts the next task. False if that cannot be put on record.
+bool JobManager::start(Job& queued, const wire::Placement& placement, Time now) {
   wire::Job record = queued.array ? queued.array->next_task(queued.record) : queued.record;
   const auto spec = queued.array ? queued.array->task_spec_on(placement) : queued.spec;
-  if ((has_head_step(record, *spec) || spec->is_script()) &&
-      (!roster_.head().linked || roster_.head().needs_upgrade))
-    return keep_waiting(queued, "the head's agent, which takes part in each launch, is down");
   enter(record, wire::STARTING);
   record.clear_wait_reason();
   record.clear_out_of_reach();
@@ -191,13 +199,14 @@ void JobManager::start(Job& queued, const wire::Placement& placement, Time now) 
   outbox_.stamp(record);
   const bool begins_array = queued.array && queued.record.state() == wire::QUEUED;
   if ((begins_array && !change(queued, wire::RUNNING)) || !outbox_.save(record, false))
-    return keep_waiting(queued, "the head's disk is full");
+    return false;
   if (queued.array) queued.array->count_start(record);
   Job& job = insert(std::move(record), spec, now);
   job.allocation->step->start();
   if (!wire::is_task(job.record.id())) outbox_.sync_soon();  // while the nodes get ready
   outbox_.announce(job.record);
   if (queued.array) tell_progress(queued);
+  return true;
 }
 
 // False, with no change, if that cannot be put on record.

@@ -24,7 +24,6 @@ struct Allocation {
   uint64_t within = 0;       // the script whose allocation it is a part of, if any
   std::optional<Time> ends;  // at the latest
   std::unique_ptr<Step> step;
-  std::optional<Time> idle_since;  // its step is over, but its output is not all written
 };
 
 struct Job {
@@ -33,6 +32,7 @@ struct Job {
   std::string password;                       // for sudo; it is stored nowhere
   std::optional<Allocation> allocation;       // an array has none, only its tasks
   std::unique_ptr<TaskArray> array;
+  std::optional<Time> idle_since;  // its processes are gone, but its -o file is not whole
 
   // While it is queued:
   Time queued_at;

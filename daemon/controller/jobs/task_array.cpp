@@ -55,7 +55,7 @@ void TaskArray::count_end(const wire::Job& task) {
   } else {
     counts_.set_failed(counts_.failed() + 1);
   }
-  if (task.was_refused() && !refusal_) refusal_ = task.outcome();
+  if (task.was_refused() && task.state() == wire::FAILED && !refusal_) refusal_ = task.outcome();
   const std::string cause = cause_of(task);
   failures_[failures_.contains(cause) || failures_.size() < most_causes ? cause : other_causes]
       .push_back(wire::task_index(task.id()));

@@ -1,3 +1,4 @@
+// The agents' connections, from their handshake on.
 #pragma once
 
 #include <deque>

@@ -30,8 +30,13 @@ void copy_log(client::Connection& controller, const wire::WriterOrder& order) {
   const auto check = [&](bool is_fine) {
     if (!is_fine) throw Error(errno_text(errno));
   };
+  struct stat found{};
+  fstat(file.get(), &found);
+  const bool is_another =
+      cursor.file_bytes() != 0 && found.st_size != 0 && found.st_ino != cursor.inode();
   // A power cut may have left less than the cursor says.
-  if (std::cmp_less(lseek(file.get(), 0, SEEK_END), cursor.file_bytes())) cursor.Clear();
+  if (std::cmp_less(found.st_size, cursor.file_bytes())) cursor.Clear();
+  cursor.set_inode(found.st_ino);
   wire::Request request;
   wire::Watch& watch = *request.mutable_watch();
   watch.set_job(std::to_string(order.job()));
@@ -42,6 +47,7 @@ void copy_log(client::Connection& controller, const wire::WriterOrder& order) {
   client::Printer printer({.out = file.get(), .err = file.get(), .label = order.label()}, watch);
   printer.describe_ranks(controller.call(request).watching().job());
   if (!file) throw Error(errno_text(open_error));
+  if (is_another) throw Error("another file has taken its name");
   check(cursor.file_bytes() != 0 || ftruncate(file.get(), 0) == 0);
   lseek(file.get(), static_cast<off_t>(cursor.file_bytes()), SEEK_SET);
   printer.resume(cursor);
@@ -57,7 +63,6 @@ void copy_log(client::Connection& controller, const wire::WriterOrder& order) {
     cursor.set_offset(reply.has_log() ? reply.log().next_offset() : cursor.offset());
     cursor.set_file_bytes(lseek(file.get(), 0, SEEK_CUR));
     if (reply.has_end()) {
-      check(ftruncate(file.get(), static_cast<off_t>(cursor.file_bytes())) == 0);
       check(fdatasync(file.get()) == 0);
       cursor.set_is_complete(true);
     }

@@ -45,7 +45,7 @@ class JobInput {
   [[nodiscard]] std::optional<wire::InputTaken> pass_on(const Send& send);
 
   [[nodiscard]] uint64_t writer() const { return header_.writer; }
-  [[nodiscard]] uint64_t size() const { return size_; }
+  [[nodiscard]] uint64_t disk_bytes() const { return size_ - forgotten_; }
   [[nodiscard]] uint64_t read_bytes() const { return most_taken_; }
   [[nodiscard]] bool is_whole() const { return header_.end == size_; }
   [[nodiscard]] bool is_repeated() const { return policy_.is_repeated; }

@@ -192,7 +192,9 @@ bool Session::holds_back() const {
   // A stalled reader must not keep a job from being killed.
   if (job_.state() == wire::STOPPING) return false;
   if (array_ != nullptr && array_->holds_back()) return true;
-  if (log_.disk_bytes() > limit_ && lacks_a_reader()) return true;
+  if (lacks_a_reader() &&
+      (job_.has_tasks() ? log_.bytes_after(file_cursor_.value_or(0)) : log_.disk_bytes()) > limit_)
+    return true;
   return std::ranges::any_of(viewers_, [&](const auto& entry) {
     const auto& [client, viewer] = entry;
     return viewer.request.lossless() &&
@@ -269,6 +271,8 @@ void Session::send_backlog(Client& client, Viewer& viewer, size_t most_bytes) {
     reply.mutable_log()->set_records(std::move(piece.records));
     reply.mutable_log()->set_next_offset(viewer.cursor = piece.next_offset);
     client.send(reply);
+    // Of tasks whose logs are gone. The rest waits until this has left, or nothing else would run.
+    if (reply.log().records().empty()) return;
   }
 }
 
@@ -311,16 +315,21 @@ bool Session::add_input(Client& client, wire::Input input, bool has_room) {
   const auto is_the_writer = [&](const auto& entry) {
     return input_->writer() != 0 && entry.second.request.writer() == input_->writer();
   };
-  if (input_ && input_->accepts(input, std::ranges::none_of(viewers_, is_the_writer))) {
+  if (input_ && !input.is_typed() &&
+      input_->accepts(input, std::ranges::none_of(viewers_, is_the_writer))) {
     const bool is_stored = has_room && input_->add(input);
     dropped_input_ = dropped_input_ || !is_stored;
     pass_input_on();
     return is_stored;
   }
-  // What is typed goes straight to rank 0, which is on the first node.
-  if (!wire::is_running(job_) || job_.is_exec() || job_.placement().nodes().empty() ||
-      (input_ && input_->is_whole()))
+  if (input_ && (input_->is_whole() || job_.is_exec() || job_.has_tasks())) {
+    wire::Reply reply;
+    reply.set_notice("this input is dropped: the job reads only what was redirected to it");
+    if (!input.data().empty() && input.offset() == 0) client.send(reply);
     return true;
+  }
+  // What is typed goes straight to rank 0, which is on the first node.
+  if (!wire::is_running(job_) || job_.is_exec() || job_.placement().nodes().empty()) return true;
   wire::ToStep order;
   *order.mutable_id() = ranks_step();
   *order.mutable_input() = std::move(input);
@@ -351,9 +360,9 @@ void Session::tell_writer(const wire::InputTaken& taken) {
 }
 
 bool Session::is_being_copied() const {
-  return job_.state() != wire::CANCELLED && std::ranges::any_of(viewers_, [](const auto& entry) {
-           return entry.second.request.copies();
-         });
+  return job_.state() != wire::CANCELLED && !job_.is_final() &&
+         std::ranges::any_of(viewers_,
+                             [](const auto& entry) { return entry.second.request.copies(); });
 }
 
 bool Session::has_owner() const {

@@ -42,6 +42,10 @@ class Session {
   void set_limit(uint64_t bytes) { limit_ = bytes; }
   void trim();
 
+  // For a task that has ended, once its array's readers have passed it.
+  void release_from_array() { kept_for_array_ = 0; }
+  [[nodiscard]] bool is_over_limit() const { return log_.disk_bytes() > limit_; }
+
   void watch(Client& client, const wire::Watch& request, wire::Watching start);
   void leave(Client& client);
   void feed(Client& client);

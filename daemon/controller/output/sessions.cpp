@@ -14,6 +14,7 @@ constexpr std::chrono::seconds time_for_a_reader{3};
 constexpr std::chrono::seconds time_for_an_owner{5};
 // A pipe may never end, so little of it is taken before the job reads it.
 constexpr uint64_t pipe_read_ahead = 16 << 20;
+constexpr uint64_t least_read_ahead = 1 << 20;
 
 }  // namespace
 
@@ -49,14 +50,26 @@ void Sessions::open_active(const wire::Job& job, const wire::JobSpec& spec, Time
   entry.needs_client = spec.needs_client();
   entry.has_feeder = spec.has_feeder();
   entry.has_file = spec.has_output_file();
+  if (entry.has_file) session.set_file_cursor(0);
   if (stdio.no_input() || stdio.input() == wire::FROM_TERMINAL) return;
   const bool is_file = stdio.input() == wire::FROM_FILE;
-  const uint64_t most = is_file ? settings_.log_job_bytes() : 0;
+  // All jobs' input together takes no more than the logs may, nor over a quarter of the room.
+  const uint64_t budget =
+      std::min(settings_.log_total_bytes(), (free_bytes(folder_.path()) + input_bytes_) / 4);
+  const uint64_t wanted = is_file ? settings_.log_job_bytes() : pipe_read_ahead;
   session.store_input(
       input_path(job.id()),
-      {.read_ahead = std::min(std::max(most, pipe_read_ahead), free_bytes(folder_.path()) / 4),
+      {.read_ahead =
+           std::max(least_read_ahead, std::min(wanted, budget - std::min(budget, input_bytes_))),
        .is_repeated = spec.has_array() || spec.restarts() != 0,
        .is_synced = spec.is_detached() || is_file});
+  count_input(entry);
+}
+
+void Sessions::count_input(Entry& entry) {
+  const JobInput* const input = entry.session.input();
+  input_bytes_ -= std::exchange(entry.input_bytes, input != nullptr ? input->disk_bytes() : 0);
+  input_bytes_ += entry.input_bytes;
 }
 
 std::string Sessions::input_path(uint64_t job) const {
@@ -83,13 +96,14 @@ Session* Sessions::find(uint64_t job) {
 void Sessions::update(const wire::Job& job) {
   if (wire::is_task(job.id()) && !wire::has_ended(job))
     open(job).join(open_.at(wire::whole_job(job.id())).session);
-  const auto found = open_.find(job.id());
-  if (found == open_.end()) return;
   // An end that a full disk keeps off the record may not be the end.
-  if (found->second.session.input() != nullptr && wire::has_ended(job) &&
+  if (wire::has_ended(job) && !wire::is_task(job.id()) && file_exists(input_path(job.id())) &&
       wire::has_ended(store_.job(job.id()).value_or(job)))
     remove_tree(input_path(job.id()));
+  const auto found = open_.find(job.id());
+  if (found == open_.end()) return;
   found->second.session.update(job);
+  count_input(found->second);
   tend_file(found->second);
   close_if_ended(job.id());
 }
@@ -104,7 +118,9 @@ void Sessions::tend_file(Entry& entry) {
   Session& session = entry.session;
   const wire::Job& job = session.job();
   const bool has_failed = !job.copy_failure().empty();
-  if (!has_failed && (job.launched() || session.log().end() != 0)) files_.begin(job.id());
+  const bool is_due = job.launched() || session.log().end() != 0;
+  if (!is_due && !has_failed && !wire::has_ended(job)) return session.set_file_cursor(0);
+  if (is_due && !has_failed) files_.begin(job.id());
   const auto unwritten = has_failed ? std::nullopt : files_.unwritten_from(job.id());
   if (has_failed || (wire::has_ended(job) && !unwritten)) {
     files_.forget(job.id());
@@ -137,11 +153,12 @@ std::optional<std::string> Sessions::add_input(Client& client, const wire::Input
   Session& session = open_.at(client.watched_job).session;
   const bool is_repeated = session.input() != nullptr && session.input()->is_repeated();
   if (is_repeated &&
-      session.input()->size() > std::max(settings_.log_job_bytes(), 2 * pipe_read_ahead))
+      session.input()->disk_bytes() > std::max(settings_.log_job_bytes(), 2 * pipe_read_ahead))
     return "its input, which is kept for each task or attempt, is over logs.job_limit";
   const bool has_room = session.input() == nullptr || log_store_.has_room(input.data().size());
-  if (session.add_input(client, input, has_room) || !(is_repeated || session.job().is_exec()))
-    return std::nullopt;
+  const bool is_stored = session.add_input(client, input, has_room);
+  count_input(open_.at(client.watched_job));
+  if (is_stored || !(is_repeated || session.job().is_exec())) return std::nullopt;
   return "the head's disk has no room for its input";
 }
 
@@ -149,11 +166,15 @@ void Sessions::close_if_ended(uint64_t job) {
   const auto found = open_.find(job);
   if (found == open_.end() || !wire::has_ended(found->second.session.job())) return;
   Entry& entry = found->second;
+  const bool is_needed = is_read_through_array(entry.session.job());
+  if (!is_needed) entry.session.release_from_array();
   entry.session.trim();
   const uint64_t bytes = entry.session.log().disk_bytes();
   if (std::exchange(entry.stored_bytes, bytes) != bytes)
     log_store_.add_finished(entry.session.job(), bytes);
-  if (entry.session.is_watched() || entry.session.awaits_reader()) return;
+  if (entry.session.is_watched() || entry.session.awaits_reader() ||
+      (is_needed && entry.session.is_over_limit()))
+    return;
   // After the doctor, `last` must still mean the job that the user is worried about.
   const bool is_trial = entry.session.job().is_trial();
   open_.erase(found);
@@ -171,7 +192,10 @@ void Sessions::on_news(const std::string& node, wire::FromStep& news) {
                           session->job().attempt() == news.id().attempt();
   if (news.has_input_taken() && is_current) session->input_taken(node, news.input_taken());
   if (!news.has_output()) return;
-  if (is_current) return session->add_output(node, news, log_store_.has_room(news.ByteSizeLong()));
+  if (is_current) {
+    session->add_output(node, news, log_store_.has_room(news.ByteSizeLong()));
+    return tend_file(open_.at(wire::whole_job(news.id().job())));
+  }
   wire::ToStep order;  // a stale step ends only when its output has been taken off it
   *order.mutable_id() = news.id();
   order.mutable_stored()->set_sequence(news.output().sequence());
@@ -202,19 +226,19 @@ void Sessions::tick(Time now) {
   }
   files_.tick();
   for (const uint64_t id : ended) close_if_ended(id);
-  log_store_.prune(std::reduce(sizes.begin(), sizes.end()),
-                   [this](uint64_t job) { return is_being_read(job); });
+  log_store_.prune(std::reduce(sizes.begin(), sizes.end()), [this](uint64_t job) {
+    return open_.contains(job) ||
+           (wire::is_task(job) && is_read_through_array(store_.job(job).value_or(wire::Job())));
+  });
 }
 
-// A finished task's log is also read through its array's.
-bool Sessions::is_being_read(uint64_t job) const {
-  if (open_.contains(job)) return true;
-  const auto array = open_.find(wire::whole_job(job));
-  if (array == open_.end()) return false;
+// Whether a lossless reader of its array has still to come to a finished task's output.
+bool Sessions::is_read_through_array(const wire::Job& task) const {
+  const auto array = open_.find(wire::whole_job(task.id()));
+  if (!wire::is_task(task.id()) || array == open_.end()) return false;
   const Session& session = array->second.session;
   const uint64_t unread = session.unread_bytes();
-  return unread != 0 && store_.job(job).value_or(wire::Job()).array_position() + unread >
-                            session.log().printed_bytes();
+  return unread != 0 && task.array_position() + unread > session.log().printed_bytes();
 }
 
 std::vector<const wire::Job*> Sessions::tied_to_clients() const {

@@ -59,12 +59,14 @@ class Sessions {
     bool needs_client = false;
     bool has_feeder = false;
     bool has_file = false;
+    uint64_t input_bytes = 0;
   };
 
   [[nodiscard]] std::string input_path(uint64_t job) const;
+  void count_input(Entry& entry);
   void tend_file(Entry& entry);
   void close_if_ended(uint64_t job);
-  [[nodiscard]] bool is_being_read(uint64_t job) const;
+  [[nodiscard]] bool is_read_through_array(const wire::Job& task) const;
 
   ControllerFolder folder_;
   Store& store_;
@@ -73,6 +75,7 @@ class Sessions {
   OutputFiles files_;
   JobInput::Send send_;
   std::map<uint64_t, Entry> open_;
+  uint64_t input_bytes_ = 0;  // of all jobs
 };
 
 }  // namespace beo::controller

@@ -294,7 +294,7 @@ void ParallelStep::tick(Time now) {
 void ParallelStep::cancel(const std::string& reason, bool at_once) {
   const bool may_restart = !job_.is_final() && spec_.restarts() != 0;
   job_.set_is_final(true);
-  if (stop_ && may_restart) outbox_.save(job_, true);
+  if (stop_ && may_restart && !wire::has_ended(job_)) outbox_.save(job_, true);
   if (!stop_) {  // otherwise it is ending already, for a reason that stands
     decide(cancelled(reason));
     advance();

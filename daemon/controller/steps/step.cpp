@@ -178,6 +178,7 @@ bool Step::is_over() const { return std::ranges::all_of(parts_, &Part::is_settle
 wire::Outcome Step::outcome() const { return job_.has_outcome() ? job_.outcome() : verdict(); }
 
 void Step::conclude(const wire::Outcome& outcome) {
+  if (outcome.state() == wire::CANCELLED) enter_stopping();
   *job_.mutable_outcome() = outcome;
   std::string& detail = *job_.mutable_outcome()->mutable_detail();
   const auto add = [&](const std::string& line) { detail += (detail.empty() ? "" : "\n") + line; };

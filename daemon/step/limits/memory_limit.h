@@ -1,4 +1,5 @@
-// Keeps one rank, with all that it starts, within --mem.
+// A rank's memory: keeping it within --mem, and telling whether the kernel killed it for want of
+// any.
 #pragma once
 
 #include <sys/types.h>

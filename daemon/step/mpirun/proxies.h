@@ -1,3 +1,4 @@
+// Both ends of a real mpirun's way to the nodes: its requests for proxies, and the proxies.
 #pragma once
 
 #include <list>

@@ -47,7 +47,8 @@ class Sudo {
   int stopped_by_ = 0;
 };
 
-// The two parts that beo-step plays for sudo; see sudo.h.
+// The two parts that beo-step plays for sudo.
+
 // Holds the step's socket. sudo gives its helper no argument but the prompt.
 inline constexpr const char* askpass_variable = "BEO_ASKPASS";
 

@@ -1,5 +1,6 @@
-// Starts beoctl's own programs, which lie on local disk. These calls wait for the exec, so a
-// user's program, which may lie on a hung share, must never be started with them.
+// Processes: starting them, setting this one up, and naming their signals. The calls that start one
+// wait for the exec, so a user's program, which may lie on a hung share, must never be given to
+// them.
 #pragma once
 
 #include <sys/types.h>

@@ -106,6 +106,7 @@ std::optional<wire::Input> StdinSource::read() {
   input.set_offset(sent_);
   if (count > 0) {
     input.set_data(block.data(), count);
+    input.set_is_typed(is_terminal());
     sent_ += count;
   } else {
     at_end_ = true;

@@ -119,6 +119,11 @@ TEST(Config, NamesTheLineAndTheRightForm) {
       {"[share]\npaths = ['/a'\n[nodes]\n", 2, "bracket is not closed", R"(["/mirror"])"},
       {"[share]\npaths = ['/a]\n[nodes]\n", 2, "quote is not closed", R"(["/mirror"])"},
       {"[share]\npaths = [ ]\npaths.a = 1", 3, "", ""},  // crashes toml11 3.7
+      {"[share]\npaths = ['/a',\n", 2, "bracket is not closed", R"(["/mirror"])"},
+      {"[network\nport = 1", 1, "bracket is not closed", "[nodes]"},
+      {"a = " + join(std::vector<std::string>(20'000, "[']'"), ","), 1, "too deeply", ""},
+      {"a = " + std::string(500, '['), 1, "", ""},
+      {"a = {x = 1, " + join(std::vector<std::string>(2000, "a"), ".") + " = 1}", 1, "", ""},
       {"\n; note", 2, "not valid TOML", "#"},
       {"\na = " + std::string(50'000, '['), 2, "nested too deeply", ""},
       {"\n" + join(std::vector<std::string>(20'000, "a"), ".") + " = 1", 2, "too deeply", ""},

@@ -120,6 +120,18 @@ TEST_F(Queue, AnArrayShowsWhatATaskLoggedJustBeforeTheControllerDied) {
   EXPECT_EQ(world.log_of(array), whole);
 }
 
+TEST_F(Queue, KillingATaskThatANodeHasRefusedEndsItsArray) {
+  wire::JobSpec spec = ranks(12);
+  spec.set_name("unfit");
+  *spec.mutable_array() = parse_array("0");
+  const uint64_t task = wire::task_id(world.submit(spec), 0);
+  while (!world.record(task).was_refused()) world.progress();
+  ASSERT_EQ(state(task), wire::STARTING);
+  world.cancel(task);
+  world.run_for(1min);
+  EXPECT_EQ(state(1), wire::FAILED);
+}
+
 TEST_F(Queue, ANestedRunThatWouldWaitForItsCallerIsRefused) {
   const uint64_t outer = hold(ranks(1));
   EXPECT_THAT(error_of([&] { world.submit(ranks(12), {}, outer); }),

@@ -71,7 +71,11 @@ void SimulatedNode::prepare(Step& step, bool has_expectation) {
     event.mutable_expectation();
     report(step, event);
   }
-  event.set_ready(true);
+  if (is_picky && step.spec.job().name() == "unfit") {
+    event.mutable_refusal()->set_cause("unfit");
+  } else {
+    event.set_ready(true);
+  }
   report(step, event);
 }
 
@@ -126,6 +130,13 @@ void SimulatedNode::stop(Step& step) {
   event.mutable_done();
   step.is_done = true;
   report(step, event);
+}
+
+void SimulatedNode::time_out(Step& step) {
+  wire::StepEvent event;
+  event.set_timed_out(true);
+  report(step, event);
+  stop(step);
 }
 
 void SimulatedNode::expire_leases(Time now) {

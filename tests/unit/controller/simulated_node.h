@@ -40,8 +40,10 @@ class SimulatedNode {
 
   void print(Step& step, uint32_t rank, const std::string& line);
   void end_rank(Step& step, int code);
+  void time_out(Step& step);
   void kill_step(const std::string& name);
 
+  bool is_picky = false;  // it refuses jobs that are named "unfit"
   bool is_linked = false;
   bool has_rebooted = false;
   std::map<std::string, Step> steps;  // by name

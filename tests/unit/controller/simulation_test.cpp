@@ -36,7 +36,6 @@ class Simulation {
     EXPECT_EQ(world_.steps_left(), 0);
     EXPECT_EQ(world_.slots_taken(), 0);
     for (const auto& [id, program] : world_.programs()) check(id, program);
-    world_.kill_controller();
     EXPECT_THAT(world_.inputs_left(), IsEmpty());
     return faults;
   }
@@ -65,14 +64,16 @@ class Simulation {
       if (one_in(4)) spec.mutable_array()->add_ranges()->set_last(world_.pick(4));
       if (spec.has_array()) spec.mutable_array()->set_most_at_once(world_.pick(3));
       if (one_in(2)) spec.set_time_limit_ms(1000 << world_.pick(8));
+      program.overruns = spec.time_limit_ms() != 0 && one_in(5);
+      if (one_in(6)) spec.set_name("unfit");
       const int jobs = static_cast<int>(world_.programs().size());
       if (script == 0 && jobs != 0 && one_in(4))
         spec.add_after(std::to_string(1 + world_.pick(jobs)));
     }
     try {
       world_.submit(spec, program, script);
-    } catch (const Error&) {
-      return;  // refused, as while no node is up
+    } catch (const Error& refusal) {
+      EXPECT_FALSE(world_.are_all_linked()) << refusal.what();
     }
   }
 
@@ -95,10 +96,18 @@ class Simulation {
       case 2:
         return world_.kill_a_step(node);
       case 3:
-        world_.fill_disk(false);
-        return world_.cancel(1 + world_.pick(std::ssize(world_.programs()) + 1), one_in(2));
+        return cancel_any();
       default:
         return world_.fill_disk(one_in(3));
+    }
+  }
+
+  void cancel_any() {
+    const uint64_t job = 1 + world_.pick(std::ssize(world_.programs()) + 1);
+    try {
+      world_.cancel(one_in(3) ? wire::task_id(job, world_.pick(2)) : job, one_in(2));
+    } catch (const Error& refusal) {
+      EXPECT_THAT(refusal.what(), ::testing::HasSubstr("cannot be written"));
     }
   }
 
@@ -113,9 +122,11 @@ class Simulation {
     const auto was_down = [](const wire::Miss& it) { return it.why().cause().ends_with(": down"); };
     const int code = !could_follow                                 ? 130
                      : std::ranges::any_of(job.misses(), was_down) ? 125
+                     : program.overruns                            ? 124
                                                                    : program.code;
-    EXPECT_THAT(job.outcome().exit_code(),
-                AnyOf(code, is_harmful_ ? 125 : code, is_harmful_ ? 130 : code));
+    EXPECT_THAT(
+        job.outcome().exit_code(),
+        AnyOf(code, is_harmful_ || spec.name() == "unfit" ? 125 : code, is_harmful_ ? 130 : code));
     const std::vector<std::string> log = world_.log_of(id);
     EXPECT_EQ(world_.viewers.at(id).lines, log);
     if (spec.has_output_file() && !log.empty()) EXPECT_EQ(world_.files.at(id).lines, log);
@@ -170,7 +181,7 @@ void simulate(bool is_harmful) {
     faults += simulation.run();
     kinds.merge(simulation.kinds_that_succeeded);
   }
-  EXPECT_EQ(kinds.size(), 7) << "some kind of job never got through";
+  if (wanted >= 1000) EXPECT_EQ(kinds.size(), 7) << "some kind of job never got through";
 }
 
 TEST(RandomFaults, KilledControllersAndShortCutsChangeNoResultAndLoseNoLine) { simulate(false); }

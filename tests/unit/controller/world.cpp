@@ -27,6 +27,7 @@ World::World(unsigned seed) : random_(seed) {
     roster_.add(record, now_);
     nodes_[name].on_start = [this, name](const NodeStep& step) { check_start(name, step); };
   }
+  nodes_["n1"].is_picky = true;
   kill_controller();
   for (const auto& [name, node] : nodes_) link(name);
 }
@@ -105,7 +106,7 @@ void World::send(const std::string& node, const wire::ToStep& order) {
 bool World::save(const wire::Job& job, bool durable) {
   EXPECT_FALSE(wire::has_ended(store_.job(job.id()).value_or(wire::Job())))
       << "job " << wire::job_label(job.id()) << " changed after its end";
-  if (job.state() == wire::SUCCEEDED && files.contains(job.id()) && !job.is_final())
+  if (job.state() == wire::SUCCEEDED && files.contains(job.id()))
     EXPECT_EQ(files.at(job.id()).lines, log_of(job.id())) << "it ended before its -o was whole";
   if (!disk_is_full_) store_.save_job(job, durable);
   return !disk_is_full_;
@@ -181,6 +182,7 @@ void World::run_ranks(SimulatedNode& node, NodeStep& step) {
     if (!step.input_has_ended) return;
     EXPECT_EQ(step.input, program.input) << "the input of " << wire::step_name(step.id);
   }
+  if (rank == 0 && program.overruns) return node.time_out(step);
   node.end_rank(step, rank == 0 ? program.code : 0);
 }
 

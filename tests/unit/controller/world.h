@@ -16,8 +16,9 @@ namespace beo::controller {
 
 // What a job's processes do.
 struct Program {
-  int code = 0;        // of rank 0
-  bool waits = false;  // until `World::let_end`
+  int code = 0;           // of rank 0
+  bool overruns = false;  // its time limit
+  bool waits = false;     // until `World::let_end`
   std::string input;
   std::function<void(uint64_t job)> script;  // runs once in each attempt, and may submit jobs
 };
@@ -55,6 +56,9 @@ class World : private Outbox {
     return folder_.job_logs() + "/" + wire::job_label(job);
   }
   [[nodiscard]] std::vector<std::string> log_of(uint64_t job) const;
+  [[nodiscard]] bool are_all_linked() const {
+    return std::ranges::all_of(roster_.all(), &Node::linked);
+  }
   [[nodiscard]] size_t steps_left() const;
   [[nodiscard]] size_t slots_taken() const;
   [[nodiscard]] std::vector<std::string> inputs_left() const;
