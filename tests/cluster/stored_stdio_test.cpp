@@ -146,7 +146,7 @@ TEST_F(StoredStdio, AnArrayWithAFileKeepsToTheCapsOnceThatIsWritten) {
               Prints("9000000\n"));
   EXPECT_TRUE(
       eventually([&] { return std::stoi(sh("du -sm $BEO_STATE_DIR/controller/jobs").out) < 6; }));
-  EXPECT_THAT(sh("beoctl logs --rank 1 | sed -n '1p;$p'"), Prints("1\n300000\n"));
+  EXPECT_THAT(sh("beoctl logs 1.1 | sed -n '1p;$p'"), Prints("1\n300000\n"));
 }
 
 TEST_F(StoredStdio, AnArraysOutputIsOnDiskOnceAndLosesNoLineToKilledControllers) {
