@@ -15,7 +15,8 @@ def grow_history(bed: Bed, jobs: int) -> None:
         BEGIN;
         CREATE TEMP TABLE model AS SELECT jobs.*, spec FROM jobs JOIN specs USING (id)
           ORDER BY id DESC LIMIT 1;
-        INSERT INTO jobs SELECT value, name, value * 2, 0, ended_ms, log_bytes, record
+        INSERT INTO jobs SELECT value, name, value * 2, 0, ended_ms, log_bytes, record,
+          owner, state, submitted_ms, started_ms
           FROM model, generate_series(model.id + 1, {jobs});
         INSERT INTO specs SELECT value, spec FROM model, generate_series(model.id + 1, {jobs});
         COMMIT;""",
