@@ -67,7 +67,7 @@ class Bridge {
           wire::to_problem(error);
       has_ended_ = true;
     }
-    wire::append_frame(unwritten_, reply.SerializeAsString());
+    wire::append_frame(unwritten_, reply);
   }
 
   void approach(wire::Approach how) {
@@ -77,7 +77,7 @@ class Bridge {
     if (controller_) return;
     wire::Reply reply;
     reply.mutable_link()->set_is_stopped(true);
-    wire::append_frame(unwritten_, reply.SerializeAsString());
+    wire::append_frame(unwritten_, reply);
     has_ended_ = true;
   }
 

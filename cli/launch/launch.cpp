@@ -34,11 +34,14 @@ void describe_stdio(wire::Stdio& stdio, const Arguments& arguments) {
 }
 
 // Nobody can type to every node, task or attempt.
+bool repeats_input(const wire::JobSpec& spec) {
+  return spec.has_exec() || spec.has_array() || spec.restarts() != 0;
+}
+
 void describe_input(wire::JobSpec& spec) {
   wire::Stdio& stdio = *spec.mutable_stdio();
-  const bool is_repeated = spec.has_exec() || spec.has_array() || spec.restarts() != 0;
-  stdio.set_no_input(is_repeated ? client::StdinSource::is_absent()
-                                 : client::StdinSource::is_exhausted());
+  stdio.set_no_input(repeats_input(spec) ? client::StdinSource::is_absent()
+                                         : client::StdinSource::is_exhausted());
   stdio.set_input(stdio.interactive() || isatty(STDIN_FILENO) == 1 ? wire::FROM_TERMINAL
                   : client::StdinSource::is_a_file()               ? wire::FROM_FILE
                                                                    : wire::FROM_PIPE);
@@ -172,8 +175,7 @@ int launch(client::Head& head, wire::JobSpec spec, const Arguments& arguments,
   client::ViewOptions options{
       .role = client::Role::launcher,
       .on_progress = extras.on_progress,
-      .leaves_stdin = is_fed || ((spec.has_exec() || spec.has_array() || spec.restarts() != 0) &&
-                                 spec.stdio().no_input()),
+      .leaves_stdin = is_fed || (repeats_input(spec) && spec.stdio().no_input()),
       .tells_progress = true,
       .full_screen = true};
   ProgressBar bar;

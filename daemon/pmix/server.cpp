@@ -172,7 +172,7 @@ void Server::tell(const wire::FromPmix& news) {
     _exit(exit_code::failure);
   }
   std::string frame;
-  wire::append_frame(frame, news.SerializeAsString());
+  wire::append_frame(frame, news);
   const std::scoped_lock lock(mutex_);
   std::ignore = write_all(step_, frame);
 }

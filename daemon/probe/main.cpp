@@ -34,7 +34,7 @@ constexpr std::chrono::milliseconds shortest_observation{300};
 void say(int socket, const wire::FromProbe& answer) {
   static std::mutex turn;
   std::string frame;
-  wire::append_frame(frame, answer.SerializeAsString());
+  wire::append_frame(frame, answer);
   const std::scoped_lock mine(turn);
   std::ignore = write_all(socket, frame);
 }

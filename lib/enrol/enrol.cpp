@@ -48,7 +48,7 @@ std::optional<SshResult> install(const ScriptRunner& run, const EnrolTarget& tar
   request.set_revival_public_key(target.revival_public_key);
   request.set_root(target.root);
   std::string frame;
-  wire::append_frame(frame, request.SerializeAsString());
+  wire::append_frame(frame, request);
 
   const bool upload = survey.kit_root.empty();
   const std::string script =

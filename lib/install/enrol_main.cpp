@@ -123,7 +123,7 @@ int enrol_main() {
     report.mutable_failure()->set_fix(error.fix());
   }
   std::string answer(enrol_report_marker);
-  wire::append_frame(answer, report.SerializeAsString());
+  wire::append_frame(answer, report);
   return write_all(STDOUT_FILENO, answer) && !report.has_failure() ? 0 : exit_code::failure;
 }
 

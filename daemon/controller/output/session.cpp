@@ -183,8 +183,7 @@ void Session::show_unlogged(const wire::LogRecord& record) {
 
 // One that is to get every byte, and is not connected.
 bool Session::lacks_a_reader() const {
-  const auto copies = [](const auto& entry) { return entry.second.request.copies(); };
-  return awaited_until_ || (file_cursor_ && std::ranges::none_of(viewers_, copies)) ||
+  return awaited_until_ || (file_cursor_ && !has_copier()) ||
          (array_ != nullptr && array_->lacks_a_reader());
 }
 
@@ -204,8 +203,9 @@ bool Session::holds_back() const {
 
 // While it holds back, an empty answer tells the steps that the controller is alive.
 void Session::acknowledge(bool also_when_holding) {
+  if (unanswered_.empty()) return;
   const bool holding = holds_back();
-  if (unanswered_.empty() || (holding && !also_when_holding)) return;
+  if (holding && !also_when_holding) return;
   wire::ToStep order;
   *order.mutable_id() = ranks_step();
   order.mutable_stored()->set_lossless(is_lossless());
@@ -360,8 +360,11 @@ void Session::tell_writer(const wire::InputTaken& taken) {
 }
 
 bool Session::is_being_copied() const {
-  return job_.state() != wire::CANCELLED && !job_.is_final() &&
-         std::ranges::any_of(viewers_,
+  return job_.state() != wire::CANCELLED && !job_.is_final() && has_copier();
+}
+
+bool Session::has_copier() const {
+  return std::ranges::any_of(viewers_,
                              [](const auto& entry) { return entry.second.request.copies(); });
 }
 

@@ -92,6 +92,7 @@ class Session {
   void acknowledge(bool also_when_holding);
   [[nodiscard]] bool holds_back() const;
   [[nodiscard]] bool is_being_copied() const;
+  [[nodiscard]] bool has_copier() const;
   [[nodiscard]] wire::StepId ranks_step() const;
 
   wire::Job job_;

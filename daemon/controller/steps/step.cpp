@@ -21,7 +21,8 @@ Step::Step(wire::Job& job, const wire::JobSpec& spec, const Surroundings& around
   if (job_.state() == wire::COMPLETING) stop_ = wire::stop_after_success();
   if (job_.state() == wire::STOPPING)
     stop_ = job_.has_outcome() ? wire::stop_on_request() : wire::stop_after_failure();
-  if (has_head_step(job_, spec_)) parts_.push_back({roster_.head().name()});
+  // Until the launch, the head says what the job's files should look like.
+  if (!spec_.share_paths().empty() && !job_.launched()) parts_.push_back({roster_.head().name()});
   for (const auto& place : job_.placement().nodes()) parts_.push_back({place.node(), &place});
   for (size_t i = 0; i < parts_.size(); ++i) index_[{parts_[i].node, parts_[i].role()}] = i;
 }

@@ -23,10 +23,6 @@ std::string linked_address(const Node& node, const wire::Placement& placement,
 
 }  // namespace
 
-bool has_head_step(const wire::Job& job, const wire::JobSpec& spec) {
-  return !spec.share_paths().empty() && !job.launched();
-}
-
 wire::StepSpec common_step_spec(const wire::Job& job, const wire::JobSpec& spec,
                                 const wire::Settings& settings) {
   wire::StepSpec step;

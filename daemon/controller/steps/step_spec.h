@@ -5,9 +5,6 @@
 
 namespace beo::controller {
 
-// Until the launch, to say what the job's files should look like.
-[[nodiscard]] bool has_head_step(const wire::Job& job, const wire::JobSpec& spec);
-
 // What all of a job's steps are told.
 [[nodiscard]] wire::StepSpec common_step_spec(const wire::Job& job, const wire::JobSpec& spec,
                                               const wire::Settings& settings);
