@@ -4,6 +4,7 @@
 
 #include <cerrno>
 #include <cstdio>
+#include <set>
 
 #include "lib/base/log.h"
 #include "lib/base/os/files.h"
@@ -28,12 +29,15 @@ Steps::Steps(net::Loop& loop, const std::string& agent_folder, Handlers handlers
 
 std::vector<wire::StepId> Steps::connect() {
   std::vector<wire::StepId> alive;
-  for (const std::string& name : list_folder(folder_)) {
+  std::set<std::string> names;
+  for (const std::string& entry : list_folder(folder_))
+    names.insert(entry.substr(0, entry.rfind(wire::step_socket(""))));
+  for (const std::string& name : names) {
     const auto id = wire::parse_step_name(name);
     if (!id) continue;
     const std::string folder = folder_ + "/" + name;
     if (Fd socket = connect_unix(wire::step_socket(folder))) {
-      attach(std::move(socket), *id);
+      attach(std::move(socket), *id, {});
       alive.push_back(*id);
     } else if (errno == ECONNREFUSED || errno == ENOENT) {
       clear_away(folder);
@@ -42,7 +46,7 @@ std::vector<wire::StepId> Steps::connect() {
     }
   }
   try {
-    if (!fork_server_) start_fork_server();
+    if (idle_keepers_.empty()) idle_keepers_.push_back(start_keeper());
   } catch (const Error& error) {  // the first job tries again, and its user hears why it fails
     log("{}", error.what());
   }
@@ -58,7 +62,7 @@ void Steps::deliver(const wire::ToStep& order) {
       start(order.id());
     } catch (const Error& error) {
       log("step {}: {}", name, error.what());
-      remove_tree(folder_ + "/" + name);
+      unlink(wire::step_socket(folder_ + "/" + name).c_str());
       return report_gone(order.id(), wire::to_problem(error));
     }
   }
@@ -72,14 +76,13 @@ void Steps::release_all() {
   for (const auto& [name, step] : steps_) step.channel->send(order);
 }
 
-void Steps::start_fork_server() {
+Fd Steps::start_keeper() const {
   auto [ours, theirs] = socket_pair("cannot connect to beo-step", SOCK_SEQPACKET);
   spawn({.program = program_,
-         .argv = {"beo-step", "serve", folder_},
+         .argv = {"beo-step", "keep", folder_},
          .environment = own_variables({"HOME=", "USER=", "LOGNAME="}),
          .descriptors = {-1, -1, -1, theirs.get()}});
-  fork_server_ = std::move(ours);
-  set_nonblocking(fork_server_.get());
+  return std::move(ours);
 }
 
 // Listening before the step exists spares a wait for it.
@@ -90,19 +93,20 @@ void Steps::start(const wire::StepId& id) {
     throw Error("its disk is full", "free some space; see ssh {host} df -h " + parent_of(folder_));
   }
   const std::string folder = folder_ + "/" + wire::step_name(id);
-  // Not the folders above: an agent whose own has been deleted is to exit.
-  for (const std::string& path : {folder_, folder}) mkdir(path.c_str(), 0700);
+  mkdir(folder_.c_str(), 0700);  // not those above: an agent whose own is deleted is to exit
   const Fd listener = listen_unix(wire::step_socket(folder));
   auto [ours, theirs] = socket_pair("cannot connect to a new step");
   const std::vector<int> passed{listener.get(), theirs.get()};
-  if (!send_packet(fork_server_.get(), folder, passed)) {  // it has died, or is far behind
-    start_fork_server();
-    if (!send_packet(fork_server_.get(), folder, passed)) throw_errno("cannot start a step");
+  Fd keeper;
+  for (; !keeper && !idle_keepers_.empty(); idle_keepers_.pop_front()) {
+    if (send_packet(idle_keepers_[0].get(), folder, passed)) keeper = std::move(idle_keepers_[0]);
   }
-  attach(std::move(ours), id);
+  if (!keeper && !send_packet((keeper = start_keeper()).get(), folder, passed))
+    throw_errno("cannot start a step");
+  attach(std::move(ours), id, std::move(keeper));
 }
 
-void Steps::attach(Fd socket, const wire::StepId& id) {
+void Steps::attach(Fd socket, const wire::StepId& id, Fd keeper) {
   const std::string name = wire::step_name(id);
   const auto on_frame = [this, id](std::string_view frame) {
     auto news = wire::parse<wire::FromStep>(frame);
@@ -110,19 +114,27 @@ void Steps::attach(Fd socket, const wire::StepId& id) {
     *news->mutable_id() = id;
     handlers_.on_news(*news);
   };
-  const Step& step = steps_[name] = {net::unix_channel(loop_, std::move(socket)), id};
+  const Step& step =
+      steps_[name] = {net::unix_channel(loop_, std::move(socket)), id, std::move(keeper)};
   step.channel->start({on_frame, [this, name](const std::string&) { on_closed(name); }});
 }
 
 void Steps::on_closed(const std::string& name) {
-  clear_away(folder_ + "/" + name);
-  report_gone(steps_.at(name).id, {});
+  Step& step = steps_.at(name);
+  if (!clear_away(folder_ + "/" + name) && step.keeper)
+    idle_keepers_.push_back(std::move(step.keeper));
+  trim_timer_.start(Millis(1000), [this] {
+    if (idle_keepers_.size() > 1) idle_keepers_.resize(1);
+  });
+  report_gone(step.id, {});
   steps_.erase(name);
   if (steps_.empty()) handlers_.on_empty();
 }
 
-void Steps::clear_away(const std::string& folder) {
-  if (file_exists(wire::step_socket(folder))) {
+// True if the step had died.
+bool Steps::clear_away(const std::string& folder) {
+  const bool has_died = unlink(wire::step_socket(folder).c_str()) == 0;
+  if (has_died) {
     log("step {} died; ending what it left", name_of(folder));
     try {
       spawn({program_, {"beo-step", "sweep", folder}});
@@ -131,6 +143,7 @@ void Steps::clear_away(const std::string& folder) {
     }
   }
   remove_tree(folder);
+  return has_died;
 }
 
 void Steps::report_gone(const wire::StepId& id, const wire::Problem& why) const {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <deque>
 #include <functional>
 #include <map>
 #include <memory>
@@ -35,13 +36,14 @@ class Steps {
   struct Step {
     std::unique_ptr<net::Channel> channel;
     wire::StepId id;
+    Fd keeper;
   };
 
   void start(const wire::StepId& id);
-  void start_fork_server();
-  void attach(Fd socket, const wire::StepId& id);
+  [[nodiscard]] Fd start_keeper() const;
+  void attach(Fd socket, const wire::StepId& id, Fd keeper);
   void on_closed(const std::string& name);
-  void clear_away(const std::string& folder);
+  bool clear_away(const std::string& folder);
   void report_gone(const wire::StepId& id, const wire::Problem& why) const;
 
   net::Loop& loop_;
@@ -49,7 +51,8 @@ class Steps {
   std::string program_;
   Handlers handlers_;
   std::map<std::string, Step> steps_;  // by name
-  Fd fork_server_;                     // which exits when this is closed
+  std::deque<Fd> idle_keepers_;        // each exits when its socket is closed
+  net::Timer trim_timer_{loop_};
 };
 
 }  // namespace beo::agent

@@ -80,6 +80,7 @@ void ExecWorkload::heed_look(const std::string& why) {
 // Not in /, where a command meant for the home could do harm.
 void ExecWorkload::do_without_home(const std::string& why) {
   const std::string empty = context_.folder + "/empty";
+  mkdir(context_.folder.c_str(), 0700);
   mkdir(empty.c_str(), 0500);
   context_.spec.mutable_job()->mutable_command()->set_directory(empty);
   wire::Chunk notice;

@@ -81,7 +81,7 @@ void RanksWorkload::launch() {
   stage_ = Stage::started;
   const wire::JobSpec& job = context_.spec.job();
   if (job.time_limit_ms() != 0) time_limit_ = Clock::now() + Millis(job.time_limit_ms());
-  memory_.tick(Clock::now());
+  memory_.start(Clock::now());
   start_ranks(0, pmi_ ? pmi_->add_world(context_.spec.world()) : nullptr);
 }
 

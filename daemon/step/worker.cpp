@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <sys/signalfd.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -17,6 +18,7 @@
 #include "lib/base/os/files.h"
 #include "lib/base/os/process.h"
 #include "lib/base/units.h"
+#include "lib/wire/job_facts.h"
 #include "lib/wire/step_facts.h"
 
 namespace beo::step {
@@ -38,7 +40,6 @@ class Worker {
                           if (workload_) workload_->on_reconnect();
                         })} {
     context_.folder = setup_.folder;
-    context_.listable_folder = listable_name(setup_.folder);
     context_.programs = listable_name(own_folder());
     setup_.title.set(name_of(setup_.folder));
   }
@@ -153,11 +154,16 @@ class Worker {
     if (std::exchange(started_, true) || context_.shutdown.has_begun()) return;
     context_.id = order.id();
     context_.spec = order.start();
+    const wire::JobSpec& job = context_.spec.job();
+    if (order.id().role() == wire::RANKS && (wire::may_run_mpi(job) || job.exec().sudo())) {
+      mkdir(context_.folder.c_str(), 0700);
+      context_.listable_folder = listable_name(context_.folder);
+    }
     context_.uplink.open_spool(context_.folder, context_.spec.log_limit_bytes());
     try {
       if (order.id().role() == wire::CHECKS) {
         workload_ = std::make_unique<ChecksWorkload>(context_);
-      } else if (context_.spec.job().has_exec()) {
+      } else if (job.has_exec()) {
         workload_ = std::make_unique<ExecWorkload>(context_);
       } else {
         workload_ = std::make_unique<RanksWorkload>(context_);

@@ -14,9 +14,10 @@ namespace beo::wire {
 [[nodiscard]] std::string step_name(const StepId& id);
 [[nodiscard]] std::optional<StepId> parse_step_name(std::string_view name);
 
-// The step removes this when it exits with nothing left running.
+// Beside its folder, which only some steps need. The step removes this when it exits with nothing
+// left running.
 [[nodiscard]] inline std::string step_socket(const std::string& folder) {
-  return folder + "/socket";
+  return folder + ".socket";
 }
 
 // How long a job's processes get at each kind of end. All are gone well within ten seconds.

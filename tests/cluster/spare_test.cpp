@@ -22,8 +22,8 @@ TEST_F(Spare, NoTwoJobsShareAStepOrAPort) {
   EXPECT_TRUE(eventually([&] { return spares().size() == 4; }));
 }
 
-TEST_F(Spare, KillingItOrItsForkServerCostsNoJob) {
-  for (const char* victim : {"beo-step spare", "beo-step keeper", "beo-step serve", "beo-step"}) {
+TEST_F(Spare, KillingItOrItsKeeperCostsNoJob) {
+  for (const char* victim : {"beo-step spare", "beo-step keeper", "beo-step"}) {
     ASSERT_TRUE(eventually([&] { return spares().size() == 4; }));
     std::vector<ProcessEntry> killed = processes();
     std::erase_if(killed, [&](const auto& it) { return !it.command.starts_with(victim); });

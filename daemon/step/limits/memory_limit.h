@@ -48,6 +48,8 @@ class MemoryWatch {
  public:
   explicit MemoryWatch(std::string proc_root = "/proc") : proc_root_(std::move(proc_root)) {}
 
+  // No rank fills a node in less time, and many have ended by then.
+  void start(Time now) { next_reading_ = now + Millis(20); }
   void arm(Poller& poller) const { poller.wake_at(next_reading_); }
   void tick(Time now);
 

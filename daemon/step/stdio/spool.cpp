@@ -1,6 +1,7 @@
 #include "daemon/step/stdio/spool.h"
 
 #include <fcntl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -66,6 +67,7 @@ void Spool::make_room(bool may_drop) {
 }
 
 bool Spool::spill(Batch& batch) {
+  mkdir(folder_.c_str(), 0700);
   if (free_bytes(folder_) < disk_reserve) return false;
   const Fd file(open(path_of(batch).c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600));
   const std::string bytes = batch.message.SerializeAsString();

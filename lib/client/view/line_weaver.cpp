@@ -8,6 +8,7 @@ namespace beo::client {
 namespace {
 
 constexpr size_t most_unwoven = 64 << 20;
+constexpr size_t worth_a_write = 16 << 10;  // less is copied together
 
 // A \r at the very end may be the first half of a line ending.
 bool is_progress_bar(std::string_view held, size_t from) {
@@ -17,12 +18,12 @@ bool is_progress_bar(std::string_view held, size_t from) {
 
 }  // namespace
 
-void LineWeaver::add(const wire::Chunk& chunk) {
+void LineWeaver::add(wire::Chunk chunk) {
   const Source source{chunk.rank(), chunk.is_stderr()};
   std::string_view data = chunk.data();
   if (!whole_lines_[source.is_stderr ? 1 : 0] ||
       (data.ends_with('\n') && !held_.contains(source))) {
-    return emit(source, data, chunk.time_ms());
+    return emit(source, std::move(*chunk.mutable_data()), chunk.time_ms());
   }
   Held& held = held_.try_emplace(source, Held{"", chunk.time_ms()}).first->second;
   const size_t before = held.bytes.size();
@@ -33,7 +34,7 @@ void LineWeaver::add(const wire::Chunk& chunk) {
   const size_t newline = data.rfind('\n');
   if (!all && newline == std::string_view::npos) return;
   const size_t count = all ? held.bytes.size() : before + newline + 1;
-  emit(source, std::string_view(held.bytes).substr(0, count), held.time_ms);
+  emit(source, held.bytes.substr(0, count), held.time_ms);
   held.bytes.erase(0, count);
   held_bytes_ -= count;
   if (held.bytes.empty()) held_.erase(source);
@@ -80,20 +81,21 @@ std::string LineWeaver::prefix(uint32_t rank, int64_t time_ms) const {
   return style_.label ? fmt::format("{}[{}] ", text, rank) : text;
 }
 
-void LineWeaver::emit(Source source, std::string_view bytes, int64_t time_ms) {
+void LineWeaver::emit(Source source, std::string bytes, int64_t time_ms) {
   if (bytes.empty()) return;
   auto& open = open_line(source.is_stderr);
   if (open && open->rank != source.rank) put(std::exchange(open, std::nullopt)->is_stderr, "\n");
-  const bool ends_line = bytes.ends_with('\n');
+  bool at_start = !open;
+  open = bytes.ends_with('\n') ? std::nullopt : std::optional(source);
   const std::string start = prefix(source.rank, time_ms);
-  for (bool at_start = !open; !bytes.empty(); at_start = true) {
-    const size_t end =
-        start.empty() ? bytes.size() : std::min(bytes.find('\n'), bytes.size() - 1) + 1;
+  if (start.empty() && bytes.size() >= worth_a_write)
+    return ready_.push_back({source.is_stderr, std::move(bytes)});
+  for (std::string_view rest = bytes; !rest.empty(); at_start = true) {
+    const size_t end = start.empty() ? rest.size() : std::min(rest.find('\n'), rest.size() - 1) + 1;
     if (at_start) put(source.is_stderr, start);
-    put(source.is_stderr, bytes.substr(0, end));
-    bytes.remove_prefix(end);
+    put(source.is_stderr, rest.substr(0, end));
+    rest.remove_prefix(end);
   }
-  open = ends_line ? std::nullopt : std::optional(source);
 }
 
 void LineWeaver::say(std::string_view line) {
@@ -103,7 +105,9 @@ void LineWeaver::say(std::string_view line) {
 
 void LineWeaver::put(bool is_stderr, std::string_view bytes) {
   if (bytes.empty()) return;
-  if (ready_.empty() || ready_.back().is_stderr != is_stderr) ready_.push_back({is_stderr, ""});
+  if (ready_.empty() || ready_.back().is_stderr != is_stderr ||
+      ready_.back().bytes.size() >= 4 * worth_a_write)
+    ready_.push_back({is_stderr, ""});
   ready_.back().bytes += bytes;
 }
 

@@ -33,7 +33,7 @@ class LineWeaver {
   // Labels every line with its rank's name here.
   void name_ranks(std::vector<std::string> names) { names_ = std::move(names); }
 
-  void add(const wire::Chunk& chunk);
+  void add(wire::Chunk chunk);
 
   // Lets out what is held back: at a gap, and at the end.
   void flush();
@@ -58,7 +58,7 @@ class LineWeaver {
     int64_t time_ms = 0;
   };
 
-  void emit(Source source, std::string_view bytes, int64_t time_ms);
+  void emit(Source source, std::string bytes, int64_t time_ms);
   void put(bool is_stderr, std::string_view bytes);
   [[nodiscard]] std::optional<Source>& open_line(bool is_stderr);
   [[nodiscard]] std::string prefix(uint32_t rank, int64_t time_ms) const;

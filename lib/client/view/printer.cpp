@@ -107,7 +107,7 @@ void Printer::add_chunk(wire::Chunk& chunk) {
   if (out_is_terminal_ && interactive_ && chunk.rank() == 0 && std::exchange(needs_modes_, false)) {
     data.insert(0, chunk.terminal_modes());
   }
-  options_.fold ? folder_.add(chunk) : weaver_.add(chunk);
+  options_.fold ? folder_.add(chunk) : weaver_.add(std::move(chunk));
 }
 
 void Printer::finish(const wire::Job& job) {

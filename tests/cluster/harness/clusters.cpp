@@ -14,7 +14,6 @@ std::vector<ProcessEntry> of_jobs(std::vector<ProcessEntry> processes) {
   std::erase_if(processes, [](const ProcessEntry& process) {
     return process.command.starts_with("beod ") || process.command.starts_with("beoctl ") ||
            process.command == "beo-probe" || process.command.starts_with("beo-step spare") ||
-           process.command.starts_with("beo-step serve") ||
            process.command.starts_with("beo-step keeper") || process.command.starts_with("sshd");
   });
   return processes;

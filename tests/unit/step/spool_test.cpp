@@ -63,7 +63,7 @@ TEST(Spool, SpillsToDiskThenDropsTheMiddle) {
 }
 
 TEST(Spool, WithNoDiskAndNothingToDropItIsFull) {
-  Spool spool("/nonexistent");
+  Spool spool("/dev/null/folder");
   size_t added = 0;
   for (; !spool.is_full(); added += 50'000) add(spool, std::string(50'000, 'x'), false);
   EXPECT_LT(added, 10 << 20);
