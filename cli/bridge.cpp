@@ -59,6 +59,7 @@ class Bridge {
                     "install the same version on both");
       }
       if (controller_) return controller_->send(std::move(*request));
+      head_.only_read(request->only_reads());
       if (request->has_approach()) return approach(request->approach());
       *reply.mutable_login() = own_login(request->describe(), head_);
     } catch (const Error& error) {

@@ -61,6 +61,7 @@ struct Command {
 
 // Defined in commands/.
 Command attach_command();
+Command clean_command();
 Command cp_command();
 Command doctor_command();
 Command down_command();

@@ -19,7 +19,7 @@ int attach(const Arguments& arguments) {
   options.watch.set_tail_bytes(recent_bytes);
   ProgressBar bar;
   show_tasks(options, bar);
-  client::Head head;
+  client::Head head = client::Head::for_reading();
   return conclude(client::view(head, head.connect(client::Head::Settings::ignored), options));
 }
 

@@ -28,6 +28,7 @@ int down(const Arguments& arguments) {
   auto controller =
       head.root() ? head.connect_unless_stopped(client::Head::Settings::ignored) : std::nullopt;
   if (!controller) {
+    if (head.was_stopped()) stop_holder(ControllerFolder{*head.root()}.path(), time_to_exit);
     print(arguments.has("--json") ? stopped_json({}) : "the cluster is not running\n");
     return 0;
   }

@@ -11,7 +11,9 @@ namespace beo::cli {
 namespace {
 
 void fetch(const Arguments& arguments, const std::function<void(const wire::Job&)>& visit) {
-  client::Connection controller = client::Head().connect(client::Head::Settings::ignored);
+  client::Head head = client::Head::for_reading();
+  if (!head.has_cluster() && !arguments.has("--tasks")) return;
+  client::Connection controller = head.connect(client::Head::Settings::ignored);
   wire::ListJobs which;
   which.set_all(arguments.has("-a") || arguments.has("--tasks"));
   if (const auto array = arguments.text("--tasks"))

@@ -40,7 +40,7 @@ int logs(const Arguments& arguments) {
   if (const auto lines = arguments.number("--tail", 0, UINT32_MAX))
     options.watch.set_tail_lines(*lines);
 
-  client::Head head;
+  client::Head head = client::Head::for_reading();
   client::Connection controller = head.connect(client::Head::Settings::ignored);
   if (const auto task = arguments.number("--task", 0, INT32_MAX))
     options.watch.set_job(
@@ -57,6 +57,8 @@ int logs(const Arguments& arguments) {
     throw Error("cannot write the output: " + errno_text(end.write_error));
   using How = client::ViewEnd::How;
   if (end.how == How::stopped) throw Error("the cluster was stopped");
+  if (end.met_damage || (end.missed_output && end.job.lost_output_bytes() != 0))
+    throw Error(fmt::format("the log of job {} is not whole", wire::job_label(end.job.id())));
   if (end.how == How::finished || end.write_error == EPIPE) return 0;
   return end.how == How::interrupted ? exit_code::cancelled : exit_code::failure;
 }

@@ -54,7 +54,7 @@ int machinefile(const Arguments& arguments) {
     throw usage_error("--format takes mpich or openmpi, not " + format);
   wire::Demand demand;
   demand.set_ranks(arguments.number("-np", 1, max_ranks).value_or(0));
-  client::Head head;
+  client::Head head = client::Head::for_reading();
   wire::Request request;
   request.mutable_list_nodes();
   for (auto& host : hosts_in(arguments.all("-w"), head)) demand.add_include(std::move(host));

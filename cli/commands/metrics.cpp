@@ -9,7 +9,7 @@ namespace {
 
 int metrics(const Arguments& arguments) {
   // This is often run by a timer, which must not undo `beoctl down`.
-  client::Head head;
+  client::Head head = client::Head::for_reading();
   auto controller = head.connect_unless_stopped(client::Head::Settings::unless_it_hangs);
   if (!controller) throw Error("the cluster is stopped", "beoctl up");
   wire::Request request;

@@ -40,10 +40,13 @@ std::string gpu_summary(const wire::Sample& sample) {
   for (const std::string_view brand : {"NVIDIA ", "GeForce "}) {
     if (model.starts_with(brand)) model.erase(0, brand.size());
   }
-  return fmt::format("{}x {}, {}", sample.gpus_size(), model,
-                     sample.gpus_hang() ? "driver hangs"
-                                        : fmt::format("{}%, {}/{}", percent / sample.gpus_size(),
-                                                      format_size(used), format_size(memory)));
+  std::string text = fmt::format("{}x {}", sample.gpus_size(), model);
+  if (sample.gpus_hang()) return text + ", driver hangs";
+  if (std::ranges::all_of(sample.gpus(), &wire::Gpu::has_use_percent))
+    text += fmt::format(", {}%", percent / sample.gpus_size());
+  if (std::ranges::count(sample.gpus(), 0U, &wire::Gpu::memory_bytes) == 0)
+    text += fmt::format(", {}/{}", format_size(used), format_size(memory));
+  return text;
 }
 
 std::vector<std::string> row_of(const wire::NodeInfo& node, bool is_mixed, bool is_on_head) {
@@ -89,7 +92,7 @@ wire::NodeList fetch_nodes(const std::vector<std::string>& lists, client::Head& 
 }
 
 int nodes(const Arguments& arguments) {
-  client::Head head;
+  client::Head head = client::Head::for_reading();
   const wire::NodeList list = fetch_nodes(arguments.operands, head);
   Table table({"NAME", "STATE", "ADDRESS", ">CORES", ">THREADS", ">SLOTS", ">LOAD", ">CPU",
                ">MEMORY", ">TEMP", "GPUS", "SHARE", "JOBS", "ARCH", "VERSION", "NOTE"});

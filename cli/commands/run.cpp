@@ -72,10 +72,12 @@ wire::JobSpec spec_from(const Arguments& arguments, client::Head& head) {
   query.mutable_argv()->Assign(arguments.operands.begin(), arguments.operands.end());
   for (auto& entry : given_variables(arguments.all("-e"))) query.add_variables(std::move(entry));
   if (offers_mpi(spec, arguments)) query.set_mpi(arguments.text("--mpi").value_or("auto"));
+  query.set_is_detached(arguments.has("-d"));
   query.set_needs_mpirun(arguments.has("--mpi-arg"));
   const wire::Login login = callers_login(query, head);
   *spec.mutable_command() = with_program(login.command(), arguments.operands, arguments.all("-e"));
   if (!arguments.has("-t") && !spec.is_script()) heed_mpiexec_timeout(spec);
+  spec.mutable_stdio()->set_is_static(login.is_static());
   spec.set_mpi(login.mpi());
   spec.set_may_use_pmix(login.may_use_pmix());
   if (login.runs_mpirun()) run_under_mpirun(spec, arguments);
@@ -133,6 +135,7 @@ int run(const Arguments& arguments) {
                       "afterwards: beoctl show --json");
   }
   client::Head head;
+  head.only_read(arguments.has("--dry-run"));
   wire::JobSpec spec = spec_from(arguments, head);
   if (arguments.has("--dry-run")) return dry_run(head, spec, arguments.has("--json"));
   return launch(head, std::move(spec), arguments);

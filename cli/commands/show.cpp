@@ -98,7 +98,8 @@ std::string describe(const wire::Job& job) {
 int show(const Arguments& arguments) {
   wire::Request request;
   request.set_show(arguments.job());
-  const wire::Job job = client::Head().connect(client::Head::Settings::ignored).call(request).job();
+  const wire::Job job =
+      client::Head::for_reading().connect(client::Head::Settings::ignored).call(request).job();
   print(arguments.has("--json") ? to_json(job) : describe(job));
   return 0;
 }

@@ -54,11 +54,14 @@ std::string describe(const wire::Status& status) {
 }
 
 int status(const Arguments& arguments) {
-  client::Head head;
-  auto controller = head.connect_unless_stopped(client::Head::Settings::unless_it_hangs);
+  client::Head head = client::Head::for_reading();
+  auto controller = head.has_cluster()
+                        ? head.connect_unless_stopped(client::Head::Settings::unless_it_hangs)
+                        : std::nullopt;
   if (!controller) {
     print(arguments.has("--json") ? stopped_json({})
-                                  : "the cluster is stopped; start it with: beoctl up\n");
+          : head.has_cluster()    ? "the cluster is stopped; start it with: beoctl up\n"
+                                  : "there is no cluster yet; start one with: beoctl up\n");
     return exit_code::failure;
   }
   wire::Request request;

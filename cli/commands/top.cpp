@@ -48,7 +48,9 @@ int top(const Arguments& arguments) {
     throw usage_error("top needs a terminal",
                       "over SSH, use ssh -t; for text, use: beoctl top --once");
   const int width = static_cast<int>(printout_width(arguments));
-  client::Head head;
+  client::Head head = client::Head::for_reading();
+  if (head.distant() == nullptr && head.was_stopped())
+    throw Error("the cluster is stopped", "beoctl up");
   tui::Model model;
   tui::State state = first_state(arguments, head, model);
   if (!once)

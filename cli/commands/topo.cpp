@@ -20,7 +20,9 @@ std::string gpu_table(const wire::Topology& topology, const wire::Sample& sample
     table.add({std::to_string(gpu.index()), gpu.model(),
                numa_node ? std::to_string(*numa_node) : "",
                reading(gpu.has_use_percent(), gpu.use_percent(), "%"),
-               format_size(gpu.memory_used_bytes()) + "/" + format_size(gpu.memory_bytes()),
+               gpu.memory_bytes() == 0
+                   ? "-"
+                   : format_size(gpu.memory_used_bytes()) + "/" + format_size(gpu.memory_bytes()),
                reading(gpu.has_temperature_celsius(), gpu.temperature_celsius(), "C"),
                reading(gpu.has_power_watts(), gpu.power_watts(), "W"), gpu.uuid()});
   }
@@ -32,7 +34,7 @@ int topo(const Arguments& arguments) {
     throw usage_error("give --xml or --json, not both");
   wire::Request request;
   request.set_topology(arguments.operands.empty() ? "localhost" : arguments.operands[0]);
-  client::Connection controller = client::Head().connect();
+  client::Connection controller = client::Head::for_reading().connect();
   const wire::Topology topology = controller.call(request).topology();
   const std::string name = request.topology();
   request.mutable_list_nodes()->add_names(name);

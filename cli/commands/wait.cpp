@@ -11,7 +11,7 @@ int wait(const Arguments& arguments) {
   options.watch.set_job(arguments.job());
   options.watch.set_follow(true);
   options.watch.set_no_output(true);
-  client::Head head;
+  client::Head head = client::Head::for_reading();
   const client::ViewEnd end =
       client::view(head, head.connect(client::Head::Settings::ignored), options);
   if (arguments.has("--json") && end.how == client::ViewEnd::How::finished) print(to_json(end.job));

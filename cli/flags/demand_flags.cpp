@@ -11,6 +11,7 @@
 #include "lib/base/units.h"
 #include "lib/schedule/place.h"
 #include "lib/system/account.h"
+#include "lib/wire/job_facts.h"
 
 namespace beo::cli {
 namespace {
@@ -77,6 +78,7 @@ std::vector<Flag> demand_flags() {
       {{"-f", "-machinefile", "-hostfile"}, "FILE", "place ranks as this machinefile says"},
       {{"-c"}, "N", "cores per rank"},
       {{"--gpus-per-rank"}, "N", "GPUs that each rank has to itself"},
+      {{"--gpus-per-node"}, "N", "GPUs that the ranks on each node share"},
       {{"--mem"}, "SIZE", "memory per rank, such as 4G; a rank that takes more is killed"},
       {{"--bind", "-bind-to"}, "core|none", "bind ranks to their cores (default: core)"},
       {{"--oversubscribe"}, "", "start at once, even on slots that are taken"}};
@@ -89,6 +91,11 @@ wire::Demand demand_from(const Arguments& arguments, client::Head& head) {
   demand.set_ranks_per_node(arguments.number("-ppn", 1, max_ranks).value_or(0));
   demand.set_cores_per_rank(arguments.number("-c", 1, max_slots).value_or(0));
   demand.set_gpus_per_rank(arguments.number("--gpus-per-rank", 0, max_slots).value_or(0));
+  demand.set_gpus_per_node(arguments.number("--gpus-per-node", 0, max_slots).value_or(0));
+  const int gpu_flags = arguments.has("--gpus-per-rank") + arguments.has("--gpus-per-node");
+  if (gpu_flags == 2)
+    throw usage_error("--gpus-per-rank and --gpus-per-node contradict each other");
+  demand.set_declines_gpus(gpu_flags == 1 && !wire::wants_gpus(demand));
   if (const auto text = arguments.text("--mem")) {
     const uint64_t bytes = parse_size(*text).value_or(0);
     if (bytes < least_memory || bytes > most_memory)

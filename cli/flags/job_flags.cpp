@@ -94,8 +94,8 @@ void apply_job_flags(wire::JobSpec& spec, const Arguments& arguments) {
       spec.add_mpi_arguments(std::string(part));
   }
   wire::Demand& demand = *spec.mutable_demand();
-  if ((arguments.has("--no-mpi") || spec.has_array()) && demand.ranks() == 0 &&
-      demand.ranks_per_node() == 0 && demand.layout().empty())
+  if ((arguments.has("--no-mpi") || arguments.has("--pty") || spec.has_array()) &&
+      demand.ranks() == 0 && demand.ranks_per_node() == 0 && demand.layout().empty())
     demand.set_ranks(std::max(1U, demand.nodes()));
 }
 

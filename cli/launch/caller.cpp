@@ -10,6 +10,7 @@
 #include "lib/base/os/files.h"
 #include "lib/base/os/process.h"
 #include "lib/base/text.h"
+#include "lib/diagnosis/launch/executable.h"
 #include "lib/mpi/rank_environment.h"
 #include "lib/system/account.h"
 #include "lib/system/mounts.h"
@@ -29,6 +30,17 @@ std::string current_directory() {
   if (failure)
     throw Error("the current directory is gone: " + failure.message(), "cd to one that exists");
   return real;
+}
+
+bool is_static_c_program(const wire::Command& command) {
+  const std::string& name = command.argv(0);
+  const std::string path =
+      name.find('/') != std::string::npos
+          ? std::string(fs::path(command.directory()) / name)
+          : search_path(name, Environment(command.environment()).get("PATH").value_or(""))
+                .value_or("");
+  const Executable program = read_executable(path);
+  return program.has_glibc && program.loader.empty();
 }
 
 }  // namespace
@@ -91,10 +103,12 @@ wire::Login own_login(const wire::Describe& query, client::Head& head) {
   *login.mutable_command() = own_command(directory);
   login.set_beoctl(own_folder() + "/beoctl");
   if (query.is_script()) login.set_open_mpi_has_interfaces(open_mpi_has_interfaces(""));
-  if (query.mpi().empty()) return login;
+  if (query.argv().empty()) return login;
   const wire::Command command =
       with_program(login.command(), {query.argv().begin(), query.argv().end()},
                    {query.variables().begin(), query.variables().end()});
+  login.set_is_static(query.is_detached() && is_static_c_program(command));
+  if (query.mpi().empty()) return login;
   const MpiChoice choice = choose_mpi(query.mpi(), command, query.needs_mpirun());
   login.set_mpi(choice.path);
   login.set_runs_mpirun(choice.runs_mpirun);

@@ -1,11 +1,10 @@
 #include "cli/launch/launch.h"
 
-#include <fcntl.h>
 #include <fmt/core.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
-#include <filesystem>
-
+#include "cli/launch/output_file.h"
 #include "cli/print/print.h"
 #include "cli/print/report.h"
 #include "lib/base/os/files.h"
@@ -33,6 +32,21 @@ void describe_stdio(wire::Stdio& stdio, const Arguments& arguments) {
   stdio.set_lossless(!detached && !stdio.out_is_terminal());
 }
 
+// Two streams have no order between them, so what goes to one place is one stream from the start.
+bool goes_to_one_place(const Arguments& arguments, const LaunchExtras& extras) {
+  if (arguments.has("-d")) return arguments.has("-o");
+  struct stat null{};
+  struct stat out{};
+  const bool is_discarded = stat("/dev/null", &null) == 0 && fstat(STDOUT_FILENO, &out) == 0 &&
+                            out.st_rdev == null.st_rdev;
+  if (is_discarded) return arguments.has("-o");
+  return !extras.collect && same_file(STDOUT_FILENO, STDERR_FILENO);
+}
+
+bool leaves_the_count_open(const wire::JobSpec& spec) {
+  return spec.demand().ranks() == 0 && !spec.demand().takes_no_slot() && !spec.has_array();
+}
+
 // Nobody can type to every node, task or attempt.
 bool repeats_input(const wire::JobSpec& spec) {
   return spec.has_exec() || spec.has_array() || spec.restarts() != 0;
@@ -45,42 +59,6 @@ void describe_input(wire::JobSpec& spec) {
   stdio.set_input(stdio.interactive() || isatty(STDIN_FILENO) == 1 ? wire::FROM_TERMINAL
                   : client::StdinSource::is_a_file()               ? wire::FROM_FILE
                                                                    : wire::FROM_PIPE);
-}
-
-// Before the job exists, and so before its id is known.
-void check_writable(const std::string& path) {
-  const std::string folder = folder_of(path);
-  if (folder.find("%j") != std::string::npos)
-    throw usage_error("-o can have %j only in the file's own name");
-  const Fd existing(open(path.c_str(), O_WRONLY | O_NONBLOCK | O_CLOEXEC));
-  if (!existing && (errno != ENOENT || access(folder.c_str(), W_OK | X_OK) != 0)) {
-    throw_errno("cannot write " + path);
-  }
-}
-
-// A name such as /dev/stdout means another file to each process.
-bool head_can_open(client::Head& head, const std::filesystem::path& path) {
-  std::error_code ignored;
-  const std::string name = path.lexically_normal();
-  const bool is_a_descriptor =
-      (name.starts_with("/dev/") && !name.starts_with("/dev/shm/")) || name.starts_with("/proc/");
-  return head.distant() == nullptr && !is_a_descriptor &&
-         (!exists(path, ignored) || is_regular_file(path, ignored));
-}
-
-void describe_output_file(wire::JobSpec& spec, client::Head& head, const Arguments& arguments) {
-  spec.clear_output_file();
-  spec.clear_needs_client();
-  const auto given = arguments.text("-o");
-  if (!given) return;
-  check_writable(*given);
-  const std::filesystem::path path = std::filesystem::absolute(*given);
-  if (!head_can_open(head, path)) {
-    spec.mutable_stdio()->set_lossless(true);
-    return spec.set_needs_client(true);
-  }
-  spec.mutable_output_file()->set_path(path);
-  spec.mutable_output_file()->set_label(arguments.has("-l"));
 }
 
 wire::Job submit(client::Head& head, client::Connection& controller, const wire::JobSpec& spec,
@@ -98,19 +76,6 @@ wire::Job submit(client::Head& head, client::Connection& controller, const wire:
   }
 }
 
-// A file that the head writes is only created here, so that `tail -f` finds it.
-void start_copy(client::Head& head, const wire::Job& job, const wire::JobSpec& spec,
-                const Arguments& arguments) {
-  if (!arguments.has("-o")) return;
-  try {
-    const Fd file = open_file(wire::with_job_id(*arguments.text("-o"), job.id()),
-                              O_WRONLY | O_CREAT | (spec.needs_client() ? O_TRUNC : 0), 0666);
-    if (spec.needs_client()) client::copy_in_background(head, job.id(), file, arguments.has("-l"));
-  } catch (const Error& error) {
-    say(fmt::format("warning: {}; the output is in: beoctl logs {}", error.what(), job.id()));
-  }
-}
-
 // A file is always fed from the background, so that a detach does not cut it short. A pipe is only
 // with -d: its writer dies with the login. A terminal's input is for whoever attaches.
 bool needs_feeder(const wire::Stdio& stdio, bool detached) {
@@ -118,7 +83,13 @@ bool needs_feeder(const wire::Stdio& stdio, bool detached) {
          (stdio.input() == wire::FROM_FILE || (detached && stdio.input() == wire::FROM_PIPE));
 }
 
-int leave_detached(const wire::Job& job) {
+int leave_detached(const wire::Job& job, const wire::JobSpec& spec) {
+  if (job.outcome().state() == wire::FAILED && job.was_refused())
+    throw Error("job not started: " + job.outcome().reason(), job.outcome().fix());
+  if (leaves_the_count_open(spec))
+    say(job.has_placement()
+            ? placement_of(job)
+            : "without -np, it will start as many ranks as its nodes have room for");
   for (const auto& warning : job.placement().warnings()) say("warning: " + warning);
   if (job.state() == wire::QUEUED)
     say(fmt::format("job {} is queued: {}", job.id(), job.wait_reason()));
@@ -154,7 +125,10 @@ int launch(client::Head& head, wire::JobSpec spec, const Arguments& arguments,
   if (spec.kill_on_detach() && detached)
     throw usage_error("-d with --kill-on-detach would cancel the job at once");
   (spec.has_exec() ? describe_exec_stdio : describe_stdio)(*spec.mutable_stdio(), arguments);
+  spec.mutable_stdio()->set_is_merged(goes_to_one_place(arguments, extras));
+  spec.mutable_stdio()->set_is_static(spec.stdio().is_static() && detached);
   spec.set_is_detached(detached);
+  spec.set_is_distant(head.distant() != nullptr);
   spec.set_calling_step(variable(step_variable).value_or(""));
   describe_input(spec);
   describe_output_file(spec, head, arguments);
@@ -168,15 +142,17 @@ int launch(client::Head& head, wire::JobSpec spec, const Arguments& arguments,
       head.connect(spec.has_exec() ? Settings::ignored : Settings::if_in_a_file);
   client::catch_signals();  // from here on, Ctrl-C must not leave a job that nobody knows of
   const wire::Job job = submit(head, controller, spec, extras.password);
-  start_copy(head, job, spec, arguments);
+  for (const std::string& note : job.notes()) say(note);
   if (is_fed) client::feed_in_background(head, job.id(), detached);
-  if (detached) return leave_detached(job);
+  start_output_file(head, controller, job, spec, arguments);
+  if (detached) return leave_detached(job, spec);
 
   client::ViewOptions options{
       .role = client::Role::launcher,
       .on_progress = extras.on_progress,
       .leaves_stdin = is_fed || (repeats_input(spec) && spec.stdio().no_input()),
       .tells_progress = true,
+      .tells_placement = leaves_the_count_open(spec),
       .full_screen = true};
   ProgressBar bar;
   if (spec.has_array()) show_tasks(options, bar);

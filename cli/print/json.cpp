@@ -68,8 +68,8 @@ Json gpu_json(const wire::Gpu& gpu, bool is_current) {
   json["index"] = gpu.index();
   json["model"] = gpu.model();
   json["uuid"] = gpu.uuid();
-  json["memory_bytes"] = gpu.memory_bytes();
-  json["memory_used_bytes"] = when(is_current, gpu.memory_used_bytes());
+  json["memory_bytes"] = when(gpu.memory_bytes() != 0, gpu.memory_bytes());
+  json["memory_used_bytes"] = when(is_current && gpu.memory_bytes() != 0, gpu.memory_used_bytes());
   json["use_percent"] = when(is_current && gpu.has_use_percent(), gpu.use_percent());
   json["temperature_celsius"] =
       when(is_current && gpu.has_temperature_celsius(), gpu.temperature_celsius());

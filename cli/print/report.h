@@ -6,12 +6,10 @@
 #include "cli/print/print.h"
 #include "lib/base/error.h"
 #include "lib/client/connection.h"
+#include "lib/client/job_report.h"
 #include "lib/client/view/viewer.h"
 
 namespace beo::cli {
-
-// How a job ended, for its owner to read.
-[[nodiscard]] Error report_of(const wire::Job& job);
 
 // Says how the job ended, or that it goes on. Returns beoctl's exit code.
 [[nodiscard]] int conclude(const client::ViewEnd& end);

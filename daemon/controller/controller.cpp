@@ -4,7 +4,6 @@
 
 #include <algorithm>
 
-#include "daemon/controller/jobs/notify.h"
 #include "daemon/controller/output/file_writer.h"
 #include "lib/base/log.h"
 #include "lib/base/os/files.h"
@@ -17,6 +16,8 @@ namespace beo::controller {
 namespace {
 
 constexpr Millis tick_interval{250};
+constexpr Millis time_for_first_client{2000};
+constexpr uint64_t room_for_a_job = 1 << 20;
 
 wire::Settings read_settings(const ControllerFolder& folder) {
   const auto settings = wire::parse<wire::Settings>(read_file(folder.settings()));
@@ -27,7 +28,8 @@ wire::Settings read_settings(const ControllerFolder& folder) {
 
 }  // namespace
 
-Controller::Controller(net::Loop& loop, ControllerFolder folder, const std::string& node_programs)
+Controller::Controller(net::Loop& loop, ControllerFolder folder, const std::string& node_programs,
+                       bool is_dormant)
     : loop_(loop),
       folder_(std::move(folder)),
       settings_(read_settings(folder_)),
@@ -38,10 +40,10 @@ Controller::Controller(net::Loop& loop, ControllerFolder folder, const std::stri
                 }),
       metrics_server_(loop, [this] { return wire::metrics_text(metrics()); }) {
   restore_jobs();
-  warm_up();
+  if (!is_dormant) wake();
   api_.emplace(loop, folder_.socket(), client_handlers());
+  if (is_dormant) exit_timer_.start(time_for_first_client, [this] { leave_if_idle(); });
   tick();
-  log("controller {} started on port {}", version(), nodes_.links.port());
 }
 
 Nodes::Handlers Controller::node_handlers() {
@@ -68,19 +70,34 @@ ApiServer::Handlers Controller::client_handlers() {
     sessions_.leave(client);
     nodes_.probes.leave(client);
     overviews_.leave(client);
+    if (is_dormant_) loop_.post([this] { leave_if_idle(); });
     waiters_.check_soon();
   };
   return {std::bind_front(&Controller::receive, this), drained, closed};
 }
 
 void Controller::restore_jobs() {
-  store_.each_job(true, 0, [this](wire::Job job) {
-    wire::JobSpec spec = store_.spec(job.id());
-    sessions_.open_active(job, spec, started_);
-    jobs_.add(std::move(job), std::move(spec), started_);
+  std::vector<wire::Job> damaged;
+  std::vector<uint64_t> unsure;
+  store_.each_job(true, 0, [&](wire::Job job) {
+    auto spec = wire::has_ended(job) ? std::nullopt : store_.readable_spec(job.id());
+    if (!spec) {
+      damaged.push_back(lost_job(job.id(), "its record is damaged"));
+      return true;
+    }
+    if (!job.launched() || job.has_tasks()) unsure.push_back(job.id());
+    sessions_.open_active(job, *spec, started_);
+    jobs_.add(std::move(job), std::move(*spec), started_);
     return true;
   });
+  for (const wire::Job& job : damaged) save(job, true);
   sessions_.recover();
+  if (!store_.value(outdated_fact).empty()) {
+    for (const uint64_t job : unsure)
+      jobs_.cancel(job, "the database was restored from a backup, since which it may have run",
+                   false, started_);
+    store_.set_value(outdated_fact, "");
+  }
   if (nodes_.roster.head().record.boot_id() == boot_id()) return;
   std::vector<uint64_t> cut_off;
   std::ranges::transform(sessions_.tied_to_clients(), std::back_inserter(cut_off), &wire::Job::id);
@@ -88,10 +105,23 @@ void Controller::restore_jobs() {
     jobs_.cancel(job, "the head rebooted, which cut off its stdin or its -o", false, started_);
 }
 
-void Controller::warm_up() {
+// A client that has connected just before the socket went is still served.
+void Controller::leave_if_idle() {
+  if (!is_dormant_ || api_->has_clients()) return;
+  unlink(folder_.socket().c_str());
+  exit_timer_.start(Millis(5), [this] {
+    if (is_dormant_ && !api_->has_clients()) loop_.stop();
+  });
+}
+
+void Controller::wake() {
+  nodes_.open(last_tick_ = Clock::now());
+  is_dormant_ = false;
+  if (api_ && !file_exists(folder_.socket())) api_->listen();
+  log("controller {} started on port {}", version(), nodes_.links.port());
   const bool was_stopped = unlink(folder_.stopped().c_str()) == 0;
   for (const Node* node : nodes_.roster.all()) {
-    if (was_stopped || !node->is_remote()) nodes_.restarter.hurry(node->name(), started_);
+    if (was_stopped || !node->is_remote()) nodes_.restarter.hurry(node->name(), Clock::now());
   }
   waiters_.add([this] { return nodes_.have_settled(Clock::now()); }, Time::max(),
                [this] {
@@ -121,10 +151,13 @@ void Controller::apply(const wire::Settings& changed) {
 }
 
 void Controller::serve_metrics() {
+  if (is_dormant_) return;
   metrics_server_.serve_at(settings_.metrics_address(), static_cast<int>(settings_.metrics_port()));
 }
 
 bool Controller::save(const wire::Job& job, bool durable) {
+  const Job* const ending = wire::has_ended(job) ? jobs_.table().find(job.id()) : nullptr;
+  if (ending != nullptr && !ending->spec->notify().empty()) notifier_.expect(job.id());
   try {
     store_.save_job(job, durable);
     saving_fails_ = false;
@@ -141,7 +174,9 @@ void Controller::sync_soon() {
   if (std::exchange(syncs_soon_, true)) return;
   loop_.post([this] {
     syncs_soon_ = false;
-    if (!store_.sync()) log("cannot sync the job records to disk");
+    const bool is_synced = store_.sync();
+    if (!is_synced) log("cannot sync the job records to disk");
+    jobs_.synced(is_synced);
   });
 }
 
@@ -162,13 +197,7 @@ Millis Controller::age_of(const wire::Job& job) {
   return Millis(std::max<int64_t>(0, unix_millis() - job.started_ms()));
 }
 
-void Controller::notify(const wire::Job& job, const wire::JobSpec& spec) {
-  try {
-    start_notify(job, spec, folder_.path() + "/notify.log");
-  } catch (const Error& error) {
-    log("job {}: --notify: {}", job.id(), error.what());
-  }
-}
+bool Controller::has_room() { return sessions_.has_room(room_for_a_job); }
 
 void Controller::announce(const wire::Job& job) {
   // An end may also be told before it is on record, and again after the job has left the table.
@@ -190,23 +219,39 @@ void Controller::catch_up_soon() {
   loop_.post([this] {
     catches_up_soon_ = false;
     jobs_.catch_up(Clock::now());
+    catch_up_soon();
   });
+}
+
+void Controller::give_up_on(const Sessions::Abandoned& abandoned, Time now) {
+  using enum Sessions::Abandoned::By;
+  if (abandoned.by == copier)
+    return jobs_.note_copy_failure(abandoned.job, "the beoctl that wrote it was ended");
+  jobs_.cancel(abandoned.job,
+               abandoned.by == owner
+                   ? "its client went away"
+                   : "its input was cut off, by a reboot or the end of the beoctl that read it",
+               false, now);
 }
 
 void Controller::tick() {
   ticker_.start(tick_interval, [this] { tick(); });
   const Time now = Clock::now();
-  if (!file_exists(folder_.path())) return loop_.stop();  // no client could reach it again
-  serve_metrics();                                        // its port may have been taken
+  // Without its folder no client could reach it again.
+  if (!file_exists(folder_.path()) || backup_.is_needed()) return loop_.stop();
+  if (is_dormant_) return;
+  serve_metrics();  // its port may have been taken
   const auto late = now - std::exchange(last_tick_, now) - tick_interval;
-  nodes_.check_silence(now, late > tick_interval ? late : Clock::duration(0));
-  nodes_.shares.tick(now);
-  jobs_.tick(now);
-  nodes_.restarter.tick(now);
-  waiters_.check(now);
   try {
-    for (const uint64_t job : sessions_.abandoned(now))
-      jobs_.cancel(job, "its client went away", false, now);
+    nodes_.check_silence(now, late > tick_interval ? late : Clock::duration(0));
+    nodes_.shares.tick(now);
+    jobs_.tick(now);
+    catch_up_soon();
+    nodes_.restarter.tick(now);
+    waiters_.check(now);
+    backup_.tick(now);
+    notifier_.tick();
+    for (const auto& abandoned : sessions_.abandoned(now)) give_up_on(abandoned, now);
     sessions_.tick(now);
     nodes_.membership.tick(now);
     overviews_.tick(now);

@@ -8,14 +8,22 @@
 #include "daemon/controller/api/node_requests.h"
 #include "daemon/controller/api/overviews.h"
 #include "daemon/controller/api/submissions.h"
+#include "daemon/controller/jobs/notify.h"
 #include "daemon/controller/metrics/metrics.h"
 #include "daemon/controller/metrics/metrics_server.h"
+#include "daemon/controller/store/backup.h"
+#include "daemon/controller/store/recovery.h"
 
 namespace beo::controller {
 
 class Controller final : private Outbox {
  public:
-  Controller(net::Loop& loop, ControllerFolder folder, const std::string& node_programs);
+  // One that `is_dormant` takes no port, and starts no agent and no job. It exits when its clients
+  // have left, unless one has asked for more than to read.
+  Controller(net::Loop& loop, ControllerFolder folder, const std::string& node_programs,
+             bool is_dormant);
+
+  void prepare_exit() { backup_.finish(); }
 
  private:
   // controller.cpp
@@ -26,14 +34,22 @@ class Controller final : private Outbox {
   void stamp(wire::Job& job) override;
   void each_task(uint64_t array, const std::function<void(wire::Job)>& visit) override;
   Millis age_of(const wire::Job& job) override;
-  bool finish_output(uint64_t id) override { return sessions_.finish_output(id); }
-  void notify(const wire::Job& job, const wire::JobSpec& spec) override;
+  bool finish_output(const wire::Job& job, const wire::Outcome& outcome) override {
+    return sessions_.finish_output(job, outcome);
+  }
+  bool has_room() override;
+  bool awaits_room(uint64_t id) override { return sessions_.awaits_room(id); }
+  void notify(const wire::Job& job, const wire::JobSpec& spec) override {
+    notifier_.start(job, spec);
+  }
   void announce(const wire::Job& job) override;
 
   [[nodiscard]] Nodes::Handlers node_handlers();
   [[nodiscard]] ApiServer::Handlers client_handlers();
   void restore_jobs();
-  void warm_up();
+  void wake();
+  void leave_if_idle();
+  void give_up_on(const Sessions::Abandoned& abandoned, Time now);
   void apply(const wire::Settings& changed);
   void serve_metrics();
   void catch_up_soon();
@@ -52,7 +68,10 @@ class Controller final : private Outbox {
   const ControllerFolder folder_;
   const Time started_ = Clock::now();
   wire::Settings settings_;
-  Store store_{folder_.database()};
+  const std::unique_ptr<Store> recovered_ = recover_store(folder_);
+  Store& store_ = *recovered_;
+  Backup backup_{folder_, store_};
+  Notifier notifier_{folder_, store_};
   Waiters waiters_{loop_};
   Nodes nodes_;
   JobManager jobs_{nodes_.roster, settings_, *this};
@@ -64,7 +83,9 @@ class Controller final : private Outbox {
   EndedJobs ended_jobs_;
   std::optional<ApiServer> api_;
   net::Timer ticker_{loop_};
+  net::Timer exit_timer_{loop_};
   Time last_tick_ = started_;
+  bool is_dormant_ = true;
   bool is_warm_ = false;  // until then, answers about nodes would mislead
   bool is_going_down_ = false;
   bool syncs_soon_ = false;

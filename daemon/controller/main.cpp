@@ -1,4 +1,5 @@
-// `beod controller ROOT NODE_PROGRAMS [unless-stopped]`. Any client starts it when it is needed.
+// `beod controller ROOT NODE_PROGRAMS [unless-stopped|for-reading]`. Any client starts it when it
+// is needed.
 #include <unistd.h>
 
 #include <csignal>
@@ -18,19 +19,26 @@
 namespace beo::controller {
 namespace {
 
-void serve(const ControllerFolder& folder, const std::string& node_programs, bool unless_stopped) {
+void serve(const ControllerFolder& folder, const std::string& node_programs,
+           std::string_view mode) {
   prepare_daemon();
   const auto lock = claim_folder(folder.path());
-  if (!lock || (unless_stopped && file_exists(folder.stopped()))) return;
+  const bool is_stopped = file_exists(folder.stopped());
+  if (!lock || (is_stopped && mode == unless_stopped_argument)) return;
   [[maybe_unused]] const Fd own_kit = hold_programs(own_folder());
   [[maybe_unused]] const Fd node_kit = hold_programs(node_programs);
   open_log(folder.log());
 
   net::Loop loop;
   loop.on_signals({SIGTERM, SIGINT}, [&] { loop.stop(); });
-  Controller controller(loop, folder, node_programs);
-  loop.run();
+  Controller controller(loop, folder, node_programs, is_stopped && mode == for_reading_argument);
+  try {
+    loop.run();
+  } catch (const DamagedDatabase& error) {
+    log("{}", error.what());
+  }
   unlink(folder.socket().c_str());
+  controller.prepare_exit();
   log("stopped");
   _exit(0);  // threads may be waiting for a node that is off
 }
@@ -53,13 +61,12 @@ int main(int argc, char** argv) try {
     beo::controller::run_file_writer();
     return 0;
   }
-  const bool unless_stopped = argc == 5 && argv[4] == beo::unless_stopped_argument;
-  if ((argc != 4 && !unless_stopped) || std::string_view(argv[1]) != "controller") {
+  if ((argc != 4 && argc != 5) || std::string_view(argv[1]) != "controller") {
     throw beo::usage_error("this program is started by beoctl, not by hand");
   }
   const beo::ControllerFolder folder{argv[2]};
   try {
-    beo::controller::serve(folder, argv[3], unless_stopped);
+    beo::controller::serve(folder, argv[3], argc == 5 ? argv[4] : "");
     return 0;
   } catch (const beo::Error& error) {
     beo::controller::leave_word(folder, error);

@@ -1,5 +1,4 @@
 // Takes each request to its handler, and answers those that concern the controller as a whole.
-#include <fcntl.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -8,6 +7,7 @@
 #include "lib/base/log.h"
 #include "lib/base/os/files.h"
 #include "lib/base/version.h"
+#include "lib/wire/job_facts.h"
 
 namespace beo::controller {
 namespace {
@@ -19,7 +19,8 @@ using Request = wire::Request;
 bool is_about_a_job(const Request& request) {
   return request.has_watch() || request.has_input() || request.has_resize() ||
          request.has_cancel() || request.has_copied() || request.has_copy_failure() ||
-         request.has_show() || request.has_spec_of() || request.has_list_jobs();
+         request.has_show() || request.has_spec_of() || request.has_list_jobs() ||
+         request.has_delete_job();
 }
 
 }  // namespace
@@ -28,12 +29,18 @@ void Controller::receive(Client& client, const Request& request) {
   check_permission(client.caller, request, client.watched_job,
                    [this](const std::string& job) { return records_.find(job).owner(); });
   if (request.has_settings()) apply(request.settings());
-  if (is_warm_ || is_about_a_job(request)) {
+  // Whoever waits for a queued job wants it to run.
+  if (is_dormant_ &&
+      (!request.only_reads() || (request.watch().follow() && !request.watch().copies() &&
+                                 !wire::has_ended(records_.find(request.watch().job())))))
+    wake();
+  if (is_warm_ || is_dormant_ || is_about_a_job(request)) {
     route(client, request);
   } else {
     waiters_.add([this] { return is_warm_; }, Time::max(),
                  client.later([this, request](Client& asker) { route(asker, request); }));
   }
+  catch_up_soon();
   waiters_.check_soon();
 }
 
@@ -86,6 +93,8 @@ void Controller::route(Client& client, const Request& request) {
       return client.send(reply);
     case Request::kKill:
       return kill(records_, jobs_, waiters_, client, request.kill());
+    case Request::kDeleteJob:
+      return client.send(delete_job(records_, sessions_, request.delete_job()));
     case Request::kWatch:
       return watch(records_, sessions_, loop_, client, request.watch());
     case Request::kInput:
@@ -104,23 +113,30 @@ void Controller::route(Client& client, const Request& request) {
 // A script that has just mounted the share, or started an agent, must not be told that the share or
 // a GPU is missing.
 void Controller::submit_when_informed(Client& client, const Request& request) {
-  const auto make_reply = [this, request, caller = client.caller] {
+  const auto submit = [this, request](Client& asker) {
     const Submissions submissions{jobs_,         store_,    sessions_,
                                   nodes_.roster, settings_, nodes_.membership.cluster()};
-    return job_reply(request.has_plan() ? submissions.plan(request.plan(), Clock::now())
-                                        : submissions.submit(request.submit(), caller,
-                                                             request.password(), Clock::now()));
+    if (request.has_plan())
+      return asker.send(job_reply(submissions.plan(request.plan(), Clock::now())));
+    wire::Job job =
+        submissions.submit(request.submit(), asker.caller, request.password(), Clock::now());
+    // After the sync, which may refuse the job.
+    loop_.post(asker.later([this, job = std::move(job)](Client& again) {
+      wire::Job now = records_.find(job.id());
+      *now.mutable_notes() = job.notes();
+      again.send(job_reply(std::move(now)));
+    }));
   };
   const wire::JobSpec& spec = request.has_plan() ? request.plan() : request.submit();
-  const bool needs_gpus = spec.demand().gpus_per_rank() != 0;
+  const bool needs_gpus = wire::wants_gpus(spec.demand());
   const auto is_informed = [this, needs_gpus] {
     return !nodes_.shares.may_be_mended() &&
            (!needs_gpus || std::ranges::none_of(nodes_.roster.all(), [](const Node* node) {
              return node->linked && node->sample.gpus_unread();
            }));
   };
-  if (is_informed()) return client.send(make_reply());
-  waiters_.reply_when(client, is_informed, Clock::now() + (needs_gpus ? 20s : 1500ms), make_reply);
+  if (is_dormant_ || is_informed()) return submit(client);
+  waiters_.add(is_informed, Clock::now() + (needs_gpus ? 20s : 1500ms), client.later(submit));
 }
 
 wire::Reply Controller::status() const {
@@ -180,7 +196,7 @@ void Controller::go_down(Client& client, const wire::Down& request) {
 
 void Controller::stop_agents_and_exit(const std::weak_ptr<Client>& asker) {
   const wire::Reply last_state = status();
-  const Fd marker(open(folder_.stopped().c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0600));
+  touch(folder_.stopped());
   for (const Node* node : nodes_.roster.all()) nodes_.dismiss(node->name(), false);
   const auto tell_and_exit = [this, asker, last_state] {
     if (const auto client = asker.lock()) client->send(last_state);

@@ -24,7 +24,8 @@ constexpr Millis time_until_shown{100};
 // The agent gives the step this node's HOME and USER. On the head, the caller knows them better.
 Environment exec_environment(const Context& context) {
   const wire::JobSpec& job = context.spec.job();
-  Environment environment = rank_environment(context.id, context.spec, 0, {context.folder}, {});
+  Environment environment =
+      rank_environment(context.id, context.spec, 0, {.step_token = context.folder}, {});
   if (!context.spec.is_on_head()) {
     for (const std::string& entry : own_variables({"HOME=", "USER=", "LOGNAME="}))
       environment.put(entry);

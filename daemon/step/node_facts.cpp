@@ -22,7 +22,8 @@ Interface mpi_interface(const std::string& network) {
 }  // namespace
 
 NodeFacts gather_facts(const Context& context) {
-  NodeFacts facts{.step_token = context.folder};
+  NodeFacts facts{.stdio_library = context.programs + "/libbeo-stdio.so",
+                  .step_token = context.folder};
   if (!wire::may_run_mpi(context.spec.job())) {
     if (context.spec.size() > 1)
       facts.mpi_interface = interface_in(context.spec.mpi_subnet()).value_or(Interface());

@@ -36,6 +36,8 @@ void apply_app(const wire::App& app, wire::Command& command, Environment& enviro
 RanksWorkload::RanksWorkload(Context& context)
     : context_(context), facts_(gather_facts(context)), input_(context.uplink) {
   for (const auto& place : context.spec.place().ranks()) ranks_.emplace_back(place, context.uplink);
+  // The agent may not have read them yet.
+  if (access("/dev/nvidiactl", F_OK) == 0) context.spec.set_node_has_gpus(true);
   wire::JobSpec& job = *context.spec.mutable_job();
   if (wire::runs_mpirun(job) && !ranks_.empty()) check_descriptors_for_mpirun(context.spec);
   if (job.is_trial()) job.mutable_command()->mutable_argv(0)->insert(0, context.programs + "/");
@@ -108,7 +110,7 @@ void RanksWorkload::start_ranks(size_t first, const pmi::World* world) {
     for (size_t index = begin; index < end; ++index) launches.push_back(prepare_rank(index, world));
     for (size_t index = begin; index < end; ++index) {
       Rank& rank = ranks_[index];
-      rank.start(context_.spec.job(), launches[index - begin],
+      rank.start(context_.spec.job(), std::move(launches[index - begin]),
                  rank.number() == 0 ? &input_ : nullptr);
     }
   }
@@ -162,9 +164,10 @@ void RanksWorkload::arm(Poller& poller) {
   input_.arm(poller);
   for (Rank& rank : ranks_) rank.arm(poller);
   poller.wake_at(restore_window_at_);
-  if (context_.shutdown.has_begun() || !any_running()) return;
-  poller.wake_at(time_limit_);
-  memory_.arm(poller);
+  if (context_.shutdown.has_begun()) return;
+  if (is_busy()) poller.wake_at(time_limit_);
+  leftovers_.arm(poller);
+  if (any_running()) memory_.arm(poller);
 }
 
 void RanksWorkload::reaped(pid_t pid, int status, const rusage& usage) {
@@ -183,9 +186,10 @@ void RanksWorkload::reaped(pid_t pid, int status, const rusage& usage) {
   memory_.examine(*event.mutable_exit());
   if (const auto cause = likely_cause(event.exit().signal(), context_.spec))
     *event.mutable_exit()->mutable_likely_cause() = wire::to_problem(*cause);
+  if (!any_running()) leftovers_.begin();
   context_.uplink.report(std::move(event));
   // The whole job was this rank, so there is no need to ask the controller what follows.
-  if (context_.spec.size() == 1 && !proxies_ && status == 0)
+  if (context_.spec.size() == 1 && !proxies_ && status == 0 && !leftovers_.are_awaited())
     context_.shutdown.begin(wire::stop_after_success(), Clock::now());
 }
 
@@ -201,7 +205,8 @@ void RanksWorkload::tick(Time now) {
   }
   if (!context_.shutdown.has_begun()) {
     if (stage_ == Stage::preparing) report_checks();
-    if (any_running()) watch_ranks(now);
+    leftovers_.tick();
+    if (is_busy()) watch_ranks(now);
   }
   if (context_.shutdown.has_begun()) wind_down(now);
 }
@@ -234,11 +239,17 @@ void RanksWorkload::wind_down(Time now) {
     if (!shutdown.is_orderly()) shutdown.end_settling(now);
   }
   if (!shutdown.is_signalling(now)) return;
+  leftovers_.note_daemons();
   if (pmi_ && shutdown.is_killing(now)) pmi_->stop();
   for (Rank& rank : ranks_) rank.mark_as_victim();
 }
 
 bool RanksWorkload::any_running() const { return std::ranges::any_of(ranks_, &Rank::is_running); }
+
+// A script is not over until the jobs that it has started are.
+bool RanksWorkload::is_busy() const {
+  return any_running() || leftovers_.are_awaited() || (rsh_ && stage_ == Stage::started);
+}
 
 void RanksWorkload::finish() {
   if (proxies_) proxies_->tidy();

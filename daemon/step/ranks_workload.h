@@ -7,7 +7,7 @@
 #include "daemon/step/limits/memory_limit.h"
 #include "daemon/step/mpirun/proxies.h"
 #include "daemon/step/pmi/process_manager.h"
-#include "daemon/step/process/rank.h"
+#include "daemon/step/process/leftovers.h"
 #include "daemon/step/workload.h"
 #include "lib/mpi/rank_environment.h"
 
@@ -40,6 +40,7 @@ class RanksWorkload final : public Workload {
   void watch_ranks(Time now);
   void wind_down(Time now);
   [[nodiscard]] bool any_running() const;
+  [[nodiscard]] bool is_busy() const;
 
   Context& context_;
   NodeFacts facts_;
@@ -47,6 +48,7 @@ class RanksWorkload final : public Workload {
   InputStream input_;
   MemoryWatch memory_;
   std::deque<Rank> ranks_;  // as in the spec's place, to which each spawn adds
+  Leftovers leftovers_{context_, ranks_};
   std::optional<ProcessManager> pmi_;
   std::optional<Proxies> proxies_;
   std::optional<RshListener> rsh_;

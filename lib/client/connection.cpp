@@ -8,6 +8,7 @@ namespace beo::client {
 
 void Connection::send(wire::Request request) {
   request.set_protocol(wire::protocol_version);
+  if (only_reads_) request.set_only_reads(true);
   if (settings_) *request.mutable_settings() = *std::exchange(settings_, std::nullopt);
   if (request.ByteSizeLong() > wire::max_frame_bytes) {
     throw Error("arguments, environment and host names together are over the limit of 16 MiB",

@@ -19,8 +19,8 @@ class ControllerGone : public Error {
 class Connection {
  public:
   // `settings` go with the first request.
-  Connection(Fd socket, std::optional<wire::Settings> settings)
-      : socket_(std::move(socket)), settings_(std::move(settings)) {}
+  Connection(Fd socket, std::optional<wire::Settings> settings, bool only_reads = false)
+      : socket_(std::move(socket)), settings_(std::move(settings)), only_reads_(only_reads) {}
 
   // Waits for the reply. Throws the controller's error, or ControllerGone.
   wire::Reply call(wire::Request request);
@@ -45,6 +45,7 @@ class Connection {
 
   wire::FrameSocket socket_;
   std::optional<wire::Settings> settings_;
+  bool only_reads_;
   std::optional<wire::LinkNews> link_;
 };
 

@@ -104,6 +104,12 @@ Fd outwait_absence(const ControllerFolder& folder) {
   return {};
 }
 
+void pass_notice_on(const ControllerFolder& folder) {
+  const auto notice = try_read_file(folder.notice());
+  if (notice && unlink(folder.notice().c_str()) == 0)
+    std::ignore = write_all(STDERR_FILENO, "beoctl: " + *notice + "\n");
+}
+
 // Several clients may start a controller at once, or one may be just leaving; the lock decides.
 // No socket only if the cluster is stopped, and the controller is one that respects that.
 Fd await_controller(const ControllerFolder& folder, const Spawn& controller) {
@@ -126,6 +132,12 @@ Fd await_controller(const ControllerFolder& folder, const Spawn& controller) {
 
 }  // namespace
 
+Head Head::for_reading() {
+  Head head;
+  head.only_read(true);
+  return head;
+}
+
 const Config& Head::config() {
   if (config_) return *config_;
   if (distant() == nullptr) return config_.emplace(load_config());
@@ -147,7 +159,7 @@ DistantHead* Head::distant() {
 Connection Head::take_tunnel() {
   if (spare_tunnel_) return *std::exchange(spare_tunnel_, std::nullopt);
   for (bool has_asked = false;; has_asked = true) {
-    Connection tunnel(start_tunnel(*distant(), false), std::nullopt);
+    Connection tunnel(start_tunnel(*distant(), false), std::nullopt, only_reads_);
     tunnel.await_link();
     if (!tunnel.link())
       throw Error("the SSH connection to " + distant()->target.host + " was killed");
@@ -208,7 +220,8 @@ bool Head::config_hangs() {
 
 Connection Head::connect(Settings settings) {
   const bool is_a_notify_command = variable("BEO_JOB_STATE").has_value();
-  auto connection = reach(settings, is_a_notify_command);
+  auto connection = is_a_notify_command && !only_reads_ ? connect_unless_stopped(settings)
+                                                        : reach(settings, false);
   if (!connection) throw Error("the cluster was stopped, and --notify does not start it");
   return std::move(*connection);
 }
@@ -219,6 +232,9 @@ std::optional<Connection> Head::connect_unless_stopped(Settings settings) {
 
 std::optional<Connection> Head::reach(Settings settings, bool unless_stopped) {
   if (distant() != nullptr) return approach(take_tunnel(), static_cast<wire::Approach>(settings));
+  if (only_reads_ && !root())
+    throw Error("there is no cluster yet",
+                "beoctl node add HOSTS, or for this machine alone: beoctl up");
   if (settings == Settings::unless_it_hangs)
     settings = config_hangs() ? Settings::ignored : Settings::if_in_a_file;
   if (settings == Settings::if_in_a_file && config().path.empty()) settings = Settings::ignored;
@@ -229,25 +245,28 @@ std::optional<Connection> Head::reach(Settings settings, bool unless_stopped) {
     socket = outwait_absence({*root()});
   if (!socket) {
     Spawn controller = prepare_controller(settings);
-    if (unless_stopped) controller.argv.emplace_back(unless_stopped_argument);
+    if (unless_stopped || only_reads_)
+      controller.argv.emplace_back(unless_stopped ? unless_stopped_argument : for_reading_argument);
     socket = await_controller({*root_}, controller);
+    pass_notice_on({*root_});
   }
   if (!socket) return std::nullopt;
-  return Connection(std::move(socket), std::move(sent));
+  return Connection(std::move(socket), std::move(sent), only_reads_);
 }
 
 std::optional<Connection> Head::connect_if_running() {
   Fd socket = !variable(head_variable) && root() ? dial_controller({*root()}) : Fd();
   if (!socket) return std::nullopt;
-  return Connection(std::move(socket), std::nullopt);
+  return Connection(std::move(socket), std::nullopt, true);
 }
 
 std::optional<Connection> Head::reconnect(const std::optional<wire::LinkNews>& last_news) {
   if (distant() != nullptr) {
     if (last_news && last_news->is_stopped()) return std::nullopt;
-    return approach({start_tunnel(*distant(), true), std::nullopt}, wire::UNLESS_STOPPED);
+    return approach({start_tunnel(*distant(), true), std::nullopt, only_reads_},
+                    wire::UNLESS_STOPPED);
   }
-  if (!root() || !file_exists(ControllerFolder{*root()}.database())) return std::nullopt;
+  if (!root() || !file_exists(ControllerFolder{*root()}.path())) return std::nullopt;
   return connect_unless_stopped(Settings::ignored);
 }
 

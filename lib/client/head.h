@@ -23,6 +23,13 @@ class Head {
     always = wire::SETTINGS_ALWAYS,
   };
 
+  // For a command that only reads. It founds no cluster, and leaves a stopped one stopped.
+  [[nodiscard]] static Head for_reading();
+  void only_read(bool only_reads) { only_reads_ = only_reads; }
+
+  // Whether a cluster has been founded, here or on a distant head.
+  [[nodiscard]] bool has_cluster() { return distant() != nullptr || root(); }
+
   [[nodiscard]] Connection connect(Settings settings = Settings::if_in_a_file);
 
   // Starts a controller that crashed, but never undoes `beoctl down`, even one that comes
@@ -77,6 +84,7 @@ class Head {
   std::optional<Config> config_;
   std::optional<std::string> root_;
   bool has_looked_ = false;
+  bool only_reads_ = false;
   std::optional<DistantHead> distant_;
   std::optional<Connection> spare_tunnel_;  // a login costs too much to waste
 };

@@ -84,19 +84,36 @@ JobLog::JobLog(std::string folder, bool is_array)
   });
 }
 
+uint64_t JobLog::bytes_in(const std::string& folder) {
+  uint64_t bytes = 0;
+  for (const std::string& name : list_folder(folder))
+    bytes += std::max<uint64_t>(file_bytes(fmt::format("{}/{}", folder, name)), header.size()) -
+             header.size();
+  return bytes;
+}
+
 std::string JobLog::path_of(uint64_t start) const { return segment_path(folder_, start); }
 
 bool JobLog::recover_last_segment() {
   auto& [start, size] = *segments_.rbegin();
   const std::string content = try_read_file(path_of(start)).value_or("");
-  if (!content.starts_with(header)) {
-    if (content.size() >= header.size() && content.starts_with(header.substr(0, 6))) {
-      throw Error(path_of(start) + " was written by a newer beoctl", "upgrade beoctl");
-    }
-    return false;
-  }
+  if (content.size() < header.size()) return false;
   std::string_view rest = std::string_view(content).substr(header.size());
-  for (std::string_view after = rest; const auto record = take_record(after); rest = after) {
+  // With a sound record behind it, another header is damage.
+  if (std::string_view first = rest; !content.starts_with(header) &&
+                                     content.starts_with(header.substr(0, 6)) &&
+                                     !take_record(first))
+    throw Error(path_of(start) + " was written by a newer beoctl", "upgrade beoctl");
+  for (std::string_view after = rest; rest.size() >= record_overhead; rest = after) {
+    const auto record = take_record(after);
+    if (!record) {
+      const bool has_length = is_framed(rest) && record_size(rest) > record_overhead;
+      after.remove_prefix(has_length ? record_size(rest) : next_record(rest));
+      const bool is_torn = after.empty() && record_size(rest) != rest.size() &&
+                           record_size(rest.substr(rest.size() - 4)) != rest.size();
+      if (is_torn) break;
+      continue;
+    }
     if (record->source() > most_sources) break;
     if (!record->earlier_sequences().empty()) {
       attempt_ = record->attempt();
@@ -136,6 +153,7 @@ bool JobLog::append(wire::LogRecord& record, uint64_t limit) {
   const bool fresh = !writer_ || segments_.rbegin()->second >= segment_bytes(limit);
   if (fresh && record.attempt() == attempt_)
     record.mutable_earlier_sequences()->Assign(sequences_.begin(), sequences_.end());
+  add_block_checksums(record);
   const std::string bytes = encode_record(record);
   if ((fresh && !start_segment()) || !write_all(writer_.get(), bytes)) {
     writer_.reset();
@@ -145,7 +163,6 @@ bool JobLog::append(wire::LogRecord& record, uint64_t limit) {
       const auto [start, size] = *segments_.rbegin();
       std::ignore = truncate(path_of(start).c_str(), static_cast<off_t>(header.size() + size));
     }
-    count_as_lost(record);
     return false;
   }
   if (fresh) {
@@ -209,40 +226,63 @@ wire::LogRecord JobLog::entry_for_last(uint32_t index, const wire::LogRecord& la
   return entry;
 }
 
-// With no chunks if the task's log no longer has them; the next record's position shows the gap.
-wire::LogRecord JobLog::fetch(wire::LogRecord entry, uint64_t offset) const {
-  if (!entry.has_task()) return entry;
+// Nothing if the task's log no longer has it; the next record's position shows the gap.
+std::vector<wire::LogRecord> JobLog::fetch(const wire::LogRecord& entry, uint64_t offset,
+                                           bool& is_damaged) const {
+  if (!entry.has_task()) return {entry};
   const wire::TaskOutput& task = entry.task();
   const std::string path =
       segment_path(fmt::format("{}.{}", folder_, task.index()), task.segment());
   const Fd file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  if (!file) return {};
   const std::string length = read_segment(file, task.offset() - task.segment(), 4);
-  if (length.size() < 4 || record_size(length) > 2 * largest_segment) return {};
-  const std::string bytes = read_segment(file, task.offset() - task.segment(), record_size(length));
+  const bool is_plausible = length.size() == 4 && record_size(length) <= 2 * largest_segment;
+  const std::string bytes =
+      read_segment(file, task.offset() - task.segment(), is_plausible ? record_size(length) : 0);
   std::string_view rest = bytes;
-  auto found = take_record(rest);
-  if (!found || found->array_offset() != offset) return {};
-  return seen_from_array(entry, std::move(*found));
+  std::vector<wire::LogRecord> found;
+  if (auto whole = take_record(rest); whole && whole->array_offset() == offset) {
+    found.push_back(std::move(*whole));
+    found[0].set_position(entry.position());
+  } else {
+    is_damaged = true;
+    if (!whole) found = salvage(bytes, entry.position());
+  }
+  for (wire::LogRecord& record : found) {
+    const uint64_t position = record.position();
+    (record = seen_from_array(entry, std::move(record))).set_position(position);
+  }
+  return found;
 }
 
 JobLog::Piece JobLog::read(uint64_t offset) const {
   Piece stored = read_stored(offset);
   if (!is_array_) return stored;
-  Piece view{{}, stored.next_offset - stored.records.size()};
+  Piece view{{}, stored.next_offset - stored.records.size(), stored.is_damaged};
   for (std::string_view rest = stored.records;
        !rest.empty() && view.records.size() < piece_bytes;) {
-    std::string_view bytes = rest.substr(0, record_size(rest));
+    const std::string_view bytes = rest.substr(0, record_size(rest));
     rest.remove_prefix(bytes.size());
     const uint64_t at = std::exchange(view.next_offset, view.next_offset + bytes.size());
-    const wire::LogRecord record = fetch(take_record(bytes).value_or(wire::LogRecord()), at);
-    if (!record.chunks().empty()) view.records += encode_record(record);
+    std::string_view unread = bytes;
+    const auto entry = take_record(unread);
+    if (!entry) {
+      view.is_damaged = true;
+      continue;
+    }
+    for (const wire::LogRecord& record : fetch(*entry, at, view.is_damaged))
+      view.records += encode_record(record);
   }
   return view;
 }
 
 std::optional<JobLog::Earlier> JobLog::before(uint64_t offset) const {
   auto earlier = stored_before(offset);
-  if (earlier) earlier->record = fetch(std::move(earlier->record), earlier->offset);
+  if (!earlier || !earlier->record.has_task()) return earlier;
+  bool is_damaged = false;
+  for (const wire::LogRecord& run :
+       fetch(std::exchange(earlier->record, {}), earlier->offset, is_damaged))
+    earlier->record.MergeFrom(run);
   return earlier;
 }
 
@@ -267,12 +307,16 @@ JobLog::Piece JobLog::read_stored(uint64_t offset) const {
     std::string bytes =
         read_at(start, offset, std::min(left, first > piece_bytes / 4 ? first : piece_bytes));
     size_t whole = 0;
-    for (std::string_view rest = bytes;
-         rest.size() >= record_overhead && record_size(rest) <= rest.size();) {
+    for (std::string_view rest = bytes; is_framed(rest);
+         rest = std::string_view(bytes).substr(whole))
       whole += record_size(rest);
-      rest = std::string_view(bytes).substr(whole);
+    if (whole == 0) {  // a length is damaged, so the record ends where the next begins
+      bytes = read_at(start, offset, left);
+      whole = next_record(bytes);
+      if (whole < record_overhead) return {{}, offset + (whole == 0 ? left : whole), true};
+      bytes.resize(whole);
+      reframe(bytes);
     }
-    if (whole == 0) continue;  // damaged: the next record's position shows the gap
     bytes.resize(whole);
     return {std::move(bytes), offset + whole};
   }
@@ -291,6 +335,10 @@ std::optional<JobLog::Earlier> JobLog::stored_before(uint64_t offset) const {
     const std::string bytes = read_at(start, first, end - first);
     std::string_view rest = bytes;
     if (auto record = take_record(rest)) return Earlier{std::move(*record), first};
+    if (!is_framed(bytes)) continue;
+    Earlier damaged{{}, first};
+    for (const wire::LogRecord& run : salvage(bytes, 0)) damaged.record.MergeFrom(run);
+    return damaged;
   }
   return std::nullopt;
 }

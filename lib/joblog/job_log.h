@@ -22,12 +22,15 @@ class JobLog {
   // The folder need not exist. A log that a crash cut short ends at its last whole record.
   explicit JobLog(std::string folder, bool is_array = false);
 
+  // What `disk_bytes` would be, without reading a file.
+  [[nodiscard]] static uint64_t bytes_in(const std::string& folder);
+
   // Whether this output is new: a step sends again what it has not seen acknowledged.
   [[nodiscard]] bool is_new(uint32_t source, uint64_t sequence, uint32_t attempt = 0) const;
 
-  // `record` has source, sequence and chunks; both calls give it its position. If it cannot be
-  // written, it counts as lost.
-  bool append(wire::LogRecord& record, uint64_t limit);
+  // `record` has source, sequence and chunks; both calls give it its position. False, with no
+  // change to the log, if it cannot be written.
+  [[nodiscard]] bool append(wire::LogRecord& record, uint64_t limit);
   void count_as_lost(wire::LogRecord& record);
 
   // The record for its array's log, given this task's last one.
@@ -40,8 +43,9 @@ class JobLog {
   void trim(uint64_t limit, uint64_t keep);
 
   struct Piece {
-    std::string records;  // whole ones; none at the end
+    std::string records;  // whole ones, whose checksums are the reader's to test; none at the end
     uint64_t next_offset;
+    bool is_damaged = false;  // in a way that the records do not show
   };
   // Starts at the first record that still exists at or after `offset`.
   [[nodiscard]] Piece read(uint64_t offset) const;
@@ -65,7 +69,8 @@ class JobLog {
   [[nodiscard]] std::string read_at(uint64_t start, uint64_t offset, uint64_t count) const;
   [[nodiscard]] Piece read_stored(uint64_t offset) const;
   [[nodiscard]] std::optional<Earlier> stored_before(uint64_t offset) const;
-  [[nodiscard]] wire::LogRecord fetch(wire::LogRecord entry, uint64_t offset) const;
+  [[nodiscard]] std::vector<wire::LogRecord> fetch(const wire::LogRecord& entry, uint64_t offset,
+                                                   bool& is_damaged) const;
   bool recover_last_segment();
   bool start_segment();
   void evict_older_segment() const;

@@ -6,6 +6,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "lib/wire/output.pb.h"
 
@@ -17,6 +18,21 @@ inline constexpr size_t record_overhead = 12;
 
 // Removes the first record from `bytes`. Nothing, and no change, if it is cut short or damaged.
 [[nodiscard]] std::optional<wire::LogRecord> take_record(std::string_view& bytes);
+
+// The offset of the next sound record after the first byte, or else the size of `bytes`.
+[[nodiscard]] size_t next_record(std::string_view bytes);
+
+// Whether `bytes` start with a record whose two lengths agree.
+[[nodiscard]] bool is_framed(std::string_view bytes);
+
+// Gives one record its lengths again.
+void reframe(std::string& bytes);
+
+void add_block_checksums(wire::LogRecord& record);
+
+// The lines of a damaged record that are known to be right, in runs whose positions count from
+// `position`.
+[[nodiscard]] std::vector<wire::LogRecord> salvage(std::string_view bytes, uint64_t position);
 
 // A record's size, as told by its first or last four bytes.
 [[nodiscard]] uint64_t record_size(std::string_view four_bytes);

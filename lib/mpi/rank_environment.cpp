@@ -8,6 +8,7 @@
 #include "lib/base/text.h"
 #include "lib/mpi/open_mpi.h"
 #include "lib/mpi/ports.h"
+#include "lib/mpi/stdio_variables.h"
 #include "lib/wire/job_facts.h"
 
 namespace beo {
@@ -26,12 +27,19 @@ constexpr std::array host_names = {"HOSTNAME",
                                    "TMUX",
                                    "TMUX_PANE",
                                    "STY",
-                                   "GPG_TTY"};
+                                   "GPG_TTY",
+                                   output_pipes_variable};
 constexpr std::array host_prefixes = {"SSH_", "XDG_SESSION_", "PMI_", "PMIX_", "MPI_LOCAL"};
 
 template <typename Uuids>
 void show_gpus(Environment& environment, const Uuids& gpus) {
   if (!gpus.empty()) environment.set("CUDA_VISIBLE_DEVICES", join({gpus.begin(), gpus.end()}, ","));
+}
+
+// Any other may be given to another job, now or later. An empty list hides them all.
+void show_only_own_gpus(Environment& environment, const wire::StepSpec& spec) {
+  if (spec.node_has_gpus()) environment.set_default("CUDA_VISIBLE_DEVICES", "");
+  show_gpus(environment, spec.place().gpus());
 }
 
 // A rank that has GPUs of its own sees only those, and scripts take LOCAL_RANK for a device number.
@@ -105,6 +113,13 @@ Environment portable_environment(Environment caller) {
     if (const size_t at = path.find(*shims + ":"); at != path.npos)
       caller.set("PATH", path.erase(at, shims->size() + 1));
   }
+  if (const auto preloaded = caller.get("LD_PRELOAD")) {
+    std::vector<std::string> own;
+    for (const auto library : split(*preloaded, ':')) {
+      if (!name_of(library).starts_with("libbeo-")) own.emplace_back(library);
+    }
+    caller.set("LD_PRELOAD", join(own, ":"));
+  }
   caller.remove_names_if([&](const std::string& name) {
     // These are settings; the rest of PMIX_ makes a process some job's rank.
     if (name.starts_with("PMIX_MCA_") || name == "PMIX_PREFIX" || name == "PMIX_INSTALL_PREFIX")
@@ -156,6 +171,14 @@ Environment job_environment(const wire::StepId& id, const wire::StepSpec& spec,
   return environment;
 }
 
+void confine_script(Environment& environment, const wire::StepSpec& spec,
+                    const std::string& stdio_library) {
+  preload(environment, stdio_library);
+  if (environment.get("CUDA_VISIBLE_DEVICES")) return;
+  show_only_own_gpus(environment, spec);
+  environment.set(script_gpus_variable, environment.get("CUDA_VISIBLE_DEVICES").value_or(""));
+}
+
 Environment node_environment(const wire::StepId& id, const wire::StepSpec& spec,
                              const NodeFacts& node) {
   const wire::JobSpec& job = spec.job();
@@ -163,8 +186,11 @@ Environment node_environment(const wire::StepId& id, const wire::StepSpec& spec,
   environment.set("BEO_NODE", spec.place().node());
   if (job.demand().takes_no_slot() && !job.is_trial()) return environment;
   limit_threads(environment, std::max(1U, job.demand().cores_per_rank()));
-  show_gpus(environment, spec.place().gpus());
-  if (!wire::may_run_mpi(job)) return environment;
+  show_only_own_gpus(environment, spec);
+  if (!wire::may_run_mpi(job)) {
+    preload(environment, node.stdio_library);
+    return environment;
+  }
   pin_network(environment, node);
   if (!job.open_mpi_has_interfaces() && !environment.get("OMPI_MCA_btl_tcp_if_exclude"))
     environment.set_default("OMPI_MCA_btl_tcp_if_include", node.mpi_interface.name);

@@ -28,8 +28,9 @@ void list_additions(Environment& environment, const wire::StepSpec& spec);
 struct NodeFacts {
   Interface mpi_interface;
   std::vector<std::string> rdma_ports;  // "mlx5_0:1"
-  std::string mpi_library;              // these two are the paths of libraries to preload
+  std::string mpi_library;              // these three are the paths of libraries to preload
   std::string yield_library;
+  std::string stdio_library;
   std::string step_token;
   uint32_t master_port = 0;
   std::string shared_memory;  // a folder for Open MPI
@@ -50,5 +51,9 @@ void spare_hwloc_plugins(Environment& environment);
 [[nodiscard]] Environment rank_environment(const wire::StepId& id, const wire::StepSpec& spec,
                                            int local_rank, const NodeFacts& node,
                                            const Environment& for_pmi);
+
+// A script on the head sees only the GPUs that its job has there.
+void confine_script(Environment& environment, const wire::StepSpec& spec,
+                    const std::string& stdio_library);
 
 }  // namespace beo

@@ -41,7 +41,11 @@ void Claims::add(uint64_t job, const wire::Demand& demand, const Wait& wait,
   if (std::ranges::all_of(wait.wanted, is_claimed)) return;
   if (!tenants.empty() && ++forecasts_ <= most_forecasts && add_dated(job, demand, nodes, tenants))
     return;
-  // It may be able to start at any moment, and on any of them.
+  // It may start on any of them: when the first time limit is reached, or else at any moment.
+  const bool waits_for_tenants =
+      !tenants.empty() && forecasts_ > most_forecasts &&
+      !std::holds_alternative<Wait>(place(demand, without(nodes, tenants), true));
+  const Time from = waits_for_tenants ? tenants[0].ends : Time::min();
   NodeFinder find_node(nodes);
   for (const std::string& name : wait.wanted) {
     const NodeView& node = find_node(name);
@@ -49,7 +53,8 @@ void Claims::add(uint64_t job, const wire::Demand& demand, const Wait& wait,
     claims_.try_emplace(
         node.name,
         Claim{job, names_cores(demand) ? node.slots : ranks * std::max(1U, demand.cores_per_rank()),
-              ranks * demand.gpus_per_rank(), ranks * demand.memory_per_rank()});
+              ranks * demand.gpus_per_rank() + demand.gpus_per_node(),
+              ranks * demand.memory_per_rank(), from});
   }
 }
 

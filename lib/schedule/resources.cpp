@@ -10,6 +10,7 @@
 #include "lib/hosts/hostlist.h"
 #include "lib/schedule/node_view.h"
 #include "lib/schedule/place.h"
+#include "lib/wire/job_facts.h"
 
 namespace beo {
 namespace {
@@ -17,7 +18,7 @@ namespace {
 constexpr size_t most_kinds_listed = 6;
 
 int ranks_within(uint64_t gpus, uint64_t memory, const wire::Demand& demand) {
-  uint64_t ranks = max_ranks;
+  uint64_t ranks = gpus < demand.gpus_per_node() ? 0 : max_ranks;
   if (demand.gpus_per_rank() != 0) ranks = std::min(ranks, gpus / demand.gpus_per_rank());
   if (demand.memory_per_rank() != 0) ranks = std::min(ranks, memory / demand.memory_per_rank());
   return static_cast<int>(ranks);
@@ -25,14 +26,19 @@ int ranks_within(uint64_t gpus, uint64_t memory, const wire::Demand& demand) {
 
 std::string amounts(const wire::Demand& demand, int64_t gpus, uint64_t memory) {
   std::vector<std::string> parts;
-  if (demand.gpus_per_rank() != 0) parts.push_back(gpus == 0 ? "no GPU" : count_of(gpus, "GPU"));
+  if (wire::wants_gpus(demand)) parts.push_back(gpus == 0 ? "no GPU" : count_of(gpus, "GPU"));
   if (demand.memory_per_rank() != 0) parts.push_back(format_size(memory) + " of memory");
   return join(parts, " and ");
 }
 
 // "1 GPU and 4.0G of memory".
 std::string resources_of(const wire::Demand& demand, int ranks) {
-  return amounts(demand, int64_t{demand.gpus_per_rank()} * ranks, demand.memory_per_rank() * ranks);
+  if (demand.gpus_per_node() == 0)
+    return amounts(demand, int64_t{demand.gpus_per_rank()} * ranks,
+                   demand.memory_per_rank() * ranks);
+  const uint64_t memory = demand.memory_per_rank() * ranks;
+  return count_of(demand.gpus_per_node(), "GPU") + " a node" +
+         (memory == 0 ? "" : " and " + format_size(memory) + " of memory");
 }
 
 void mark_gpus(NodeView& node, const wire::NodePlace& place, GpuView::State state) {
@@ -44,7 +50,7 @@ void mark_gpus(NodeView& node, const wire::NodePlace& place, GpuView::State stat
 }  // namespace
 
 bool needs_resources(const wire::Demand& demand) {
-  return demand.gpus_per_rank() != 0 || demand.memory_per_rank() != 0;
+  return wire::wants_gpus(demand) || demand.memory_per_rank() != 0;
 }
 
 Room resource_room(const NodeView& node, const wire::Demand& demand) {
@@ -56,8 +62,9 @@ Error lack_of_resources(const wire::Demand& demand, int ranks, const NodeViews& 
   std::map<std::string, std::vector<std::string>> by_stock;
   for (const NodeView* node : nodes)
     by_stock[amounts(demand, std::ssize(node->gpus), node->memory)].push_back(node->name);
-  std::string text = fmt::format("there is no room for {} with {}{}", count_of(ranks, "rank"),
-                                 resources_of(demand, 1), ranks == 1 ? "" : " each");
+  std::string text = fmt::format(
+      "there is no room for {} with {}{}", count_of(ranks, "rank"), resources_of(demand, 1),
+      ranks == 1 || (demand.gpus_per_node() != 0 && demand.memory_per_rank() == 0) ? "" : " each");
   if (demand.ranks_per_node() != 0) text += fmt::format(", at {} a node", demand.ranks_per_node());
   size_t listed = 0;
   for (const auto& [stock, names] : by_stock) {
@@ -67,7 +74,7 @@ Error lack_of_resources(const wire::Demand& demand, int ranks, const NodeViews& 
   }
   const bool has_gpus =
       std::ranges::any_of(nodes, [](const NodeView* it) { return !it->gpus.empty(); });
-  return Error(text, demand.gpus_per_rank() != 0 && !has_gpus
+  return Error(text, wire::wants_gpus(demand) && !has_gpus
                          ? "if a card is missing here, see why with: beoctl doctor"
                          : "ask for less; `beoctl nodes` shows what there is");
 }
@@ -80,14 +87,16 @@ std::string wait_for_resources(const wire::Demand& demand, int ranks, const Node
   for (const NodeView* node : nodes) {
     gpus += node->count_gpus(GpuView::free);
     memory += node->free_memory;
-    if (demand.gpus_per_rank() != 0 && node->count_gpus(GpuView::foreign) > 0)
+    if (wire::wants_gpus(demand) && node->count_gpus(GpuView::foreign) > 0)
       intruded.push_back(node->name);
-    if (demand.gpus_per_rank() != 0 && node->count_gpus(GpuView::hung) > 0)
-      hung.push_back(node->name);
+    if (wire::wants_gpus(demand) && node->count_gpus(GpuView::hung) > 0) hung.push_back(node->name);
   }
   std::string text = fmt::format(
       "waiting for {}; {} {} free", resources_of(demand, ranks), amounts(demand, gpus, memory),
-      demand.gpus_per_rank() != 0 && (gpus > 1 || demand.memory_per_rank() != 0) ? "are" : "is");
+      wire::wants_gpus(demand) && (gpus > 1 || demand.memory_per_rank() != 0) ? "are" : "is");
+  if (std::cmp_greater_equal(gpus, demand.gpus_per_rank() * ranks + demand.gpus_per_node()) &&
+      memory >= demand.memory_per_rank() * ranks)
+    text += ", but not together where its ranks need them";
   if (!hung.empty()) text += "; the driver hangs on " + fold_hosts(hung);
   if (!intruded.empty())
     text += "; on " + fold_hosts(intruded) + ", a process that was not given a GPU is using one";
@@ -96,11 +105,11 @@ std::string wait_for_resources(const wire::Demand& demand, int ranks, const Node
 
 void assign_resources(wire::NodePlace& place, const NodeView& node, const wire::Demand& demand) {
   place.set_memory_bytes(demand.memory_per_rank() * place.ranks_size());
-  const int wanted = static_cast<int>(demand.gpus_per_rank()) * place.ranks_size();
+  const int per_rank = static_cast<int>(demand.gpus_per_rank());
+  const int wanted = per_rank * place.ranks_size() + static_cast<int>(demand.gpus_per_node());
   for (const GpuView& gpu : node.gpus) {
     if (gpu.state != GpuView::free || place.gpus_size() == wanted) continue;
-    place.mutable_ranks(place.gpus_size() / static_cast<int>(demand.gpus_per_rank()))
-        ->add_gpus(gpu.uuid);
+    if (per_rank != 0) place.mutable_ranks(place.gpus_size() / per_rank)->add_gpus(gpu.uuid);
     place.add_gpus(gpu.uuid);
   }
 }

@@ -54,6 +54,9 @@ inline constexpr const char* maker_file = "/host";
 // that, since the marker changes only under its lock.
 inline constexpr std::string_view unless_stopped_argument = "unless-stopped";
 
+// With this one, the controller of a stopped cluster only answers questions, and then exits.
+inline constexpr std::string_view for_reading_argument = "for-reading";
+
 // The files through which clients and the controller find each other.
 struct ControllerFolder {
   std::string root;
@@ -62,8 +65,19 @@ struct ControllerFolder {
   [[nodiscard]] std::string socket() const { return path() + "/socket"; }
   [[nodiscard]] std::string log() const { return path() + "/controller.log"; }
   [[nodiscard]] std::string database() const { return path() + "/beo.db"; }
+  [[nodiscard]] std::string backup() const { return path() + "/beo.db.backup"; }
+  // Exists while the database has changes that the backup lacks.
+  [[nodiscard]] std::string backup_is_old() const { return path() + "/backup-is-old"; }
+  // Exists once the database has shown damage, until all of it has been checked.
+  [[nodiscard]] std::string check_is_due() const { return path() + "/check-is-due"; }
+  // The highest id that was given out, as text.
+  [[nodiscard]] std::string last_job() const { return path() + "/last-job"; }
   [[nodiscard]] std::string job_logs() const { return path() + "/jobs"; }
   [[nodiscard]] std::string job_inputs() const { return path() + "/inputs"; }
+  // An empty file for each job whose --notify command is still to start.
+  [[nodiscard]] std::string notifications() const { return path() + "/notify"; }
+  // What the client that has started the controller is to tell its user.
+  [[nodiscard]] std::string notice() const { return path() + "/notice"; }
   // A wire::Settings.
   [[nodiscard]] std::string settings() const { return path() + "/settings"; }
   // A wire::Problem: why the controller could not start.

@@ -25,11 +25,19 @@ namespace beo::wire {
   return name;
 }
 
-// The path of -o, with "%j" in its last name replaced.
+// The path of -o. In its last name, "%j" stands for the id and "%%" for "%".
 [[nodiscard]] inline std::string with_job_id(std::string path, uint64_t id) {
-  for (size_t at = path.rfind('/') + 1; (at = path.find("%j", at)) != std::string::npos;)
-    path.replace(at, 2, std::to_string(id));
+  for (size_t at = path.rfind('/') + 1; (at = path.find('%', at)) != std::string::npos; ++at) {
+    if (path[at + 1] == '%')
+      path.erase(at, 1);
+    else if (path[at + 1] == 'j')
+      path.replace(at, 2, std::to_string(id));
+  }
   return path;
+}
+
+[[nodiscard]] inline bool wants_gpus(const Demand& demand) {
+  return demand.gpus_per_rank() != 0 || demand.gpus_per_node() != 0;
 }
 
 // What each rank of the job runs: one command, or with --mpmd several.

@@ -29,8 +29,8 @@ inline Stop make_stop(uint32_t settle_ms, uint32_t grace_ms, bool success = fals
   return stop;
 }
 
-// What the ranks left in the background may be finishing their output.
-inline Stop stop_after_success() { return make_stop(2000, 2000, true); }
+// A daemon that the ranks have left may be about to end by itself.
+inline Stop stop_after_success() { return make_stop(5000, 2000, true); }
 
 // Ranks that are failing for the same reason get to say so, and the culprit to finish dying.
 inline Stop stop_after_failure() { return make_stop(300, 3000); }

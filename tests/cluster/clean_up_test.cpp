@@ -39,15 +39,15 @@ TEST_P(CleanUp, NoProcessOfTheJobRemainsAndNoOtherIsTouched) {
 
 INSTANTIATE_TEST_SUITE_P(
     After, CleanUp,
-    ::testing::Values(Ending{"kill", "head", "beoctl kill 1", 130, "cancelled by beoctl kill"},
-                      Ending{"success", "head", "touch stop", 0, ""},
-                      Ending{"keeper", "node1",
-                             "kill -9 $(ps -o ppid= -p $(pgrep -f '^beo-step 1.1'))", 125,
-                             "step on node1 was killed"},
-                      Ending{"worker", "node1", "kill -9 $(pgrep -f '^beo-step 1.1')", 125,
-                             "step on node1 was killed"},
-                      Ending{"both", "node1", "p=$(pgrep -x beo-step); kill -STOP $p; kill -9 $p",
-                             125, "step on node1 was killed"}));
+    ::testing::Values(
+        Ending{"kill", "head", "beoctl kill 1", 130, "cancelled by beoctl kill"},
+        Ending{"success", "head", "touch stop", 125, "left `sh` running on node[1-3]"},
+        Ending{"keeper", "node1", "kill -9 $(ps -o ppid= -p $(pgrep -f '^beo-step 1.1'))", 125,
+               "step on node1 was killed"},
+        Ending{"worker", "node1", "kill -9 $(pgrep -f '^beo-step 1.1')", 125,
+               "step on node1 was killed"},
+        Ending{"both", "node1", "p=$(pgrep -x beo-step); kill -STOP $p; kill -9 $p", 125,
+               "step on node1 was killed"}));
 
 }  // namespace
 }  // namespace beo::testing

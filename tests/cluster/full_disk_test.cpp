@@ -1,4 +1,4 @@
-// A full disk costs output, and no job.
+// A full disk costs no job. On the head it holds them up, unless a pipe gets their output.
 #include "tests/cluster/harness/clusters.h"
 
 namespace beo::testing {
@@ -32,7 +32,29 @@ TEST_F(FullDisk, OnTheHeadJobsGoOnAndTheLossIsStated) {
   EXPECT_THAT(sh("sqlite3 /var/tmp/beo-*/controller/beo.db 'PRAGMA integrity_check'"),
               Prints("ok\n"));
   EXPECT_EQ(json("beoctl show --json 1")["state"], "succeeded");
-  EXPECT_THAT(sh("beoctl logs 1"), Fails(0, HasSubstr("of output is missing here")));
+  EXPECT_THAT(sh("beoctl logs 1"), Fails(1, HasSubstr("of output is missing here")));
+}
+
+TEST_F(FullDisk, LogsThatFillItHoldJobsUntilOldOnesAreDeleted) {
+  ASSERT_NO_FATAL_FAILURE(start_on_a_small_disk("head"));
+  ASSERT_THAT(sh("beoctl run -np 1 seq 4000000 >/dev/null && "
+                 "head -c $(($(df --output=avail -B1 /var/tmp | tail -n1) - 20000000)) /dev/zero "
+                 ">/var/tmp/filler && "
+                 "beoctl run -d --array 1-40%2 seq 100000"),
+              Succeeds());
+  const auto is_held = [&](const std::string& job) {
+    return json("beoctl show --json " + job)["reason"].dump().find("disk is full") !=
+           std::string::npos;
+  };
+  ASSERT_TRUE(eventually([&] { return is_held("2"); }));
+  ASSERT_THAT(sh("beoctl run -d -np 1 echo later"), Succeeds());
+  EXPECT_TRUE(eventually([&] { return is_held("3"); }));
+  EXPECT_THAT(sh("beoctl exec -l -w node1 echo still"), Prints("node1: still\n"));
+  EXPECT_THAT(sh("kill -9 " + json("beoctl status --json")["pid"].dump() +
+                 "; until beoctl status; do :; done; beoctl clean 1"),
+              Succeeds());
+  EXPECT_THAT(sh("beoctl wait 2 && beoctl logs 2 | wc -l && beoctl wait 3 && beoctl logs 3"),
+              Prints("4000000\nlater\n"));
 }
 
 TEST_F(FullDisk, OnANodeJobsGoOnAndTheLossIsStated) {

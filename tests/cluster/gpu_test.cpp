@@ -99,5 +99,32 @@ TEST_F(Gpus, TheDoctorChecksTheStackAndAsksPython) {
               Contains(Found("error python.missing head,node1,node2")));
 }
 
+TEST_F(Gpus, AJobSeesOnlyThoseThatItWasGiven) {
+  ASSERT_NO_FATAL_FAILURE(give_gpus("node1", 2));
+  write("show", "#!/bin/sh\necho \"[${CUDA_VISIBLE_DEVICES-all}]\"\n");
+  ASSERT_THAT(sh("beoctl node add node1 --slots 4 && beoctl node drain head && "
+                 "beoctl run -d -np 1 --gpus-per-rank 1 sh -c 'echo 0 $$ >/tmp/users; ./show; exec "
+                 "sleep 300'"),
+              Succeeds());
+  ASSERT_TRUE(log_shows(*this, 1, "[GPU-node1.0]"));
+  const Result unasked = sh("beoctl run -np 1 ./show");
+  EXPECT_THAT(unasked, AllOf(Prints("[]\n"), Fails(0, HasSubstr("sees no GPU"))));
+  EXPECT_THAT(sh("beoctl run -np 1 --gpus-per-rank 0 --script mpirun ./show 2>&1"), Prints("[]\n"));
+  EXPECT_THAT(sh("beoctl run -np 2 --gpus-per-node 1 ./show"),
+              Prints("[GPU-node1.1]\n[GPU-node1.1]\n"));
+  EXPECT_THAT(sh("beoctl run -np 1 --gpus-per-rank 1 --script mpirun ./show"),
+              Prints("[GPU-node1.1]\n"));
+
+  // The driver goes on showing the first job for a moment after its end.
+  ASSERT_TRUE(eventually([&] {
+    return !json("beoctl show --json 1")["ranks"][0]["peak_gpu_memory_bytes"].is_null();
+  }));
+  Process next = start("beoctl run -np 1 --gpus-per-rank 2 ./show");
+  ASSERT_TRUE(next.await_output("waiting for 2 GPUs"));
+  ASSERT_THAT(sh("beoctl kill 1"), Succeeds());
+  ASSERT_THAT(sh_on("node1", ": >/tmp/users"), Succeeds());
+  EXPECT_THAT(next.wait(), Fails(0, Not(HasSubstr("not given a GPU"))));
+}
+
 }  // namespace
 }  // namespace beo::testing

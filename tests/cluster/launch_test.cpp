@@ -267,7 +267,7 @@ TEST_F(LocalLaunch, ADrainedNodeTakesNoJobUntilItIsResumed) {
 }
 
 TEST_F(Binding, TwoJobsNeverGetTheSameCore) {
-  if (json("beoctl nodes --json")[0]["cores"] < 2) GTEST_SKIP() << "needs two cores";
+  if (json("beoctl up >&2; beoctl nodes --json")[0]["cores"] < 2) GTEST_SKIP() << "needs two cores";
   const std::string cpus = "grep Cpus_allowed_list /proc/self/status";
   for (const int job : {1, 2}) {
     ASSERT_THAT(sh("beoctl run -d -np 1 sh -c '" + cpus + "; exec sleep 1000'"), Succeeds());

@@ -91,7 +91,7 @@ TEST_F(Queue, AScriptEndsOnlyAfterItsJobsAndItsSuccessorsOutliveIt) {
 
 TEST_F(Queue, AScriptWaitsForADeadControllerAndANotifyDoesNotUndoAStop) {
   ASSERT_THAT(
-      sh("beoctl run -d --script -np 1 --notify 'beoctl wait; ./hold down; beoctl jobs 2>told' "
+      sh("beoctl run -d --script -np 1 --notify 'beoctl wait; ./hold down; beoctl run true 2>told' "
          "sh -c 'echo up; ./hold; beoctl run echo ran 2>waits; ./hold never'"),
       Succeeds());
   ASSERT_TRUE(log_shows(*this, 1, "up"));

@@ -17,7 +17,7 @@ struct Kind {
 constexpr Kind kinds[] = {
     {"./ring", 0, 1},
     {"sh -c 'for i in $(seq 40); do echo $BEO_RANK $i; sleep 0.05; done'", 0, 40},
-    {"--no-mpi sh -c 'setsid sleep 1000 & seq -f \"$BEO_RANK %g.\" 50000'", 0, 50000},
+    {"--no-mpi sh -c 'sleep 0.3 & seq -f \"$BEO_RANK %g.\" 50000'", 0, 50000},
     {"./fail exit 0", 4, -1},
     {"-t 2s sleep 1000", 124, -1},
 };

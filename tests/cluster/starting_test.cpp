@@ -61,7 +61,7 @@ TEST_F(Starting, ACommandOvertakenByDownDoesNotUndoIt) {
 
 TEST_F(Starting, CommandsTypedAtOnceStartOneController) {
   EXPECT_THAT(
-      sh("for i in 1 2 3 4 5 6; do beoctl status --json | grep '\"pid\"' & done | sort -u | wc -l"),
+      sh("for i in 1 2 3 4 5 6; do beoctl up --json | grep '\"pid\"' & done | sort -u | wc -l"),
       Prints("1\n"));
 }
 

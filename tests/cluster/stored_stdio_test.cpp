@@ -145,8 +145,7 @@ TEST_F(StoredStdio, AnArrayWithAFileKeepsToTheCapsOnceThatIsWritten) {
   EXPECT_THAT(sh("beoctl wait $(beoctl run -d --array 1-30 -o out seq 300000) && wc -l <out"),
               Prints("9000000\n"));
   EXPECT_TRUE(
-      eventually([&] { return std::stoi(sh("du -sm $BEO_STATE_DIR/controller/jobs").out) < 6; }));
-  EXPECT_THAT(sh("beoctl logs 1.1 | sed -n '1p;$p'"), Prints("1\n300000\n"));
+      eventually([&] { return std::stoi(sh("du -sk $BEO_STATE_DIR/controller/jobs").out) < 400; }));
 }
 
 TEST_F(StoredStdio, AnArraysOutputIsOnDiskOnceAndLosesNoLineToKilledControllers) {

@@ -63,12 +63,17 @@ void check_frames(std::string_view input) {
 
 std::vector<std::string> records_in(const JobLog& log) {
   std::vector<std::string> records;
-  for (JobLog::Piece piece = log.read(0); !piece.records.empty();
-       piece = log.read(piece.next_offset)) {
+  for (uint64_t offset = 0; offset < log.end();) {
+    const JobLog::Piece piece = log.read(offset);
+    require(std::exchange(offset, piece.next_offset) < piece.next_offset, "reading gets on");
     for (std::string_view rest = piece.records; !rest.empty();) {
-      const auto record = take_record(rest);
-      require(record.has_value(), "an open log has only whole records");
-      records.push_back(record->chunks().empty() ? "" : record->chunks(0).data());
+      require(is_framed(rest), "an open log has only framed records");
+      if (const auto record = take_record(rest)) {
+        records.push_back(record->chunks().empty() ? "" : record->chunks(0).data());
+        continue;
+      }
+      for (const wire::LogRecord& run : salvage(rest, 0)) records.push_back(run.chunks(0).data());
+      rest.remove_prefix(record_size(rest));
     }
   }
   return records;

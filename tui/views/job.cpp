@@ -37,7 +37,8 @@ std::string gpus_label(const RankRow& row) {
       if (gpu.memory_by_pid().count(pid) > 0)
         bytes = bytes.value_or(0) + gpu.memory_by_pid().at(pid);
     }
-    if (bytes) parts.push_back(fmt::format("{}: {}", gpu.index(), format_size(*bytes)));
+    if (bytes)
+      parts.push_back(fmt::format("{}: {}", gpu.index(), *bytes == 0 ? "?" : format_size(*bytes)));
   }
   return join(parts, ", ");
 }

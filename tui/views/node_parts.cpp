@@ -14,9 +14,9 @@ void draw_gpu(Canvas& canvas, Rect row, const wire::Gpu& gpu) {
   draw_meter(canvas, row, fmt::format("GPU{} ", gpu.index()),
              {{gpu.use_percent() / 100.0, Ink::gpu}},
              gpu.has_use_percent() ? percent_label(gpu.use_percent()) : "?");
-  draw_meter(canvas, memory, "",
-             {{fraction(gpu.memory_used_bytes(), gpu.memory_bytes()), Ink::gpu}},
-             size_label(gpu.memory_used_bytes(), gpu.memory_bytes()), 8);
+  draw_meter(
+      canvas, memory, "", {{fraction(gpu.memory_used_bytes(), gpu.memory_bytes()), Ink::gpu}},
+      gpu.memory_bytes() == 0 ? "?" : size_label(gpu.memory_used_bytes(), gpu.memory_bytes()), 8);
 }
 
 void draw_memory(Canvas& canvas, Rect row, const wire::Sample& sample) {

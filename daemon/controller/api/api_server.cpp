@@ -14,10 +14,15 @@ Error other_version() {
       "beoctl node upgrade; or end the process `beod controller`, which no job minds");
 }
 
-ApiServer::ApiServer(net::Loop& loop, const std::string& socket, Handlers handlers)
-    : loop_(loop),
-      handlers_(std::move(handlers)),
-      acceptor_(loop, listen_unix(socket), [this](Fd accepted) { accept(std::move(accepted)); }) {}
+ApiServer::ApiServer(net::Loop& loop, std::string socket, Handlers handlers)
+    : loop_(loop), handlers_(std::move(handlers)), socket_(std::move(socket)) {
+  listen();
+}
+
+void ApiServer::listen() {
+  acceptor_.emplace(loop_, listen_unix(socket_),
+                    [this](Fd accepted) { accept(std::move(accepted)); });
+}
 
 void ApiServer::accept(Fd socket) {
   const uid_t uid = peer_user(socket.get());

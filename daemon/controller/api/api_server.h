@@ -2,6 +2,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <set>
 
 #include "daemon/controller/api/client.h"
@@ -20,7 +21,11 @@ class ApiServer {
     std::function<void(Client&)> on_closed;
   };
 
-  ApiServer(net::Loop& loop, const std::string& socket, Handlers handlers);
+  ApiServer(net::Loop& loop, std::string socket, Handlers handlers);
+
+  // Makes the socket anew.
+  void listen();
+  [[nodiscard]] bool has_clients() const { return !clients_.empty(); }
 
  private:
   void accept(Fd socket);
@@ -28,7 +33,8 @@ class ApiServer {
   net::Loop& loop_;
   Handlers handlers_;
   std::set<std::shared_ptr<Client>> clients_;
-  net::Acceptor acceptor_;
+  std::string socket_;
+  std::optional<net::Acceptor> acceptor_;
 };
 
 }  // namespace beo::controller

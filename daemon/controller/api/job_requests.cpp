@@ -29,6 +29,7 @@ void start_watching(const JobRecords& records, Sessions& sessions, net::Loop& lo
   wire::Watching start;
   start.set_offset(request.has_tail_lines() ? tail.offset() : request.offset());
   start.set_surplus_lines(tail.surplus_lines());
+  start.set_is_damaged(sessions.is_shorter_than_recorded(job));
   start.set_log_removed(records.store.is_log_removed(job));
   session.watch(client, request, std::move(start));
 }
@@ -53,10 +54,7 @@ uint64_t JobRecords::id_of(const std::string& job) const {
 void JobRecords::refuse_if_ambiguous(const std::string& name) const {
   if (name == "last" || parse_integer(name)) return;
   std::vector<std::string> ids;
-  store.each_job(true, 0, [&](const wire::Job& job) {
-    if (job.name() == name) ids.push_back(std::to_string(job.id()));
-    return ids.size() < 20;
-  });
+  for (const uint64_t id : store.active_jobs_named(name, 20)) ids.push_back(std::to_string(id));
   if (ids.size() > 1)
     throw Error(fmt::format("several jobs are named {}: {}", printable(name), join(ids, ", ")),
                 "give its id");
@@ -71,7 +69,7 @@ wire::Job JobRecords::find(const std::string& job) const {
         fmt::format("job {} has not started a task {}", wire::whole_job(id), wire::task_index(id)),
         fmt::format("beoctl jobs --tasks {}", wire::whole_job(id)));
   }
-  if (store.last_job() == 0) throw Error("no job has been run yet", "beoctl run PROGRAM");
+  if (store.next_job() == 1) throw Error("no job has been run yet", "beoctl run PROGRAM");
   throw Error("there is no job " + printable(job), "beoctl jobs -a");
 }
 
@@ -116,11 +114,24 @@ void kill(const JobRecords& records, JobManager& jobs, Waiters& waiters, Client&
     return client.send(current());
   }
   jobs.cancel(id, "by beoctl kill", request.signal() == SIGKILL, Clock::now());
-  const auto ended = [&records, id] {
+  const auto ended = [&records, &jobs, id] {
     const Job* const job = records.active.find(id);
-    return job == nullptr || wire::has_ended(job->record);
+    return (job == nullptr || wire::has_ended(job->record)) && !jobs.is_cancelling();
   };
   waiters.reply_when(client, ended, Time::max(), current);
+}
+
+wire::Reply delete_job(const JobRecords& records, Sessions& sessions, const wire::Delete& request) {
+  const uint64_t id = records.find(request.job()).id();
+  if (records.active.find(id) != nullptr || wire::is_task(id))
+    throw Error(fmt::format("job {} has not ended, or is a task", wire::job_label(id)));
+  // Its follower would not know whether it had succeeded.
+  if (!request.keeps_record() && records.active.has_follower(id))
+    throw Error(fmt::format("job {} is kept, since a queued job is to follow it", id),
+                fmt::format("beoctl clean --logs-only {}", id));
+  wire::Reply reply;
+  *reply.mutable_deleted() = sessions.remove(request);
+  return reply;
 }
 
 void watch(const JobRecords& records, Sessions& sessions, net::Loop& loop, Client& client,

@@ -29,6 +29,8 @@ struct JobRecords {
 
 void kill(const JobRecords& records, JobManager& jobs, Waiters& waiters, Client& client,
           const wire::Kill& request);
+[[nodiscard]] wire::Reply delete_job(const JobRecords& records, Sessions& sessions,
+                                     const wire::Delete& request);
 void watch(const JobRecords& records, Sessions& sessions, net::Loop& loop, Client& client,
            const wire::Watch& request);
 

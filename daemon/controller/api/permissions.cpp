@@ -22,6 +22,7 @@ Access access_to(wire::Request::BodyCase request) {
       return Access::anyone;
     case kSpecOf:  // it holds the environment
     case kKill:
+    case kDeleteJob:
     case kWatch:
     case kInput:
     case kResize:
@@ -55,10 +56,11 @@ void check_permission(const Caller& caller, const wire::Request& request, uint64
       request.has_settings() ? Access::administrator : access_to(request.body_case());
   if (access == Access::anyone || caller.is_administrator) return;
   if (access == Access::administrator) throw Error("only the cluster's owner may do that");
-  const std::string job = request.has_spec_of() ? request.spec_of()
-                          : request.has_kill()  ? request.kill().job()
-                          : request.has_watch() ? request.watch().job()
-                                                : wire::job_label(watched);
+  const std::string job = request.has_spec_of()      ? request.spec_of()
+                          : request.has_kill()       ? request.kill().job()
+                          : request.has_delete_job() ? wire::job_label(request.delete_job().job())
+                          : request.has_watch()      ? request.watch().job()
+                                                     : wire::job_label(watched);
   if (owner_of(job) != caller.uid) throw Error("that job belongs to another user");
 }
 

@@ -15,7 +15,7 @@
 namespace beo::controller {
 namespace {
 
-constexpr uint64_t room_for_a_job = 1 << 20;
+constexpr uint64_t room_for_a_record = 1 << 20;
 
 // Notes which shares the job's files are checked against, and which it cannot do without. That goes
 // by name, since the controller never touches a share; the launch checks catch the rest.
@@ -67,7 +67,10 @@ wire::Job new_job(const wire::JobSpec& spec) {
 void fit_into(wire::Demand& demand, const wire::Demand& of_script,
               const wire::Placement& allocation) {
   if (demand.cores_per_rank() == 0) demand.set_cores_per_rank(of_script.cores_per_rank());
-  if (demand.gpus_per_rank() == 0) demand.set_gpus_per_rank(of_script.gpus_per_rank());
+  if (!wire::wants_gpus(demand) && !demand.declines_gpus()) {
+    demand.set_gpus_per_rank(of_script.gpus_per_rank());
+    demand.set_gpus_per_node(of_script.gpus_per_node());
+  }
   if (demand.memory_per_rank() == 0) demand.set_memory_per_rank(of_script.memory_per_rank());
   if (of_script.oversubscribe()) demand.set_oversubscribe(true);
   if (of_script.unbound()) demand.set_unbound(true);
@@ -95,6 +98,21 @@ void pass_down(const wire::JobSpec& of_script, const wire::Job& script, wire::Co
   }
 }
 
+// A program that finds no GPU may well run on the CPU, and say nothing.
+bool has_unasked_gpus(const wire::JobSpec& spec, const Decision& decision, const Roster& roster) {
+  const wire::Demand& demand = spec.demand();
+  if (wire::wants_gpus(demand) || demand.declines_gpus() || demand.takes_no_slot() ||
+      spec.script() != 0 || Environment(spec.command().environment()).get("CUDA_VISIBLE_DEVICES"))
+    return false;
+  const auto has_gpus = [&](const std::string& name) {
+    return roster.find(name)->record.gpus() != 0;
+  };
+  if (const auto* const wait = std::get_if<Wait>(&decision))
+    return std::ranges::any_of(wait->wanted, has_gpus);
+  return std::ranges::any_of(std::get<wire::Placement>(decision).nodes(), has_gpus,
+                             &wire::NodePlace::node);
+}
+
 }  // namespace
 
 // Turns the names of other jobs into ids, and fits a job that a script starts to its allocation.
@@ -110,7 +128,7 @@ void Submissions::relate(wire::JobSpec& spec, Time now) const {
   for (std::string& other : *spec.mutable_after()) {
     records.refuse_if_ambiguous(other);
     const uint64_t id = records.find(other).id();
-    follows_caller = follows_caller || jobs.table().ends_after(id, caller);
+    follows_caller = follows_caller || (is_nested && jobs.table().ends_after(id, caller));
     other = std::to_string(id);
   }
   if (!is_nested || spec.demand().takes_no_slot()) return;
@@ -154,11 +172,13 @@ wire::Job Submissions::submit(wire::JobSpec spec, const Caller& caller, const st
                               Time now) const {
   const JobRecords records{jobs.table(), store};
   if (const uint64_t id = store.job_with_token(spec.token())) return records.find(id);
-  if (!sessions.has_room(room_for_a_job)) {
+  if (free_bytes(sessions.folder().path()) < room_for_a_record) {
     throw Error("the head's disk is full, so a job and its output cannot be recorded",
-                "free some space on the disk that holds " + sessions.folder().root);
+                "free some space on the disk that holds " + sessions.folder().root +
+                    ", or see: beoctl clean --help");
   }
   complete(spec, now);
+  if (!spec.output_name().empty()) sessions.check_output_name(spec, store.next_job());
   const Decision decision = jobs.plan(spec, now);
   if (const auto* const wait = std::get_if<Wait>(&decision);
       wait != nullptr && spec.demand().takes_no_slot()) {
@@ -166,14 +186,25 @@ wire::Job Submissions::submit(wire::JobSpec spec, const Caller& caller, const st
   }
   wire::Job job = new_job(spec);
   job.set_owner(caller.uid);
-  store.add_job(job, spec);
+  // One that starts is synced while its nodes get ready.
+  const bool waits = std::holds_alternative<Wait>(decision) || !spec.after().empty();
+  const bool misses_gpus = has_unasked_gpus(spec, decision, roster);
+  store.add_job(job, spec, waits);
   const uint64_t id = job.id();
   log("job {} submitted: {}", id, job.name());
   sessions.open_active(job, spec, now);
   jobs.add(std::move(job), std::move(spec), now, password);
   job = records.find(id);
-  // Starting it has made its id safe from a power cut. Otherwise that is still to do.
-  if (job.state() == wire::QUEUED) store.save_job(job, true);
+  try {
+    if (job.state() == wire::QUEUED && !waits) store.save_job(job, true);
+  } catch (const Error& error) {
+    jobs.cancel(id, error.what(), false, now);
+    throw;
+  }
+  if (misses_gpus)
+    job.add_notes(
+        "this job sees no GPU; ask with --gpus-per-rank N or --gpus-per-node N, or with 0 to hide "
+        "this line");
   return job;
 }
 

@@ -13,9 +13,9 @@
 namespace beo::controller {
 
 void JobManager::add(wire::Job record, wire::JobSpec spec, Time now, std::string password) {
-  insert(std::move(record), std::make_shared<const wire::JobSpec>(std::move(spec)), now).password =
-      std::move(password);
-  if (!paused_) schedule_queue(now);
+  Job& job = insert(std::move(record), std::make_shared<const wire::JobSpec>(std::move(spec)), now);
+  job.password = std::move(password);
+  if (!paused_) schedule_last(job, now);
 }
 
 Job& JobManager::insert(wire::Job record, std::shared_ptr<const wire::JobSpec> spec, Time now) {
@@ -23,6 +23,9 @@ Job& JobManager::insert(wire::Job record, std::shared_ptr<const wire::JobSpec> s
   job.record = std::move(record);
   job.spec = std::move(spec);
   job.queued_at = now;
+  job.demand_key = demand_key(*job.spec);
+  if (const auto script = table_.all.find(job.spec->script()); script != table_.all.end())
+    script->second.children.insert(job.record.id());
   for (const std::string& other : job.spec->after()) job.after.push_back(std::stoull(other));
   if (!job.spec->has_array()) {
     if (wire::is_running(job.record)) allocate(job, now);
@@ -40,7 +43,7 @@ Job& JobManager::insert(wire::Job record, std::shared_ptr<const wire::JobSpec> s
 }
 
 void JobManager::allocate(Job& job, Time now) {
-  const Step::Surroundings around{roster_, settings_, outbox_};
+  const Step::Surroundings around{roster_, settings_, outbox_, job.children};
   std::unique_ptr<Step> step;
   if (job.spec->has_exec()) {
     step = std::make_unique<ExecStep>(job.record, *job.spec, around, std::move(job.password));
@@ -122,6 +125,10 @@ void JobManager::on_sample(const std::string& node, const wire::Sample& sample) 
 void JobManager::tick(Time now) {
   constexpr size_t costly_pass = 20'000;
   for (auto& [id, job] : table_.allocated) job->allocation->step->tick(now);
+  // An agent reads its GPUs each second, and reports each second.
+  std::erase_if(table_.freed_gpus,
+                [&](const auto& it) { return now > it.second + std::chrono::seconds(5); });
+  if (!unreleased_.empty()) outbox_.sync_soon();
   const size_t queued = table_.all.size() - table_.allocated.size();
   if (retire_ended(now) || queued * roster_.all().size() <= costly_pass ||
       now >= last_pass_ + std::chrono::seconds(1))
@@ -132,6 +139,22 @@ void JobManager::catch_up(Time now) {
   is_behind_ = false;
   retire_ended(now);
   schedule_queue(now);
+}
+
+// A job that a power cut could take off the record would run twice.
+void JobManager::synced(bool has_succeeded) {
+  for (const uint64_t id : std::exchange(unsynced_, {})) {
+    if (has_succeeded || !table_.allocated.contains(id)) continue;
+    table_.allocated.at(id)->allocation->step->refuse(Error(
+        "its record cannot be synced to the head's disk", "look for disk errors there: dmesg"));
+  }
+  if (!has_succeeded) return;
+  for (const auto& [node, id] : std::exchange(unreleased_, {})) {
+    wire::ToStep order;
+    *order.mutable_id() = id;
+    order.set_release(true);
+    outbox_.send(node, order);
+  }
 }
 
 // True if any allocation was freed.
@@ -156,8 +179,8 @@ bool JobManager::retire_ended(Time now) {
 void JobManager::retire(Job& job, Time now) {
   const uint64_t id = job.record.id();
   Step& step = *job.allocation->step;
-  const auto is_its_child = [id](const auto& it) { return it.second.spec->script() == id; };
-  if (job.spec->is_script() && std::ranges::any_of(table_.all, is_its_child)) return;
+  if (!job.children.empty()) return;
+  if (outbox_.awaits_room(id)) return keep_waiting(job, waiting_for_room);
   const bool is_news = !wire::has_ended(job.record);
   if (is_news) {
     std::optional<wire::Outcome> outcome = step.outcome();
@@ -174,8 +197,12 @@ void JobManager::retire(Job& job, Time now) {
   if (const auto script = table_.allocated.find(job.allocation->within);
       script != table_.allocated.end())
     script->second->record.mutable_out_of_reach()->MergeFrom(job.record.out_of_reach());
-  step.release();
+  wire::is_task(id) ? outbox_.sync_soon() : step.release();
   for (const Step::Part& part : step.parts()) {
+    if (wire::is_task(id) && !part.lost) unreleased_.emplace_back(part.node, step.id_of(part));
+    if (part.place != nullptr) {
+      for (const std::string& uuid : part.place->gpus()) table_.freed_gpus[{part.node, uuid}] = now;
+    }
     if (part.stuck.empty()) continue;
     table_.strays[part.node][wire::step_name(step.id_of(part))] = {
         id, part.place != nullptr ? *part.place : wire::NodePlace(), part.stuck};
@@ -192,11 +219,11 @@ void JobManager::retire(Job& job, Time now) {
 // A job has not ended until its -o file is whole, and has not succeeded without it. Nothing while
 // it waits for that, which a cancellation cuts short.
 std::optional<wire::Outcome> JobManager::once_written(Job& job, wire::Outcome outcome, Time now) {
-  const bool is_written = outbox_.finish_output(job.record.id());
-  if (!is_written && !job.record.is_final() && outcome.state() != wire::CANCELLED) {
-    if (!job.idle_since) job.idle_since = now;
-    if (now >= *job.idle_since + std::chrono::seconds(2))
-      keep_waiting(job, "waiting to finish the file of -o");
+  const bool is_written = outbox_.finish_output(job.record, outcome);
+  if (!job.idle_since) job.idle_since = now;
+  const bool is_slow = now >= *job.idle_since + std::chrono::seconds(1);
+  if (!is_written && !(is_slow && (job.record.is_final() || outcome.state() == wire::CANCELLED))) {
+    if (is_slow) keep_waiting(job, "waiting to finish the file of -o");
     return std::nullopt;
   }
   if (outcome.state() != wire::SUCCEEDED) return outcome;
@@ -214,6 +241,10 @@ void JobManager::remove(Job& job) {
     Job& array = table_.all.at(wire::whole_job(id));
     array.array->count_end(job.record);
     tell_progress(array);
+  }
+  if (const auto script = table_.all.find(job.spec->script()); script != table_.all.end()) {
+    script->second.children.erase(id);
+    if (script->second.allocation) script->second.allocation->step->on_child_ended(job.record);
   }
   table_.all.erase(id);
 }

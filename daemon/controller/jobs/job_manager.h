@@ -42,6 +42,12 @@ class JobManager {
   void catch_up(Time now);
   [[nodiscard]] bool is_behind() const { return is_behind_; }
 
+  // The answer to Outbox::sync_soon.
+  void synced(bool has_succeeded);
+
+  // Whether jobs are still to be cancelled because another has ended.
+  [[nodiscard]] bool is_cancelling() const { return cancellations_left_ < 0; }
+
   void cancel(uint64_t id, const std::string& reason, bool at_once, Time now);
   void signal(uint64_t id, int number);
   void note_copy_failure(uint64_t id, const std::string& cause);
@@ -60,14 +66,18 @@ class JobManager {
   // job_queue.cpp: jobs that have none
   [[nodiscard]] Pool pool_within(uint64_t script, Time now) const;
   void schedule_queue(Time now);
+  void schedule_last(Job& job, Time now);
+  void carry_out(const Schedule& decided, std::span<Job* const> jobs, Time now);
+  void cancel_in_turn(Job& job, const std::string& reason);
   [[nodiscard]] std::optional<Candidate> review(Job& job, Time now);
   [[nodiscard]] bool may_follow(Job& job);
   [[nodiscard]] bool may_restart(Job& job, Time now);
   [[nodiscard]] bool may_still_run(const std::string& name, Time since, Time now) const;
   [[nodiscard]] bool start(Job& queued, const wire::Placement& placement, Time now);
-  [[nodiscard]] bool change(Job& job, wire::JobState next, const wire::Outcome* outcome = nullptr);
-  bool abort(Job& job, const wire::Outcome& outcome);
-  bool end(Job& job, const wire::Outcome& outcome);
+  [[nodiscard]] bool change(Job& job, wire::JobState next, const wire::Outcome* outcome = nullptr,
+                            bool durable = true);
+  bool abort(Job& job, const wire::Outcome& outcome, bool durable = true);
+  bool end(Job& job, const wire::Outcome& outcome, bool durable = true);
   void tell_progress(Job& array);
   void keep_waiting(Job& job, const std::string& reason);
 
@@ -75,7 +85,12 @@ class JobManager {
   const wire::Settings& settings_;
   Outbox& outbox_;
   JobTable table_;
-  Claims claims_;  // from the last pass
+  Backlog backlog_;  // from the last pass
+  // These wait for the next sync: jobs that have started, and the steps of tasks that have ended.
+  std::vector<uint64_t> unsynced_;
+  std::vector<std::pair<std::string, wire::StepId>> unreleased_;
+  int cancellations_left_ = 0;  // in this pass
+  bool has_room_ = true;
   Time last_pass_;
   bool paused_ = true;
   bool is_behind_ = false;

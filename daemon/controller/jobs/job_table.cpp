@@ -53,6 +53,7 @@ Holdings JobTable::holdings() const {
         holdings[node].note = fmt::format("job {}: {}", wire::job_label(stray.job), stray.stuck);
     }
   }
+  for (const auto& [gpu, time] : freed_gpus) holdings[gpu.first].freed_gpus.insert(gpu.second);
   return holdings;
 }
 
@@ -67,6 +68,16 @@ std::optional<std::string> JobTable::reason_from_parent(const Job& job) const {
       !script->second->allocation->step->is_over())
     return std::nullopt;
   return "the job that started it is ending";
+}
+
+bool JobTable::has_follower(uint64_t job) const {
+  return std::ranges::any_of(all, [&](const auto& it) {
+    return std::ranges::any_of(it.second.spec->after(),
+                               [&](const std::string& other) {
+                                 return wire::whole_job(std::stoull(other)) == job;
+                               }) &&
+           it.second.record.state() == wire::QUEUED;
+  });
 }
 
 bool JobTable::ends_after(uint64_t job, uint64_t other) const {

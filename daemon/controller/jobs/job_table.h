@@ -32,6 +32,7 @@ struct Job {
   std::string password;                       // for sudo; it is stored nowhere
   std::optional<Allocation> allocation;       // an array has none, only its tasks
   std::unique_ptr<TaskArray> array;
+  std::set<uint64_t> children;     // of a script: the jobs within it that have not ended
   std::optional<Time> idle_since;  // its processes are gone, but its -o file is not whole
 
   // While it is queued:
@@ -39,6 +40,7 @@ struct Job {
   std::vector<uint64_t> after;  // predecessors that are not known to have succeeded
   uint64_t awaited = 0;         // the one that its reason names
   bool waits_for_slots = false;
+  size_t demand_key = 0;
 };
 
 // A process of beo-step that has outlived its job's attempt. It keeps its slots until it is gone.
@@ -60,6 +62,7 @@ struct JobTable {
   std::map<uint64_t, Job, QueueOrder> all;
   std::map<uint64_t, Job*> allocated;
   std::map<std::string, std::map<std::string, StrayStep>> strays;  // by node, then by name
+  std::map<std::pair<std::string, std::string>, Time> freed_gpus;  // by node and UUID
 
   // Null once the job has ended and its result is on disk.
   [[nodiscard]] const Job* find(uint64_t id) const;
@@ -73,6 +76,8 @@ struct JobTable {
 
   // Why the job must end, if its parent is ending.
   [[nodiscard]] std::optional<std::string> reason_from_parent(const Job& job) const;
+
+  [[nodiscard]] bool has_follower(uint64_t job) const;
 
   // Whether `job` cannot end before `other` has.
   [[nodiscard]] bool ends_after(uint64_t job, uint64_t other) const;

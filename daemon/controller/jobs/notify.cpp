@@ -1,11 +1,14 @@
 #include "daemon/controller/jobs/notify.h"
 
 #include <fcntl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
+#include "lib/base/log.h"
 #include "lib/base/os/environment.h"
 #include "lib/base/os/files.h"
 #include "lib/base/os/process.h"
+#include "lib/base/text.h"
 #include "lib/hosts/hostlist.h"
 #include "lib/mpi/rank_environment.h"
 #include "lib/wire/job_facts.h"
@@ -17,6 +20,7 @@ constexpr off_t largest_notify_log = 1 << 20;
 
 // The shell, not the controller, enters a directory that may hang.
 constexpr const char* notify_script =
+    R"sh([ -z "$4" ] || /bin/rm -- "$4" 2>/dev/null || exit; )sh"
     R"sh(umask "$3"; timeout -k 5 600 sh -c 'cd "$1" || cd /; eval "$0"' "$1" "$2" ||)sh"
     R"sh( echo "the --notify command of job $BEO_JOB_ID exited with $?")sh";
 
@@ -26,7 +30,32 @@ std::string octal(uint32_t mask) {
 
 }  // namespace
 
-void start_notify(const wire::Job& job, const wire::JobSpec& spec, const std::string& log_path) {
+Notifier::Notifier(ControllerFolder folder, const Store& store)
+    : folder_(std::move(folder)), store_(store) {
+  mkdir(folder_.notifications().c_str(), 0700);
+}
+
+std::string Notifier::token_of(uint64_t job) const {
+  return folder_.notifications() + "/" + std::to_string(job);
+}
+
+void Notifier::expect(uint64_t job) const { touch(token_of(job)); }
+
+// A full disk may have refused the token.
+void Notifier::start(const wire::Job& job, const wire::JobSpec& spec) {
+  run(job, spec, file_exists(token_of(job.id())) ? token_of(job.id()) : "");
+}
+
+void Notifier::tick() {
+  if (!std::exchange(may_be_behind_, false)) return;
+  for (const std::string& name : list_folder(folder_.notifications())) {
+    const auto job = store_.job(parse_integer(name).value_or(0));
+    if (!job) unlink((folder_.notifications() + "/" + name).c_str());
+    if (job && wire::has_ended(*job)) run(*job, store_.spec(job->id()), token_of(job->id()));
+  }
+}
+
+void Notifier::run(const wire::Job& job, const wire::JobSpec& spec, const std::string& token) try {
   Environment facts(spec.command().environment());
   facts.set("BEO_JOB_ID", std::to_string(job.id()));
   facts.set("BEO_JOB_NAME", job.name());
@@ -41,13 +70,17 @@ void start_notify(const wire::Job& job, const wire::JobSpec& spec, const std::st
   facts.set(
       added_variable,
       "BEO_ADDED:BEO_JOB_NAME:BEO_JOB_STATE:BEO_EXIT_CODE:BEO_REASON:BEO_NODES:BEO_RUN_SECONDS");
-  const Fd log = open_file(log_path, O_WRONLY | O_CREAT | O_APPEND);
-  if (lseek(log.get(), 0, SEEK_END) > largest_notify_log) std::ignore = ftruncate(log.get(), 0);
+  const Fd out(open((folder_.path() + "/notify.log").c_str(),
+                    O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600));
+  if (lseek(out.get(), 0, SEEK_END) > largest_notify_log) std::ignore = ftruncate(out.get(), 0);
   spawn_daemon({"/bin/sh",
                 {"sh", "-c", notify_script, "sh", spec.notify(), job.directory(),
-                 octal(spec.command().umask())},
+                 octal(spec.command().umask()), token},
                 facts.entries(),
-                {-1, log.get(), log.get()}});
+                {-1, out.get(), out.get()}});
+} catch (const Error& error) {
+  log("job {}: --notify: {}", job.id(), error.what());
+  may_be_behind_ = true;
 }
 
 }  // namespace beo::controller

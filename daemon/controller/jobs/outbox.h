@@ -10,6 +10,9 @@
 
 namespace beo::controller {
 
+inline constexpr const char* waiting_for_room =
+    "the head's disk is full; free some space, or delete old logs with `beoctl clean`";
+
 class Outbox {
  public:
   virtual ~Outbox() = default;
@@ -22,6 +25,7 @@ class Outbox {
   [[nodiscard]] virtual std::optional<wire::Job> load(uint64_t id) = 0;
 
   // Makes what was saved durable: after the orders so far have left, and before any other news.
+  // JobManager::synced follows.
   virtual void sync_soon() = 0;
 
   // Fills in the wall-clock times and, for a job that has ended, how much it printed.
@@ -34,7 +38,11 @@ class Outbox {
   [[nodiscard]] virtual Millis age_of(const wire::Job& job) = 0;
 
   // The job will print no more. False until all of its output is in its -o file.
-  [[nodiscard]] virtual bool finish_output(uint64_t id) = 0;
+  [[nodiscard]] virtual bool finish_output(const wire::Job& job, const wire::Outcome& outcome) = 0;
+
+  // Whether the logs have room for another job, and whether this one's output waits for some.
+  [[nodiscard]] virtual bool has_room() = 0;
+  [[nodiscard]] virtual bool awaits_room(uint64_t id) = 0;
 
   virtual void notify(const wire::Job& job, const wire::JobSpec& spec) = 0;
 

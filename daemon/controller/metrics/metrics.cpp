@@ -69,9 +69,11 @@ void add_gpu(MetricSheet& sheet, const std::string& node, const wire::Gpu& gpu, 
   identity.insert(identity.end(), {{"model", gpu.model()}, {"uuid", gpu.uuid()}});
   sheet.add("gpu_info", "Always 1; the labels name the card.", identity, 1);
   sheet.add("gpu_up", "1 unless its driver hangs.", labels, !hangs);
-  sheet.add("gpu_memory_bytes", "GPU memory.", labels, gpu.memory_bytes());
+  const bool tells_memory = gpu.memory_bytes() != 0;
+  if (tells_memory) sheet.add("gpu_memory_bytes", "GPU memory.", labels, gpu.memory_bytes());
   if (hangs) return;
-  sheet.add("gpu_memory_used_bytes", "GPU memory in use.", labels, gpu.memory_used_bytes());
+  if (tells_memory)
+    sheet.add("gpu_memory_used_bytes", "GPU memory in use.", labels, gpu.memory_used_bytes());
   if (gpu.has_use_percent())
     sheet.add("gpu_busy_ratio", "Use of the GPU, from 0 to 1.", labels, gpu.use_percent() / 100.0);
   if (gpu.has_temperature_celsius())

@@ -61,7 +61,6 @@ Membership::Membership(Places places, Store& store, Roster& roster, Links& links
   if (cluster_.empty()) store_.set_value("cluster", cluster_ = random_hex());
   for (auto& record : store_.nodes()) roster_.add(std::move(record), Clock::now());
   if (!roster_.has_head()) add_local(head_name(), wire::HEAD, Clock::now());
-  choose_port();
 }
 
 bool Membership::has_remote_nodes() const {
@@ -75,7 +74,8 @@ void Membership::choose_port() {
   const bool is_fixed = settings_.port() != 0 || has_remote_nodes();
   // It must be free on every address, for the day that a node is added.
   const auto take = [&](int candidate) {
-    return net::is_port_free(candidate) && links_.listen(candidate, has_remote_nodes());
+    return (is_fixed || !port_claims_.is_anothers(candidate)) && net::is_port_free(candidate) &&
+           links_.listen(candidate, has_remote_nodes());
   };
   if (port == 0 || !take(port)) {
     if (is_fixed) {
@@ -88,10 +88,20 @@ void Membership::choose_port() {
         throw_errno("the controller finds no port to listen on");
     }
   }
-  if (port != kept) store_.set_value("port", std::to_string(port));
+  if (port != kept) {
+    port_claims_.give_up(kept);
+    store_.set_value("port", std::to_string(port));
+  }
+  keep_port();
+}
+
+void Membership::keep_port() {
+  next_claim_ = Clock::now() + std::chrono::hours(24);
+  has_remote_nodes() ? port_claims_.claim(links_.port()) : port_claims_.give_up(links_.port());
 }
 
 void Membership::listen() {
+  keep_port();
   if (links_.listen(links_.port(), has_remote_nodes())) return;
   const int cause = errno;
   std::ignore = links_.listen(links_.port(), false);
@@ -204,6 +214,7 @@ void Membership::remove(const std::string& node) {
 std::string Membership::node_build() const { return name_of(places_.node_programs); }
 
 void Membership::tick(Time now) {
+  if (now >= next_claim_) keep_port();
   if (std::erase_if(guests_, [&](const auto& guest) { return now >= guest.second.expires; }) > 0)
     listen();
 }

@@ -6,6 +6,7 @@
 
 #include "daemon/controller/nodes/agent_restarter.h"
 #include "daemon/controller/nodes/links.h"
+#include "daemon/controller/nodes/port_claims.h"
 #include "daemon/controller/store/store.h"
 #include "lib/wire/control.pb.h"
 
@@ -22,6 +23,9 @@ class Membership {
 
   Membership(Places places, Store& store, Roster& roster, Links& links,
              const wire::Settings& settings);
+
+  // Until then, no agent can connect.
+  void choose_port();
 
   [[nodiscard]] const std::string& cluster() const { return cluster_; }
   [[nodiscard]] std::optional<std::string> key_of(const std::string& node) const;
@@ -51,10 +55,12 @@ class Membership {
   void add_local(const std::string& name, wire::NodeKind kind, Time now);
   [[nodiscard]] wire::Enrolment enrolment_of(const wire::NodeRecord& record) const;
   [[nodiscard]] bool has_remote_nodes() const;
-  void choose_port();
+  void keep_port();
   void listen();
 
   Places places_;
+  PortClaims port_claims_{places_.root};
+  Time next_claim_;
   Store& store_;
   Roster& roster_;
   Links& links_;

@@ -18,7 +18,20 @@ Nodes::Nodes(net::Loop& loop, Membership::Places places, Store& store, const wir
           loop, roster, [this](const Node& node) { return membership.agent_starter(node); },
           handlers.on_change),
       store_(store),
-      handlers_(std::move(handlers)) {}
+      handlers_(std::move(handlers)) {
+  for (const Node* node : roster.all())
+    roster.find(node->name())->note = "the cluster is stopped; start it with: beoctl up";
+}
+
+void Nodes::open(Time now) {
+  membership.choose_port();
+  last_hello_ = now;
+  for (const Node* listed : roster.all()) {
+    Node& node = *roster.find(listed->name());
+    node.heard = now;
+    node.note.clear();
+  }
+}
 
 bool Nodes::have_settled(Time now) const {
   constexpr Millis wait_for_agents{4000};

@@ -24,6 +24,9 @@ class Nodes {
   Nodes(net::Loop& loop, Membership::Places places, Store& store, const wire::Settings& shared,
         Handlers handlers);
 
+  // Lets the agents in. Their silence counts from here.
+  void open(Time now);
+
   // Whether every agent has had its chance to connect, and to check its shares.
   [[nodiscard]] bool have_settled(Time now) const;
 

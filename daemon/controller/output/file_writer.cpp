@@ -54,8 +54,11 @@ void copy_log(client::Connection& controller, const wire::WriterOrder& order) {
   while (!cursor.is_complete()) {
     const wire::Reply reply = *controller.await(Time::max());
     if (reply.has_job()) printer.describe_ranks(reply.job());
-    if (reply.has_end()) printer.finish(reply.end());
-    if (reply.has_log()) printer.add(reply.log().records());
+    if (reply.has_end()) {
+      printer.finish(reply.end());
+      printer.report(reply.end());
+    }
+    if (reply.has_log()) printer.add(reply.log());
     while (printer.has_unwritten()) {
       if (const auto failure = printer.write()) throw Error(errno_text(failure->cause));
     }
@@ -64,6 +67,7 @@ void copy_log(client::Connection& controller, const wire::WriterOrder& order) {
     cursor.set_file_bytes(lseek(file.get(), 0, SEEK_CUR));
     if (reply.has_end()) {
       check(fdatasync(file.get()) == 0);
+      if (printer.has_marked_a_gap()) throw Error("some output was lost");
       cursor.set_is_complete(true);
     }
     if (!printer.save(cursor, largest_cursor)) continue;
@@ -97,7 +101,7 @@ void run_file_writer() {
   wire::WriterOrder order;
   order.ParseFromString(read_all(STDIN_FILENO, "the order", 2 * largest_cursor));
   umask(order.umask());
-  client::Connection controller(connect_unix(order.socket()), std::nullopt);
+  client::Connection controller(connect_unix(order.socket()), std::nullopt, true);
   // Its controller may have died before the prctl, and the next starts a writer of its own.
   if (peer_process(controller.socket().fd()) != getppid()) return;
   try {

@@ -80,6 +80,12 @@ void JobInput::taken(uint64_t job, const std::string& node, const wire::InputTak
   most_taken_ = std::max(most_taken_, reader.taken);
 }
 
+bool JobInput::has_run_dry() const {
+  return !is_whole() && std::ranges::any_of(readers_, [&](const auto& it) {
+    return it.second.has_begun && !it.second.is_closed && it.second.taken == size_;
+  });
+}
+
 void JobInput::send_again(const std::string& node) {
   for (auto& [key, reader] : readers_) {
     if (key.second != node) continue;

@@ -44,6 +44,9 @@ class JobInput {
   // Sends the readers what they have room for. Returns any news for the writer.
   [[nodiscard]] std::optional<wire::InputTaken> pass_on(const Send& send);
 
+  // Whether a reader has had all that is stored, and would get more.
+  [[nodiscard]] bool has_run_dry() const;
+
   [[nodiscard]] uint64_t writer() const { return header_.writer; }
   [[nodiscard]] uint64_t disk_bytes() const { return size_ - forgotten_; }
   [[nodiscard]] uint64_t read_bytes() const { return most_taken_; }

@@ -2,6 +2,8 @@
 
 #include <sys/wait.h>
 
+#include <csignal>
+
 #include "lib/base/error.h"
 #include "lib/base/log.h"
 
@@ -56,7 +58,11 @@ void OutputFiles::advance(uint64_t job, const wire::OutputCursor& cursor) {
 }
 
 void OutputFiles::forget(uint64_t job) {
-  if (files_.erase(job) != 0) attempt(job, [&] { store_.remove_output_cursor(job); });
+  const auto file = files_.extract(job);
+  if (!file) return;
+  if (!file.mapped().cursor.is_complete() && writers_.contains(file.mapped().writer))
+    kill(file.mapped().writer, SIGKILL);
+  attempt(job, [&] { store_.remove_output_cursor(job); });
 }
 
 // If the controller dies before the job's end is on record, the next one checks the file again.

@@ -25,7 +25,8 @@ class OutputFiles {
   void begin(uint64_t job);
   void advance(uint64_t job, const wire::OutputCursor& cursor);
 
-  // The job has ended and its file is whole, or the file cannot be written.
+  // The job has ended and its file is whole, or the file cannot be written, or is another job's
+  // now.
   void forget(uint64_t job);
 
   // Stores the cursors, and replaces the writers that have died.

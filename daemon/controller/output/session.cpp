@@ -41,8 +41,8 @@ void Session::set_file_cursor(std::optional<uint64_t> offset) {
   for (const auto& [client, viewer] : viewers_) feed(*client);
 }
 
-void Session::end_output() {
-  output_has_ended_ = true;
+void Session::end_output(wire::Job ending) {
+  ending_ = std::move(ending);
   for (const auto& [client, viewer] : viewers_) feed(*client);
 }
 
@@ -64,6 +64,7 @@ wire::StepId Session::ranks_step() const {
 void Session::update(const wire::Job& job) {
   const bool has_started = job_.state() == wire::QUEUED && wire::is_running(job);
   if (job.attempt() != job_.attempt()) unanswered_.clear();
+  if (!wire::is_running(job)) unstored_.clear();
   job_ = job;
   if (Session& holder = input_holder(); holder.input_) {
     holder.input_->update_readers(job);
@@ -110,57 +111,89 @@ void Session::open_input(const Client& client, const Viewer& viewer) const {
 void Session::node_linked(const std::string& node) {
   if (input_) input_->send_again(node);
   pass_input_on();
+  std::erase_if(unstored_, [&](const Unstored& it) {  // its step sends these again
+    return job_.placement().nodes(static_cast<int>(it.record.source())).node() == node;
+  });
   if (job_.placement().nodes().empty() || job_.placement().nodes(0).node() != node) return;
   for (const auto& [client, viewer] : viewers_) open_input(*client, viewer);
 }
 
-void Session::add_output(const std::string& node, wire::FromStep& news, bool has_room) {
+void Session::add_output(const std::string& node, wire::FromStep& news) {
   const auto& places = job_.placement().nodes();
   const auto place = std::ranges::find(places, node, &wire::NodePlace::node);
   if (place == places.end() || news.id().role() != wire::RANKS) return;
   const int source = static_cast<int>(place - places.begin());
-  const wire::Output& output = news.output();
-  if (log_.is_new(source, output.sequence(), job_.attempt())) {
-    wire::LogRecord record;
-    record.set_source(source);
-    record.set_attempt(job_.attempt());
-    record.set_sequence(output.sequence());
-    record.mutable_chunks()->Swap(news.mutable_output()->mutable_chunks());
-    keep_to_own_ranks(record, *place);
-    for (const auto& chunk : record.chunks())
-      last_outputs_[chunk.rank()] = Clock::now() - Millis(news.now_ms() - chunk.time_ms());
-    const int64_t to_unix_time = unix_millis() - news.now_ms();
-    for (auto& chunk : *record.mutable_chunks()) chunk.set_time_ms(chunk.time_ms() + to_unix_time);
-    if (array_ != nullptr) record.set_array_offset(array_->log_.end());
-    log_.skip(output.lost_before());
-    const bool is_logged = store(record, has_room);
-    if (array_ != nullptr) {
-      array_->log_.skip(output.lost_before());
-      array_->add_from_task(*this, record, is_logged);
-    }
-    trim();
+  wire::LogRecord& record =
+      unstored_.emplace_back(Unstored{{}, news.output().lost_before()}).record;
+  record.set_source(source);
+  record.set_attempt(job_.attempt());
+  record.set_sequence(news.output().sequence());
+  record.mutable_chunks()->Swap(news.mutable_output()->mutable_chunks());
+  keep_to_own_ranks(record, *place);
+  for (const auto& chunk : record.chunks())
+    last_outputs_[chunk.rank()] = Clock::now() - Millis(news.now_ms() - chunk.time_ms());
+  const int64_t to_unix_time = unix_millis() - news.now_ms();
+  for (auto& chunk : *record.mutable_chunks()) chunk.set_time_ms(chunk.time_ms() + to_unix_time);
+  unanswered_.try_emplace(source, 0);
+}
+
+void Session::store_output(const std::function<bool(uint64_t)>& has_room) {
+  if (unstored_.empty()) return;
+  for (; !unstored_.empty(); unstored_.pop_front()) {
+    const wire::LogRecord& record = unstored_.front().record;
+    if (log_.is_new(record.source(), record.sequence(), record.attempt()) &&
+        !store(unstored_.front(), has_room(output_bytes(record))))
+      break;
+    uint64_t& answer = unanswered_[static_cast<int>(record.source())];
+    answer = std::max(answer, record.sequence());
   }
-  unanswered_[source] = std::max(unanswered_[source], output.sequence());
+  trim();
   acknowledge(false);
+}
+
+// False if it must wait for room.
+bool Session::store(Unstored& output, bool has_room) {
+  wire::LogRecord& record = output.record;
+  const uint64_t lost = std::exchange(output.lost_before, 0);
+  log_.skip(lost);
+  if (array_ != nullptr) {
+    array_->log_.skip(lost);
+    record.set_array_offset(array_->log_.end());
+  }
+  const bool is_logged = has_room && log_.append(record, limit_);
+  if (!is_logged && !job_.is_final() && !can_do_without_log()) return false;
+  pass_on(record, is_logged);
+  if (array_ != nullptr) array_->add_from_task(*this, record, is_logged);
+  return true;
+}
+
+// A pipe gets every byte anyway. A shell or an exec is how one makes room.
+bool Session::can_do_without_log() const {
+  if (array_ != nullptr) return array_->can_do_without_log();
+  return !file_cursor_ && std::ranges::any_of(viewers_, [&](const auto& entry) {
+    const wire::Watch& watch = entry.second.request;
+    return watch.follow() && !watch.no_output() &&
+           (watch.lossless() || job_.interactive() || job_.is_exec());
+  });
 }
 
 // `record` is the task's last.
 void Session::add_from_task(const Session& task, const wire::LogRecord& record, bool is_logged) {
   wire::LogRecord entry = task.log_.entry_for_last(wire::task_index(task.job_.id()), record);
-  store(entry, is_logged, &record);
+  pass_on(entry, is_logged && log_.append(entry, limit_), &record);
   trim();
 }
 
-bool Session::store(wire::LogRecord& record, bool has_room, const wire::LogRecord* of_task) {
-  if (!has_room) log_.count_as_lost(record);
-  const bool is_logged = has_room && log_.append(record, limit_);
-  if (!is_logged) show_unlogged(of_task != nullptr ? seen_from_array(record, *of_task) : record);
+void Session::pass_on(wire::LogRecord& record, bool is_logged, const wire::LogRecord* of_task) {
+  if (!is_logged) {
+    log_.count_as_lost(record);
+    show_unlogged(of_task != nullptr ? seen_from_array(record, *of_task) : record);
+  }
   for (auto& [client, viewer] : viewers_) send_backlog(*client, viewer, feed_bytes);
-  return is_logged;
 }
 
 bool Session::is_lossless() const {
-  return file_cursor_ || (array_ != nullptr && array_->is_lossless()) ||
+  return file_cursor_ || awaits_room() || (array_ != nullptr && array_->is_lossless()) ||
          std::ranges::any_of(viewers_,
                              [](const auto& entry) { return entry.second.request.lossless(); });
 }
@@ -204,7 +237,7 @@ bool Session::holds_back() const {
 // While it holds back, an empty answer tells the steps that the controller is alive.
 void Session::acknowledge(bool also_when_holding) {
   if (unanswered_.empty()) return;
-  const bool holding = holds_back();
+  const bool holding = holds_back() || awaits_room();
   if (holding && !also_when_holding) return;
   wire::ToStep order;
   *order.mutable_id() = ranks_step();
@@ -269,6 +302,7 @@ void Session::send_backlog(Client& client, Viewer& viewer, size_t most_bytes) {
     JobLog::Piece piece = log_.read(viewer.cursor);
     wire::Reply reply;
     reply.mutable_log()->set_records(std::move(piece.records));
+    reply.mutable_log()->set_is_damaged(piece.is_damaged);
     reply.mutable_log()->set_next_offset(viewer.cursor = piece.next_offset);
     client.send(reply);
     // Of tasks whose logs are gone. The rest waits until this has left, or nothing else would run.
@@ -281,12 +315,12 @@ void Session::feed(Client& client) {
   if (viewer.finished) return;
   if (client.channel->backlog() < most_news_bytes) tell_of_job(client, viewer);
   send_backlog(client, viewer, feed_bytes);
-  const bool is_over = viewer.request.copies() ? output_has_ended_ || wire::has_ended(job_)
+  const bool is_over = viewer.request.copies() ? has_ended_output() || wire::has_ended(job_)
                                                : wire::has_ended(job_) && !is_being_copied();
   if (viewer.cursor >= viewer.stop_at || (is_over && viewer.cursor >= log_.end())) {
     viewer.finished = true;
     wire::Reply reply;
-    *reply.mutable_end() = job_;
+    *reply.mutable_end() = ending_ && !wire::has_ended(job_) ? *ending_ : job_;
     if (viewer.request.copies()) reply.mutable_end()->set_output_bytes(log_.printed_bytes());
     client.send(reply);
   }
@@ -301,64 +335,6 @@ void Session::skip_ahead(Client& client) {
   viewer.cursor = std::max(viewer.cursor, recent.offset());
 }
 
-void Session::resize(Client& client, const wire::Resize& window) {
-  if (viewers_.at(&client).request.writer() == 0 || !wire::is_running(job_)) return;
-  wire::ToStep order;
-  *order.mutable_id() = ranks_step();
-  *order.mutable_resize() = window;
-  for (const auto& place : job_.placement().nodes()) send_(place.node(), order);
-}
-
-bool Session::add_input(Client& client, wire::Input input, bool has_room) {
-  input.set_writer(viewers_.at(&client).request.writer());
-  if (input.writer() == 0) return true;
-  const auto is_the_writer = [&](const auto& entry) {
-    return input_->writer() != 0 && entry.second.request.writer() == input_->writer();
-  };
-  if (input_ && !input.is_typed() &&
-      input_->accepts(input, std::ranges::none_of(viewers_, is_the_writer))) {
-    const bool is_stored = has_room && input_->add(input);
-    dropped_input_ = dropped_input_ || !is_stored;
-    pass_input_on();
-    return is_stored;
-  }
-  if (input_ && (input_->is_whole() || job_.is_exec() || job_.has_tasks())) {
-    wire::Reply reply;
-    reply.set_notice("this input is dropped: the job reads only what was redirected to it");
-    if (!input.data().empty() && input.offset() == 0) client.send(reply);
-    return true;
-  }
-  // What is typed goes straight to rank 0, which is on the first node.
-  if (!wire::is_running(job_) || job_.is_exec() || job_.placement().nodes().empty()) return true;
-  wire::ToStep order;
-  *order.mutable_id() = ranks_step();
-  *order.mutable_input() = std::move(input);
-  send_(job_.placement().nodes(0).node(), order);
-  return true;
-}
-
-void Session::pass_input_on() {
-  if (const auto progress = input_ ? input_->pass_on(send_) : std::nullopt) tell_writer(*progress);
-}
-
-void Session::input_taken(const std::string& node, const wire::InputTaken& taken) {
-  Session& holder = input_holder();
-  if (holder.input_ && taken.writer() == JobInput::stored_writer) {
-    holder.input_->taken(job_.id(), node, taken);
-    holder.pass_input_on();
-  } else if (wire::node_of_rank(job_.placement(), 0) == node) {
-    tell_writer(taken);
-  }
-}
-
-void Session::tell_writer(const wire::InputTaken& taken) {
-  wire::Reply reply;
-  *reply.mutable_input_taken() = taken;
-  for (const auto& [client, viewer] : viewers_) {
-    if (viewer.request.writer() == taken.writer()) client->send(reply);
-  }
-}
-
 bool Session::is_being_copied() const {
   return job_.state() != wire::CANCELLED && !job_.is_final() && has_copier();
 }
@@ -366,6 +342,12 @@ bool Session::is_being_copied() const {
 bool Session::has_copier() const {
   return std::ranges::any_of(viewers_,
                              [](const auto& entry) { return entry.second.request.copies(); });
+}
+
+bool Session::has_feeder() const {
+  return std::ranges::any_of(viewers_, [](const auto& entry) {
+    return entry.second.request.no_output() && entry.second.request.writer() != 0;
+  });
 }
 
 bool Session::has_owner() const {

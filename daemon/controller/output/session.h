@@ -1,9 +1,10 @@
 // A job's log and input, and those who watch it. Output goes to the log first and viewers read from
 // there at their own pace, so none can slow a rank. The exception is a lossless viewer, such as a
 // pipe or the file of -o: when it falls behind, the steps get no acknowledgement, and their ranks
-// wait.
+// wait. They also wait while the log has no room.
 #pragma once
 
+#include <deque>
 #include <map>
 #include <string>
 
@@ -26,9 +27,9 @@ class Session {
   // Keeps the log from this offset on, for the writer of the -o file.
   void set_file_cursor(std::optional<uint64_t> offset);
 
-  // Tells that writer to finish, before the job counts as ended.
-  void end_output();
-  [[nodiscard]] bool has_ended_output() const { return output_has_ended_; }
+  // Tells that writer to finish, before the job counts as ended. `ending` is how it will end.
+  void end_output(wire::Job ending);
+  [[nodiscard]] bool has_ended_output() const { return ending_.has_value(); }
 
   // While a task is active, it reads its array's input, and its output shows in the array's log.
   void join(Session& array);
@@ -36,7 +37,12 @@ class Session {
   void update(const wire::Job& job);
   void stamp(wire::Job& job) const;
   void node_linked(const std::string& node);
-  void add_output(const std::string& node, wire::FromStep& news, bool has_room);
+  void add_output(const std::string& node, wire::FromStep& news);
+
+  // Puts into the log what `add_output` has taken. The rest `awaits_room`, and is not acknowledged.
+  void store_output(const std::function<bool(uint64_t bytes)>& has_room);
+  [[nodiscard]] bool awaits_room() const { return !unstored_.empty(); }
+
   void input_taken(const std::string& node, const wire::InputTaken& taken);
   void tick(Time now);
   void set_limit(uint64_t bytes) { limit_ = bytes; }
@@ -67,6 +73,8 @@ class Session {
   // How much of the newest output its lossless readers may still need.
   [[nodiscard]] uint64_t unread_bytes() const;
   [[nodiscard]] bool has_owner() const;
+  [[nodiscard]] bool has_copier() const;
+  [[nodiscard]] bool has_feeder() const;
   [[nodiscard]] const std::map<uint32_t, Time>& last_outputs() const { return last_outputs_; }
 
  private:
@@ -78,8 +86,15 @@ class Session {
     bool knows_job = true;
   };
 
+  struct Unstored {
+    wire::LogRecord record;
+    uint64_t lost_before = 0;
+  };
+
   void send_backlog(Client& client, Viewer& viewer, size_t most_bytes);
-  bool store(wire::LogRecord& record, bool has_room, const wire::LogRecord* of_task = nullptr);
+  [[nodiscard]] bool store(Unstored& output, bool has_room);
+  [[nodiscard]] bool can_do_without_log() const;
+  void pass_on(wire::LogRecord& record, bool is_logged, const wire::LogRecord* of_task = nullptr);
   void add_from_task(const Session& task, const wire::LogRecord& record, bool is_logged);
   [[nodiscard]] Session& input_holder() { return array_ != nullptr ? *array_ : *this; }
   [[nodiscard]] bool lacks_a_reader() const;
@@ -92,7 +107,6 @@ class Session {
   void acknowledge(bool also_when_holding);
   [[nodiscard]] bool holds_back() const;
   [[nodiscard]] bool is_being_copied() const;
-  [[nodiscard]] bool has_copier() const;
   [[nodiscard]] wire::StepId ranks_step() const;
 
   wire::Job job_;
@@ -110,7 +124,8 @@ class Session {
   std::map<uint32_t, Time> last_outputs_;  // by rank
   bool told_of_full_disk_ = false;
   bool dropped_input_ = false;
-  bool output_has_ended_ = false;
+  std::optional<wire::Job> ending_;
+  std::deque<Unstored> unstored_;
 };
 
 }  // namespace beo::controller

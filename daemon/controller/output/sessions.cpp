@@ -1,7 +1,10 @@
 #include "daemon/controller/output/sessions.h"
 
+#include <fmt/core.h>
+
 #include <numeric>
 
+#include "lib/base/log.h"
 #include "lib/base/os/files.h"
 #include "lib/base/text.h"
 #include "lib/wire/job_facts.h"
@@ -12,6 +15,7 @@ namespace {
 // For a client to connect after it has submitted, or after the controller has restarted.
 constexpr std::chrono::seconds time_for_a_reader{3};
 constexpr std::chrono::seconds time_for_an_owner{5};
+constexpr std::chrono::seconds time_for_a_helper{10};
 // A pipe may never end, so little of it is taken before the job reads it.
 constexpr uint64_t pipe_read_ahead = 16 << 20;
 constexpr uint64_t least_read_ahead = 1 << 20;
@@ -35,6 +39,7 @@ Session& Sessions::open(const wire::Job& job) {
                      .first->second;
   if (wire::has_ended(job)) {
     entry.stored_bytes = entry.session.log().disk_bytes();
+    entry.is_short = entry.stored_bytes < store_.log_bytes(job.id());
   } else {
     entry.session.set_limit(log_store_.limit_among({}));
   }
@@ -49,6 +54,10 @@ void Sessions::open_active(const wire::Job& job, const wire::JobSpec& spec, Time
   if (spec.kill_on_detach()) entry.needs_owner_from = now + time_for_an_owner;
   entry.needs_client = spec.needs_client();
   entry.has_feeder = spec.has_feeder();
+  if (spec.has_feeder() && !spec.is_distant()) entry.needs_feeder_from = now + time_for_a_helper;
+  if (spec.needs_client() && !spec.is_distant()) entry.needs_copier_from = now + time_for_a_helper;
+  if (spec.has_array()) log_store_.open_array(job.id());
+  claim_output_name(entry, spec);
   entry.has_file = spec.has_output_file();
   if (entry.has_file) session.set_file_cursor(0);
   if (stdio.no_input() || stdio.input() == wire::FROM_TERMINAL) return;
@@ -64,6 +73,44 @@ void Sessions::open_active(const wire::Job& job, const wire::JobSpec& spec, Time
        .is_repeated = spec.has_array() || spec.restarts() != 0,
        .is_synced = spec.is_detached() || is_file});
   count_input(entry);
+}
+
+void Sessions::check_output_name(const wire::JobSpec& spec, uint64_t id) const {
+  const auto other = output_names_.find(wire::with_job_id(spec.output_name(), id));
+  if (other == output_names_.end() || wire::has_ended(open_.at(other->second).session.job()))
+    return;
+  throw Error(
+      fmt::format("job {} has not ended, and has the same -o: {}", other->second, other->first),
+      "choose another name, or put %j into it");
+}
+
+// The writer of a job that was cancelled may still be at it.
+void Sessions::claim_output_name(Entry& entry, const wire::JobSpec& spec) {
+  if (spec.output_name().empty()) return;
+  const uint64_t id = entry.session.job().id();
+  entry.output_name = wire::with_job_id(spec.output_name(), id);
+  const auto earlier = open_.find(std::exchange(output_names_[entry.output_name], id));
+  if (earlier == open_.end() || !wire::has_ended(earlier->second.session.job())) return;
+  files_.forget(earlier->first);
+  earlier->second.has_file = false;
+  earlier->second.session.set_file_cursor(std::nullopt);
+}
+
+wire::Deleted Sessions::remove(const wire::Delete& request) {
+  const uint64_t id = request.job();
+  const auto is_read = [](const auto& it) {
+    return it.second.session.is_watched() || it.second.has_file;
+  };
+  const auto first_task = open_.lower_bound(wire::task_id(id, 0));
+  const auto past_tasks = open_.upper_bound(wire::task_id(id, UINT32_MAX));
+  const auto own = open_.find(id);
+  if ((own != open_.end() && is_read(*own)) || std::any_of(first_task, past_tasks, is_read))
+    throw Error(fmt::format("job {} is kept, since its log is being read", id));
+  if (!request.is_dry_run()) {
+    open_.erase(first_task, past_tasks);
+    if (own != open_.end()) close(id);
+  }
+  return log_store_.remove(request);
 }
 
 void Sessions::count_input(Entry& entry) {
@@ -82,7 +129,15 @@ void Sessions::recover() {
       remove_tree(folder_.job_inputs() + "/" + name);
   }
   for (const uint64_t id : files_.jobs()) {
-    open(store_.job(id).value());
+    const auto job = store_.job(id);
+    if (!job) continue;
+    open(*job);
+    if (wire::has_ended(*job)) {
+      const std::string name =
+          wire::with_job_id(store_.readable_spec(id).value_or(wire::JobSpec()).output_name(), id);
+      if (!name.empty() && output_names_.try_emplace(name, id).second)
+        open_.at(id).output_name = name;
+    }
     open_.at(id).has_file = true;
     tend_file(open_.at(id));
   }
@@ -103,6 +158,7 @@ void Sessions::update(const wire::Job& job) {
   const auto found = open_.find(job.id());
   if (found == open_.end()) return;
   found->second.session.update(job);
+  store_output(found->second.session);
   count_input(found->second);
   tend_file(found->second);
   close_if_ended(job.id());
@@ -129,16 +185,33 @@ void Sessions::tend_file(Entry& entry) {
   session.set_file_cursor(unwritten);
 }
 
-bool Sessions::finish_output(uint64_t job) {
+bool Sessions::awaits_room(uint64_t job) const {
   const auto found = open_.find(job);
-  if (found == open_.end() || !found->second.has_file) return true;
-  tend_file(found->second);
-  if (!files_.unwritten_from(job)) return true;
-  found->second.session.end_output();
+  return found != open_.end() && found->second.session.awaits_room();
+}
+
+void Sessions::store_output(Session& session) {
+  session.store_output([this](uint64_t bytes) { return log_store_.has_room(bytes); });
+}
+
+bool Sessions::finish_output(const wire::Job& job, const wire::Outcome& outcome) {
+  const auto found = open_.find(job.id());
+  if (found == open_.end()) return true;
+  Entry& entry = found->second;
+  tend_file(entry);
+  if (!files_.unwritten_from(job.id()) && !(entry.needs_copier_from && job.copy_failure().empty()))
+    return true;
+  if (entry.session.has_ended_output()) return false;
+  wire::Job ending = job;
+  ending.set_state(outcome.state());
+  ending.set_ended_ms(unix_millis());
+  *ending.mutable_outcome() = outcome;
+  entry.session.end_output(std::move(ending));
   return false;
 }
 
 void Sessions::copied(uint64_t job, const wire::OutputCursor& cursor) {
+  if (cursor.is_complete()) open_.at(job).needs_copier_from.reset();
   files_.advance(job, cursor);
   tend_file(open_.at(job));
 }
@@ -166,19 +239,44 @@ void Sessions::close_if_ended(uint64_t job) {
   const auto found = open_.find(job);
   if (found == open_.end() || !wire::has_ended(found->second.session.job())) return;
   Entry& entry = found->second;
-  const bool is_needed = is_read_through_array(entry.session.job());
-  if (!is_needed) entry.session.release_from_array();
+  const bool is_read = is_read_through_array(entry.session.job());
+  if (!is_read) entry.session.release_from_array();
   entry.session.trim();
   const uint64_t bytes = entry.session.log().disk_bytes();
   if (std::exchange(entry.stored_bytes, bytes) != bytes)
     log_store_.add_finished(entry.session.job(), bytes);
   if (entry.session.is_watched() || entry.session.awaits_reader() ||
-      (is_needed && entry.session.is_over_limit()))
+      (is_read && entry.session.is_over_limit()))
+    return;
+  // An array's cap holds until its last task's log has its final size.
+  const auto task = open_.lower_bound(wire::task_id(job, 0));
+  if (log_store_.array(job) != nullptr && task != open_.end() &&
+      wire::whole_job(task->first) == job)
     return;
   // After the doctor, `last` must still mean the job that the user is worried about.
   const bool is_trial = entry.session.job().is_trial();
-  open_.erase(found);
-  if (is_trial) log_store_.discard(job);
+  close(job);
+  if (!is_trial) return;
+  wire::Delete request;
+  request.set_job(job);
+  try {
+    std::ignore = log_store_.remove(request);
+  } catch (const Error& error) {
+    log("job {}: {}", job, error.what());
+  }
+}
+
+void Sessions::close(uint64_t job) {
+  const auto name = output_names_.find(open_.at(job).output_name);
+  if (name != output_names_.end() && name->second == job) output_names_.erase(name);
+  const uint64_t own_bytes = open_.at(job).session.log().disk_bytes();
+  open_.erase(job);
+  if (ArrayLogs* const logs = log_store_.array(job)) logs->running_bytes = own_bytes;
+  // A task that has just ended must not count twice.
+  if (ArrayLogs* const logs = wire::is_task(job) ? log_store_.array(wire::whole_job(job)) : nullptr)
+    logs->running_bytes -= std::min(logs->running_bytes, own_bytes);
+  log_store_.trim_array(wire::whole_job(job), std::bind_front(&Sessions::is_needed, this));
+  log_store_.close_array(job);
 }
 
 void Sessions::node_linked(const std::string& node) {
@@ -193,7 +291,8 @@ void Sessions::on_news(const std::string& node, wire::FromStep& news) {
   if (news.has_input_taken() && is_current) session->input_taken(node, news.input_taken());
   if (!news.has_output()) return;
   if (is_current) {
-    session->add_output(node, news, log_store_.has_room(news.ByteSizeLong()));
+    session->add_output(node, news);
+    store_output(*session);
     return tend_file(open_.at(wire::whole_job(news.id().job())));
   }
   wire::ToStep order;  // a stale step ends only when its output has been taken off it
@@ -212,24 +311,61 @@ void Sessions::leave(Client& client) {
   close_if_ended(found->first);
 }
 
-void Sessions::tick(Time now) {
+// The running jobs share the total, and an array's running tasks what is left of its cap.
+void Sessions::share_limits() {
   std::vector<uint64_t> sizes;
-  for (const auto& [id, entry] : open_) {
-    if (wire::is_running(entry.session.job())) sizes.push_back(entry.session.log().disk_bytes());
+  std::map<uint64_t, std::vector<uint64_t>> by_array;
+  std::vector<Session*> running;
+  for (auto& [id, entry] : open_) {
+    const bool is_running = wire::is_running(entry.session.job());
+    const uint64_t bytes = entry.session.log().disk_bytes();
+    if (ArrayLogs* const logs = entry.session.job().has_tasks() ? log_store_.array(id) : nullptr) {
+      logs->running_bytes = bytes;
+      by_array[id];
+    }
+    if (!is_running) continue;
+    running.push_back(&entry.session);
+    sizes.push_back(bytes);
+    if (wire::is_task(id)) by_array[wire::whole_job(id)].push_back(bytes);
   }
+  running_bytes_ = std::reduce(sizes.begin(), sizes.end());
   const uint64_t limit = log_store_.limit_among(sizes);
+  std::map<uint64_t, uint64_t> task_limits;
+  for (const auto& [array, of_tasks] : by_array) {
+    ArrayLogs& logs = *log_store_.array(array);
+    logs.running_bytes += std::reduce(of_tasks.begin(), of_tasks.end());
+    task_limits[array] = share_of(logs.room_for_running(settings_.log_job_bytes()), of_tasks);
+    log_store_.trim_array(array, std::bind_front(&Sessions::is_needed, this));
+  }
+  for (Session* const session : running) {
+    const uint64_t id = session->job().id();
+    session->set_limit(wire::is_task(id) ? std::min(limit, task_limits[wire::whole_job(id)])
+                                         : limit);
+  }
+}
+
+void Sessions::tick(Time now) {
+  share_limits();
   std::vector<uint64_t> ended;
   for (auto& [id, entry] : open_) {
-    wire::has_ended(entry.session.job()) ? ended.push_back(id) : entry.session.set_limit(limit);
+    Session& session = entry.session;
+    if (wire::has_ended(session.job())) ended.push_back(id);
+    if (entry.needs_feeder_from && session.has_feeder())
+      entry.needs_feeder_from = now + time_for_a_helper;
+    if (entry.needs_copier_from && session.has_copier())
+      entry.needs_copier_from = now + time_for_a_helper;
+    store_output(session);
     tend_file(entry);
-    entry.session.tick(now);
+    session.tick(now);
   }
   files_.tick();
   for (const uint64_t id : ended) close_if_ended(id);
-  log_store_.prune(std::reduce(sizes.begin(), sizes.end()), [this](uint64_t job) {
-    return open_.contains(job) ||
-           (wire::is_task(job) && is_read_through_array(store_.job(job).value_or(wire::Job())));
-  });
+  log_store_.prune(running_bytes_, std::bind_front(&Sessions::is_needed, this));
+}
+
+bool Sessions::is_needed(uint64_t job) const {
+  return open_.contains(job) ||
+         (wire::is_task(job) && is_read_through_array(store_.job(job).value_or(wire::Job())));
 }
 
 // Whether a lossless reader of its array has still to come to a finished task's output.
@@ -252,14 +388,21 @@ std::vector<const wire::Job*> Sessions::tied_to_clients() const {
   return jobs;
 }
 
-std::vector<uint64_t> Sessions::abandoned(Time now) const {
-  std::vector<uint64_t> jobs;
+std::vector<Sessions::Abandoned> Sessions::abandoned(Time now) const {
+  std::vector<Abandoned> jobs;
+  const auto is_due = [now](std::optional<Time> from) { return from && now >= *from; };
   for (const auto& [id, entry] : open_) {
-    const wire::Job& job = entry.session.job();
-    if (entry.needs_owner_from && now >= *entry.needs_owner_from && !entry.session.has_owner() &&
-        job.state() != wire::STOPPING && !wire::has_ended(job)) {
-      jobs.push_back(id);
-    }
+    const Session& session = entry.session;
+    const wire::Job& job = session.job();
+    if (wire::has_ended(job)) continue;
+    if (is_due(entry.needs_copier_from) && !session.has_copier() && job.copy_failure().empty())
+      jobs.push_back({id, Abandoned::copier});
+    if (job.state() == wire::STOPPING) continue;
+    if (is_due(entry.needs_owner_from) && !session.has_owner())
+      jobs.push_back({id, Abandoned::owner});
+    if (is_due(entry.needs_feeder_from) && !session.has_feeder() && job.state() == wire::RUNNING &&
+        session.input() != nullptr && session.input()->has_run_dry())
+      jobs.push_back({id, Abandoned::feeder});
   }
   return jobs;
 }

@@ -24,6 +24,7 @@ class Sessions {
   void recover();
 
   Session& open(const wire::Job& job);
+  [[nodiscard]] bool is_shorter_than_recorded(uint64_t job) const { return open_.at(job).is_short; }
   [[nodiscard]] Session* find(uint64_t job);
   [[nodiscard]] const ControllerFolder& folder() const { return folder_; }
   [[nodiscard]] bool has_room(uint64_t bytes) const { return log_store_.has_room(bytes); }
@@ -31,10 +32,17 @@ class Sessions {
   // Returns why the job must be cancelled, if it cannot do without input that finds no room.
   [[nodiscard]] std::optional<std::string> add_input(Client& client, const wire::Input& input);
 
-  // These three are the job manager's; see Outbox.
+  // Throws if a job that has not ended writes the same -o file.
+  void check_output_name(const wire::JobSpec& spec, uint64_t id) const;
+
+  // Throws if the log is being read.
+  [[nodiscard]] wire::Deleted remove(const wire::Delete& request);
+
+  // These are the job manager's; see Outbox.
   void update(const wire::Job& job);
   void stamp(wire::Job& job);
-  [[nodiscard]] bool finish_output(uint64_t job);
+  [[nodiscard]] bool awaits_room(uint64_t job) const;
+  [[nodiscard]] bool finish_output(const wire::Job& job, const wire::Outcome& outcome);
 
   // From the writer of the job's -o file.
   void copied(uint64_t job, const wire::OutputCursor& cursor);
@@ -45,8 +53,13 @@ class Sessions {
   void leave(Client& client);
   void tick(Time now);
 
-  // Active jobs that were to end with their client, which has gone.
-  [[nodiscard]] std::vector<uint64_t> abandoned(Time now) const;
+  // Active jobs whose client has gone, though they need it.
+  struct Abandoned {
+    enum By { owner, feeder, copier };
+    uint64_t job;
+    By by;
+  };
+  [[nodiscard]] std::vector<Abandoned> abandoned(Time now) const;
 
   // Queued jobs that a `down` or a reboot would cut off from a pipe that they read or write.
   [[nodiscard]] std::vector<const wire::Job*> tied_to_clients() const;
@@ -56,6 +69,11 @@ class Sessions {
     Session session;
     uint64_t stored_bytes = 0;
     std::optional<Time> needs_owner_from;
+    // These two are for clients on the head, which have no reason to be away for long.
+    std::optional<Time> needs_feeder_from;
+    std::optional<Time> needs_copier_from;
+    std::string output_name;
+    bool is_short = false;
     bool needs_client = false;
     bool has_feeder = false;
     bool has_file = false;
@@ -65,6 +83,11 @@ class Sessions {
   [[nodiscard]] std::string input_path(uint64_t job) const;
   void count_input(Entry& entry);
   void tend_file(Entry& entry);
+  void claim_output_name(Entry& entry, const wire::JobSpec& spec);
+  void store_output(Session& session);
+  void share_limits();
+  [[nodiscard]] bool is_needed(uint64_t job) const;
+  void close(uint64_t job);
   void close_if_ended(uint64_t job);
   [[nodiscard]] bool is_read_through_array(const wire::Job& task) const;
 
@@ -75,7 +98,9 @@ class Sessions {
   OutputFiles files_;
   JobInput::Send send_;
   std::map<uint64_t, Entry> open_;
-  uint64_t input_bytes_ = 0;  // of all jobs
+  std::map<std::string, uint64_t> output_names_;  // with the job that has each
+  uint64_t input_bytes_ = 0;                      // of all jobs
+  uint64_t running_bytes_ = 0;                    // of their logs
 };
 
 }  // namespace beo::controller

@@ -19,7 +19,8 @@ std::vector<GpuView> gpu_views(const Node& node, const Holding& holding) {
   std::vector<GpuView> views;
   for (const wire::Gpu& gpu : node.sample.gpus()) {
     GpuView& view = views.emplace_back(GpuView{gpu.uuid(), GpuView::free});
-    if (is_in_use(gpu)) view.state = GpuView::foreign;
+    if (is_in_use(gpu))
+      view.state = holding.freed_gpus.contains(gpu.uuid()) ? GpuView::taken : GpuView::foreign;
     if (holding.gpus.contains(gpu.uuid())) view.state = GpuView::taken;
     if (node.sample.gpus_hang()) view.state = GpuView::hung;
     view.numa_node = wire::numa_node_of(gpu, node.record.topology());

@@ -14,6 +14,7 @@ namespace beo::controller {
 struct Holding {
   std::set<uint32_t> slots;
   std::set<std::string> gpus;
+  std::set<std::string> freed_gpus;  // so lately that a sample may still show their job
   uint64_t memory = 0;
   std::vector<uint64_t> jobs;
   std::string note;

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 
 #include "lib/mpi/hydra.h"
 #include "lib/mpi/open_mpi.h"
@@ -13,8 +14,9 @@
 namespace beo::controller {
 namespace {
 
-// So many waiting jobs are placed on each pass. The rest of a long queue wait behind them.
-constexpr int backfill_depth = 200;
+// From here on a reason names no job and no amount, or each start would be news for the whole
+// queue.
+constexpr int far_back = 200;
 // These get a reason of their own even when no slot is free.
 constexpr int always_placed = 8;
 
@@ -35,36 +37,48 @@ Decision place_for_launcher(const wire::JobSpec& spec, std::span<const NodeView>
   return decision;
 }
 
-// One walk through the queue, in which the pool shrinks as jobs take or claim their part.
+uint64_t time_limit_of(const wire::JobSpec& spec) {
+  return spec.time_limit_ms() == 0 ? UINT64_MAX : spec.time_limit_ms();
+}
+
+bool has_free_slot(std::span<const NodeView> nodes) {
+  return std::ranges::any_of(
+      nodes, [](const NodeView& it) { return it.linked && !it.drained && it.free() > 0; });
+}
+
+// One walk through the queue. The pool only shrinks as jobs take or claim their part, so what did
+// not fit will not fit later in the walk, and neither will the same with a longer time limit.
 class Pass {
  public:
-  Pass(Pool pool, Time now) : pool_(std::move(pool)), now_(now) {}
+  Pass(Pool pool, Time now, Backlog ahead) : pool_(std::move(pool)), now_(now) {
+    result.backlog = std::move(ahead);
+  }
 
   void consider(size_t index, const Candidate& candidate) {
     if (candidate.count == 0) return keep_place(candidate);
-    const auto delay = [&](const std::string& reason, bool is_for_slots) {
-      if (reason != candidate.reason || is_for_slots != candidate.waits_for_slots)
-        result.delays.push_back({index, reason, is_for_slots});
-    };
-    if (const std::string* const reason = candidate.waits_for_slots ? reason_to_skip() : nullptr)
-      return delay(*reason, true);
-    for (uint32_t started = 0; started < candidate.count; ++started) {
-      if (const auto wait = try_to_start(index, candidate, candidate.has_waited || started > 0)) {
-        ++waiting_;
-        return delay(wait->reason, wait->is_for_slots);
-      }
-    }
+    const Refusal* refusal = shortcut(candidate);
+    for (uint32_t started = 0; refusal == nullptr && started < candidate.count; ++started)
+      refusal = try_to_start(index, candidate, candidate.has_waited || started > 0);
+    if (refusal == nullptr) return;
+    static const std::string vague = fmt::format("waiting behind {} jobs or more", far_back);
+    const bool is_far_back = result.backlog.jobs++ >= far_back && refusal->is_for_room;
+    const std::string& reason = is_far_back ? vague : refusal->reason;
+    if (reason != candidate.reason || refusal->is_for_slots != candidate.waits_for_slots)
+      result.delays.push_back({index, reason, refusal->is_for_slots});
   }
 
   Schedule result;
 
  private:
-  // Why the last request could not be placed. Queues often hold many identical requests, so this
-  // saves placing each again while the free resources stay the same.
-  struct CachedRefusal {
-    std::string request_key;
-    Wait wait;
+  struct Refusal {
+    std::string reason;
+    bool is_for_slots = false;
+    bool is_for_room = false;  // as opposed to a node that is away
+    std::optional<uint64_t>
+        holds_from;  // for the same demand, with this time limit or a longer one
   };
+
+  Claims& claims() { return result.backlog.claims; }
 
   void keep_place(const Candidate& candidate) {
     const Decision decision = place(candidate.spec->demand(), pool_.nodes, true);
@@ -74,67 +88,67 @@ class Pass {
     } else {
       wait = std::get<Wait>(decision);
     }
-    result.claims.add(candidate.job, candidate.spec->demand(), wait, pool_.nodes, {});
-    last_refusal_.reset();
+    claims().add(candidate.job, candidate.spec->demand(), wait, pool_.nodes, {});
   }
 
-  // Null while a job that wants slots is worth placing. Far back the reason names no job, or each
-  // start would be news for the whole queue.
-  const std::string* reason_to_skip() {
-    static const std::string far_back =
-        fmt::format("waiting for slots behind {} jobs or more", backfill_depth);
-    if (result.claims.empty() || waiting_ <= always_placed) return nullptr;
-    if (waiting_ + skipped_ >= backfill_depth) return &far_back;
-    if (!has_free_slot_) {
-      has_free_slot_ = std::ranges::any_of(pool_.nodes, [](const NodeView& it) {
-        return it.linked && !it.drained && it.free() > 0;
-      });
+  // Null while a job is worth placing.
+  const Refusal* shortcut(const Candidate& candidate) {
+    if (!candidate.waits_for_slots || claims().empty() || result.backlog.jobs <= always_placed)
+      return nullptr;
+    const uint64_t limit = time_limit_of(*candidate.spec);
+    if (no_slot_.holds_from && limit >= *no_slot_.holds_from) return &no_slot_;
+    const bool is_far_back = result.backlog.jobs >= far_back;
+    if (is_far_back && limit <= finds_a_slot_up_to_) return nullptr;
+    if (!has_free_slot(pool_.nodes)) {
+      no_slot_ = {behind(*claims().first_on({})), true, true, 0};
+    } else if (!is_far_back) {
+      return nullptr;
+    } else if (!has_free_slot(claims().left_of(pool_.nodes, end_if_begun(*candidate.spec, now_)))) {
+      no_slot_ = {"", true, true, limit};
+    } else {
+      finds_a_slot_up_to_ = limit;
+      return nullptr;
     }
-    if (*has_free_slot_) return nullptr;
-    ++skipped_;
-    if (behind_the_first_.empty()) behind_the_first_ = behind(*result.claims.first_on({}));
-    return &behind_the_first_;
+    return &no_slot_;
   }
 
-  // Nothing if it starts.
-  std::optional<Wait> try_to_start(size_t index, const Candidate& candidate, bool has_waited) {
+  // Null if it starts.
+  const Refusal* try_to_start(size_t index, const Candidate& candidate, bool has_waited) {
     const wire::JobSpec& spec = *candidate.spec;
-    std::string request_key = fmt::format("{} {} {}", has_waited, spec.time_limit_ms(),
-                                          spec.demand().SerializeAsString());
-    if (last_refusal_ && last_refusal_->request_key == request_key) return last_refusal_->wait;
-    last_refusal_.reset();
-    Decision decision = decide(spec, pool_, result.claims, has_waited, now_);
+    Refusal& known = refusals_[has_waited ? 1 : 0][candidate.demand_key];
+    if (known.holds_from && time_limit_of(spec) >= *known.holds_from) return &known;
+    Decision decision = decide(spec, pool_, claims(), has_waited, now_);
     if (const auto* const wait = std::get_if<Wait>(&decision)) {
-      const size_t claimed = result.claims.size();
-      result.claims.add(candidate.job, spec.demand(), *wait, pool_.nodes, pool_.tenants);
-      if (result.claims.size() == claimed)
-        last_refusal_ = {std::move(request_key), {wait->reason, {}, wait->is_for_slots}};
-      return *wait;
+      const size_t claimed = claims().size();
+      claims().add(candidate.job, spec.demand(), *wait, pool_.nodes, pool_.tenants);
+      known = {wait->reason, wait->is_for_slots, !wait->wanted.empty()};
+      // After a claim, the next one has another reason.
+      if (claims().size() == claimed)
+        known.holds_from = claims().has_gap() ? time_limit_of(spec) : 0;
+      return &known;
     }
     result.starts.push_back({index, std::get<wire::Placement>(std::move(decision))});
     const wire::Placement& placement = result.starts.back().placement;
     occupy(pool_.nodes, placement);
-    has_free_slot_.reset();
+    finds_a_slot_up_to_ = 0;
     if (const auto ends = end_if_begun(spec, now_)) {
       pool_.tenants.insert(std::ranges::upper_bound(pool_.tenants, *ends, {}, &Tenant::ends),
                            {&placement, *ends});
     }
-    return std::nullopt;
+    return nullptr;
   }
 
   Pool pool_;
   Time now_;
-  int waiting_ = 0;
-  int skipped_ = 0;
-  std::optional<bool> has_free_slot_;
-  std::string behind_the_first_;
-  std::optional<CachedRefusal> last_refusal_;
+  Refusal no_slot_;
+  uint64_t finds_a_slot_up_to_ = 0;
+  std::array<std::unordered_map<size_t, Refusal>, 2> refusals_;  // by has_waited, then by demand
 };
 
 }  // namespace
 
-Schedule schedule(std::span<const Candidate> queue, Pool pool, Time now) {
-  Pass pass(std::move(pool), now);
+Schedule schedule(std::span<const Candidate> queue, Pool pool, Time now, Backlog ahead) {
+  Pass pass(std::move(pool), now, std::move(ahead));
   for (size_t index = 0; index < queue.size(); ++index) {
     try {
       pass.consider(index, queue[index]);
@@ -143,6 +157,11 @@ Schedule schedule(std::span<const Candidate> queue, Pool pool, Time now) {
     }
   }
   return std::move(pass.result);
+}
+
+size_t demand_key(const wire::JobSpec& spec) {
+  return std::hash<std::string>()(
+      fmt::format("{} {} {}", spec.is_script(), spec.mpi(), spec.demand().SerializeAsString()));
 }
 
 Decision decide(const wire::JobSpec& spec, const Pool& pool, const Claims& claims, bool has_waited,

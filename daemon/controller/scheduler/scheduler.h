@@ -21,6 +21,16 @@ struct Candidate {
   // Why it waited after the last pass. A long queue is cheap, since only changes are reported.
   std::string_view reason;
   bool waits_for_slots = false;
+  size_t demand_key = 0;  // see below
+};
+
+// Equal for jobs that need the same, apart from their time limits.
+[[nodiscard]] size_t demand_key(const wire::JobSpec& spec);
+
+// What the waiting jobs mean for those behind them.
+struct Backlog {
+  Claims claims;
+  int jobs = 0;
 };
 
 // `candidate` is an index into the queue.
@@ -42,11 +52,12 @@ struct Schedule {
   std::deque<Start> starts;
   std::vector<Delay> delays;
   std::vector<Rejection> rejections;
-  Claims claims;  // what the waiting jobs keep from later ones
+  Backlog backlog;
 };
 
-// First come, first served, with backfill.
-[[nodiscard]] Schedule schedule(std::span<const Candidate> queue, Pool pool, Time now);
+// First come, first served, with backfill. `ahead` is from a pass over the jobs before these.
+[[nodiscard]] Schedule schedule(std::span<const Candidate> queue, Pool pool, Time now,
+                                Backlog ahead = {});
 
 // For one job, behind those that have `claims`. Throws if it can never run.
 [[nodiscard]] Decision decide(const wire::JobSpec& spec, const Pool& pool, const Claims& claims,

@@ -91,7 +91,7 @@ bool ExecStep::begin_those_ready() {
   }
   const int before = job_.begun_size();
   for (const Part* part : ready) job_.add_begun(rank_of(*part));
-  if (!outbox_.save(job_, false)) {
+  if (!outbox_.save(job_, true)) {
     job_.mutable_begun()->Truncate(before);
     return refuse(Error("not run on {host}: the job's record cannot be written",
                         "free some disk space on the head"));
@@ -198,12 +198,14 @@ void ExecStep::tick(Time now) {
       if (spec_.exec().fanout() == 1) give_up_on_the_rest(part.node);
     }
   }
-  tell_of_absence(down);
+  tell_why_it_waits(down);
   advance();
 }
 
 void ExecStep::cancel(const std::string& reason, bool at_once) {
   job_.set_is_final(true);
+  if (outbox_.awaits_room(job_.id()))
+    outbox_.announce(job_);  // output that waits for room is given up
   if (is_over()) return;
   decide(cancelled(reason));
   stop_ = at_once ? wire::stop_at_once() : wire::stop_on_request();

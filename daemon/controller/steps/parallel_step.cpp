@@ -1,5 +1,7 @@
 #include "daemon/controller/steps/parallel_step.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 
 #include "daemon/controller/jobs/retry.h"
@@ -167,6 +169,13 @@ void ParallelStep::on_event(Part& part, const wire::StepEvent& event, Time time)
     case wire::StepEvent::kExit:
       on_exit(part, event.exit(), time);
       break;
+    case wire::StepEvent::kLeftovers:
+      part.leftovers = event.leftovers();
+      break;
+    case wire::StepEvent::kEndedLeftovers:
+      evidence_.ended_leftovers.push_back({part.node, wire::to_error(event.ended_leftovers())});
+      job_.set_is_final(true);  // another attempt would do all the work again, and end the same
+      break;
     case wire::StepEvent::kTimedOut:
       decide(timed_out(Millis(spec_.time_limit_ms())));
       break;
@@ -286,7 +295,10 @@ void ParallelStep::tick(Time now) {
   }
   if (!silent.empty()) decide(refused(silent));
   if (!slow.empty() && !job_.launched() && now >= launch_deadline_) decide(refused(slow));
-  tell_of_absence(down);
+  // Most leftovers are gone in a moment, and not worth a word.
+  if (have_ranks_ended() && !ranks_ended_at_) ranks_ended_at_ = now;
+  const bool lingers = !stop_ && ranks_ended_at_ && now >= *ranks_ended_at_ + Millis(1000);
+  tell_why_it_waits(down, lingers ? what_is_left() : "");
   renew_leases(now);
   advance();
 }
@@ -301,6 +313,27 @@ void ParallelStep::cancel(const std::string& reason, bool at_once) {
   }
   if (at_once) stop(wire::stop_at_once());
   enter_stopping();
+  if (outbox_.awaits_room(job_.id())) outbox_.announce(job_);  // its output is given up
+}
+
+// Nobody else would ever hear of the failure.
+void ParallelStep::on_child_ended(const wire::Job& child) {
+  if (!stop_ && !doomed_ && have_ranks_ended() && child.state() != wire::SUCCEEDED)
+    decide(failed_with(child));
+  advance();
+}
+
+// Empty if the job is not held up by what its ranks have started.
+std::string ParallelStep::what_is_left() const {
+  if (!have_ranks_ended()) return "";
+  if (!children_.empty())
+    return "the script has ended; waiting for its job " + wire::job_label(*children_.begin());
+  for (const Part& part : parts_) {
+    if (!part.leftovers.empty())
+      return fmt::format("its ranks have ended; waiting for {} on {}, left in the background",
+                         part.leftovers, part.node);
+  }
+  return "";
 }
 
 void ParallelStep::advance() {
@@ -310,7 +343,7 @@ void ParallelStep::advance() {
 void ParallelStep::steer() {
   if (job_.has_outcome()) return stop(wire::stop_on_request());
   if (doomed_) return stop(wire::stop_after_failure());
-  if (exited_.size() == job_.placement().ranks()) return stop(wire::stop_after_success());
+  if (have_ranks_ended() && what_is_left().empty()) return stop(wire::stop_after_success());
   // Waiting for every answer lets one message name all the nodes that share a problem.
   if (job_.launched() || !std::ranges::all_of(parts_, &Part::answered)) return;
   if (!evidence_.refusals.empty()) {

@@ -21,6 +21,7 @@ class ParallelStep final : public Step {
   void on_news(const std::string& node, const wire::FromStep& news, Time now) override;
   void tick(Time now) override;
   void cancel(const std::string& reason, bool at_once) override;
+  void on_child_ended(const wire::Job& child) override;
 
  private:
   void lose(Part& part, const Error& why) override;
@@ -35,6 +36,8 @@ class ParallelStep final : public Step {
   [[nodiscard]] uint32_t add_world(uint32_t asker, const wire::PmiRequest& request);
   void send_pmi(uint32_t node, const wire::PmiMessage& message);
   void send_world(uint32_t node, const wire::World& world);
+  [[nodiscard]] bool have_ranks_ended() const { return exited_.size() == job_.placement().ranks(); }
+  [[nodiscard]] std::string what_is_left() const;
   void steer();
   void stop(const wire::Stop& how);
   void brief(const Part& part);
@@ -55,6 +58,7 @@ class ParallelStep final : public Step {
   std::set<uint32_t> exited_;
   bool doomed_ = false;  // it cannot go on
   Time launch_deadline_;
+  std::optional<Time> ranks_ended_at_;
 };
 
 }  // namespace beo::controller

@@ -6,6 +6,7 @@
 
 #include "daemon/controller/jobs/transitions.h"
 #include "daemon/controller/steps/step_spec.h"
+#include "daemon/controller/steps/verdict.h"
 #include "lib/base/units.h"
 #include "lib/wire/job_facts.h"
 #include "lib/wire/step_facts.h"
@@ -17,7 +18,8 @@ Step::Step(wire::Job& job, const wire::JobSpec& spec, const Surroundings& around
       spec_(spec),
       roster_(around.roster),
       settings_(around.settings),
-      outbox_(around.outbox) {
+      outbox_(around.outbox),
+      children_(around.children) {
   if (job_.state() == wire::COMPLETING) stop_ = wire::stop_after_success();
   if (job_.state() == wire::STOPPING)
     stop_ = job_.has_outcome() ? wire::stop_on_request() : wire::stop_after_failure();
@@ -135,12 +137,19 @@ void Step::lose_node(const std::string& node, const Error& why) {
   advance();
 }
 
-void Step::tell_of_absence(const std::vector<std::string>& nodes) {
-  const std::string reason =
-      nodes.empty()
-          ? ""
-          : fmt::format("no word from {}; the job fails after {} of silence", fold_hosts(nodes),
-                        format_duration(Millis(settings_.lost_after_ms())));
+void Step::refuse(const Error& why) {
+  if (job_.launched() || job_.has_outcome()) return;
+  job_.set_was_refused(true);
+  decide(failed_to_run(why));
+  advance();
+}
+
+void Step::tell_why_it_waits(const std::vector<std::string>& absent, std::string reason) {
+  if (outbox_.awaits_room(job_.id())) reason = waiting_for_room;
+  if (!absent.empty()) {
+    reason = fmt::format("no word from {}; the job fails after {} of silence", fold_hosts(absent),
+                         format_duration(Millis(settings_.lost_after_ms())));
+  }
   if (reason == job_.wait_reason() || is_over()) return;
   job_.set_wait_reason(reason);
   outbox_.announce(job_);

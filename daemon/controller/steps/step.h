@@ -5,6 +5,7 @@
 
 #include <map>
 #include <optional>
+#include <set>
 #include <span>
 #include <string>
 #include <vector>
@@ -26,6 +27,7 @@ class Step {
     bool lost = false;
     bool out_of_reach = false;  // lost, but perhaps still running
     std::string stuck;
+    std::string leftovers;  // what its ranks have left running
     std::optional<wire::JobProcesses> processes;
 
     [[nodiscard]] wire::Role role() const { return place != nullptr ? wire::RANKS : wire::CHECKS; }
@@ -36,6 +38,7 @@ class Step {
     const Roster& roster;
     const wire::Settings& settings;
     Outbox& outbox;
+    const std::set<uint64_t>& children;  // of a script
   };
 
   Step(wire::Job& job, const wire::JobSpec& spec, const Surroundings& around);
@@ -52,6 +55,11 @@ class Step {
   // Gives the orders that are due after a change. A step may put that off, and is then behind.
   virtual void advance() = 0;
   [[nodiscard]] virtual bool is_behind() const { return false; }
+
+  virtual void on_child_ended(const wire::Job& /*child*/) {}
+
+  // Unless its ranks may have started.
+  void refuse(const Error& why);
 
   void lose_node(const std::string& node, const Error& why);
 
@@ -89,7 +97,8 @@ class Step {
   void on_gone(Part& part, const wire::Problem& why);
   void give_up(Part& part, const Error& why);
   void decide(const wire::Outcome& outcome);
-  void tell_of_absence(const std::vector<std::string>& nodes);
+  // Nodes that are `absent` come before any other reason.
+  void tell_why_it_waits(const std::vector<std::string>& absent, std::string reason = {});
   void enter_stopping();
   void send(const Part& part, wire::ToStep order);
   void send_release(const Part& part);
@@ -100,6 +109,7 @@ class Step {
   const Roster& roster_;
   const wire::Settings& settings_;
   Outbox& outbox_;
+  const std::set<uint64_t>& children_;
   std::vector<Part> parts_;
   std::optional<wire::Stop> stop_;  // the order to stop, once it has been given
 

@@ -61,6 +61,7 @@ wire::StepSpec step_spec(wire::StepSpec step, const wire::Job& job, const wire::
   step.set_mpi_subnet(settings.subnet().empty() || is_alone ? address : settings.subnet());
   const auto& features = roster.head().cpu_features;
   step.mutable_head_cpu_features()->Assign(features.begin(), features.end());
+  step.set_node_has_gpus(node.record.gpus() != 0);
   step.set_is_on_head(!node.is_remote());
   step.set_finalize_cure(settings.finalize_cure());
   return step;

@@ -102,6 +102,16 @@ wire::Outcome failed_to_run(const Error& error) {
   return outcome;
 }
 
+wire::Outcome failed_with(const wire::Job& child) {
+  const std::string label = wire::job_label(child.id());
+  wire::Outcome outcome =
+      make(wire::FAILED, child.outcome().exit_code(),
+           fmt::format("its job {}, which the script did not wait for, did not succeed: {}", label,
+                       child.outcome().reason()));
+  outcome.set_fix("beoctl show " + label);
+  return outcome;
+}
+
 wire::Outcome refused(const std::vector<HostError>& refusals) {
   wire::Outcome outcome = failed_to_run(as_one(fold_by_cause(refusals)));
   for (const HostError& refusal : refusals) outcome.add_nodes(refusal.host);
@@ -125,7 +135,9 @@ wire::Outcome judge(const wire::Placement& placement, const Evidence& evidence) 
   }
   const auto finished =
       std::ranges::count_if(evidence.exits, [](const TimedExit& it) { return !it.exit.victim(); });
-  if (finished == placement.ranks() && culprit == nullptr) return make(wire::SUCCEEDED, 0, "");
+  if (finished == placement.ranks() && culprit == nullptr)
+    return evidence.ended_leftovers.empty() ? make(wire::SUCCEEDED, 0, "")
+                                            : refused(evidence.ended_leftovers);
   if (broke) return refused({breakdown->problem});
   return failed_to_run(Error("its ranks were ended before they had finished"));
 }

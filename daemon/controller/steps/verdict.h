@@ -18,6 +18,7 @@ struct Breakdown {
 // What the job's steps have reported.
 struct Evidence {
   std::vector<TimedExit> exits;
+  std::vector<HostError> ended_leftovers;
   std::vector<HostError> refusals;
   std::vector<Breakdown> breakdowns;
   bool is_of_mpirun = false;  // which is the job's one rank
@@ -26,6 +27,7 @@ struct Evidence {
 [[nodiscard]] wire::Outcome cancelled(const std::string& reason);
 [[nodiscard]] wire::Outcome timed_out(Millis limit);
 [[nodiscard]] wire::Outcome failed_to_run(const Error& error);
+[[nodiscard]] wire::Outcome failed_with(const wire::Job& child);
 [[nodiscard]] wire::Outcome refused(const std::vector<HostError>& refusals);
 
 // For a job whose end nothing else has decided.

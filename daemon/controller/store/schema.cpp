@@ -27,12 +27,15 @@ constexpr const char* format_1 = R"(
   CREATE INDEX kept_logs ON jobs (ended_ms, log_bytes) WHERE log_bytes > 0;
 )";
 
-// state is the word that users see.
+// state is the word that users see. ended_uptime_ms is Store::uptime at the end.
 constexpr const char* format_2 = R"(
   ALTER TABLE jobs ADD COLUMN owner INTEGER NOT NULL DEFAULT 0;
   ALTER TABLE jobs ADD COLUMN state TEXT NOT NULL DEFAULT 'queued';
   ALTER TABLE jobs ADD COLUMN submitted_ms INTEGER NOT NULL DEFAULT 0;
   ALTER TABLE jobs ADD COLUMN started_ms INTEGER NOT NULL DEFAULT 0;
+  ALTER TABLE jobs ADD COLUMN ended_uptime_ms INTEGER NOT NULL DEFAULT 0;
+  DROP INDEX kept_logs;
+  CREATE INDEX kept_logs ON jobs (ended_uptime_ms, ended_ms, log_bytes) WHERE log_bytes > 0;
   CREATE TABLE output_files (job INTEGER PRIMARY KEY, cursor BLOB NOT NULL);
   PRAGMA user_version = 2;
 )";

@@ -2,8 +2,6 @@
 
 #include <sqlite3.h>
 
-#include "lib/base/error.h"
-
 namespace beo::controller {
 
 Database::Database(std::string path) : path_(std::move(path)) {
@@ -18,6 +16,10 @@ Database::~Database() {
 
 void Database::fail() const {
   const int code = sqlite3_errcode(handle_);
+  if (code == SQLITE_CORRUPT || code == SQLITE_NOTADB) {
+    has_met_damage_ = true;
+    throw DamagedDatabase(path_ + " is damaged", "try again: the controller restores its backup");
+  }
   throw Error(path_ + ": " + sqlite3_errmsg(handle_), code == SQLITE_FULL || code == SQLITE_IOERR
                                                           ? "check that the head's disk has space"
                                                           : "");
@@ -55,6 +57,24 @@ void Database::execute_script(const char* sql) const {
 void Database::roll_back() const { sqlite3_exec(handle_, "ROLLBACK", nullptr, nullptr, nullptr); }
 
 int64_t Database::last_row() const { return sqlite3_last_insert_rowid(handle_); }
+
+void Database::check() const {
+  auto rows = query("PRAGMA integrity_check(1)");
+  if (!rows.next() || rows.bytes(0) != "ok") throw DamagedDatabase(path_ + " is damaged");
+}
+
+Database::Copy::Copy(const Database& from, const Database& to)
+    : backup_(sqlite3_backup_init(to.handle_, "main", from.handle_, "main")) {
+  if (backup_ == nullptr) to.fail();
+}
+
+Database::Copy::~Copy() { sqlite3_backup_finish(backup_); }
+
+bool Database::Copy::step(int pages) {
+  const int result = sqlite3_backup_step(backup_, pages);
+  if (result != SQLITE_OK && result != SQLITE_DONE) throw Error(sqlite3_errstr(result));
+  return result == SQLITE_DONE;
+}
 
 bool Database::sync_journal() const {
   sqlite3_file* journal = nullptr;

@@ -9,16 +9,31 @@
 #include <vector>
 
 #include "daemon/controller/store/sqlite.h"
+#include "lib/base/clock.h"
 #include "lib/wire/job.pb.h"
 #include "lib/wire/node.pb.h"
 #include "lib/wire/output.pb.h"
 
 namespace beo::controller {
 
+// In place of a record that is gone.
+[[nodiscard]] wire::Job lost_job(uint64_t id, const std::string& reason);
+
 class Store {
  public:
   // Migrates a database of an older format. Refuses a newer one, and leaves it untouched.
-  explicit Store(const std::string& path);
+  // Throws DamagedDatabase for the damage that it meets; with `checks_all`, it looks everywhere.
+  explicit Store(const std::string& path, bool checks_all = false);
+
+  [[nodiscard]] const Database& database() const { return database_; }
+
+  // For the backup. These are called before each write, and for each id that is given out.
+  std::function<void(bool concerns_nodes)> on_write = [](bool) {};
+  std::function<void(uint64_t id)> on_new_job = [](uint64_t) {};
+
+  // For how long controllers have run on this store, in all. No change of the date moves it.
+  [[nodiscard]] Millis uptime() const;
+  void save_uptime();
 
   // Empty if it was never set.
   [[nodiscard]] std::string value(const std::string& key) const;
@@ -34,16 +49,22 @@ class Store {
   void remove_node(const std::string& name);
 
   // Gives the job its id, which is never given again.
-  void add_job(wire::Job& job, const wire::JobSpec& spec);
+  void add_job(wire::Job& job, const wire::JobSpec& spec, bool durable = false);
+  [[nodiscard]] uint64_t next_job() const;
+  void skip_ids_up_to(uint64_t id);
   // A task needs no adding, and has no spec of its own.
   void save_job(const wire::Job& job, bool durable);
-  void remove_job(uint64_t id);
+  // For a log whose job is not on record.
+  void add_lost_job(uint64_t id, bool is_array, uint64_t log_bytes);
+  // It removes some of an array's tasks first, and is false until none is left.
+  bool remove_job(uint64_t id);
 
   // Makes all writes so far durable.
   [[nodiscard]] bool sync() const { return database_.sync_journal(); }
 
   [[nodiscard]] std::optional<wire::Job> job(uint64_t id) const;
   [[nodiscard]] wire::JobSpec spec(uint64_t id) const;
+  [[nodiscard]] std::optional<wire::JobSpec> readable_spec(uint64_t id) const;
 
   // In order of id, for as long as `visit` returns true.
   void each_job(bool only_active, uint64_t after,
@@ -59,6 +80,7 @@ class Store {
   // else the newest.
   [[nodiscard]] uint64_t last_job() const;
   [[nodiscard]] uint64_t job_named(const std::string& name) const;
+  [[nodiscard]] std::vector<uint64_t> active_jobs_named(const std::string& name, int most) const;
   [[nodiscard]] uint64_t job_with_token(uint64_t token) const;
 
   // Of the -o files that are not whole yet.
@@ -68,23 +90,29 @@ class Store {
 
   struct KeptLog {
     uint64_t job;
-    int64_t ended_ms;
+    Millis ended_uptime;
     uint64_t bytes;
+    bool has_succeeded;
   };
   void set_log_bytes(uint64_t id, uint64_t bytes);
   void mark_log_removed(uint64_t id);
+  [[nodiscard]] uint64_t log_bytes(uint64_t id) const;
   [[nodiscard]] bool is_log_removed(uint64_t id) const;
   [[nodiscard]] uint64_t total_log_bytes() const;
   [[nodiscard]] std::vector<KeptLog> oldest_logs(int count) const;
+  [[nodiscard]] std::vector<KeptLog> logs_of_tasks(uint64_t array, int64_t most = -1) const;
 
  private:
   void write(bool durable, const std::function<void()>& changes);
+  void commit(bool durable, const std::function<void()>& changes);
+  void change_node_data(const char* sql, std::initializer_list<Database::Value> values);
   void change(const char* sql, std::initializer_list<Database::Value> values);
   [[nodiscard]] int64_t number(const char* sql,
                                std::initializer_list<Database::Value> values = {}) const;
 
   Database database_;
   std::optional<bool> syncs_commits_;
+  Time uptime_start_;
 };
 
 }  // namespace beo::controller

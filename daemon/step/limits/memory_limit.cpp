@@ -100,7 +100,10 @@ constexpr uint64_t least_plausible_bytes = 8 << 20;
 
 }  // namespace
 
-MemoryLimit::MemoryLimit(uint64_t bytes) : bytes_(bytes), cgroup_(make_cgroup(bytes)) {}
+MemoryLimit::MemoryLimit(uint64_t bytes) : bytes_(bytes), cgroup_(make_cgroup(bytes)) {
+  static uint64_t last_mark = uint64_t{1} << 30;
+  mark_ = ++last_mark;
+}
 
 MemoryLimit::~MemoryLimit() {
   if (!cgroup_.empty()) rmdir(cgroup_.c_str());
@@ -119,7 +122,7 @@ void MemoryLimit::tick(pid_t leader, Time now) {
   if (!cgroup_.empty() || seen_bytes_ != 0 ||
       (recount_ ? recount_->is_running() : now < next_look_))
     return;
-  const std::vector<pid_t> pids = family_of(leader);
+  const std::vector<pid_t> pids = with_descendants(children_of_session(leader, mark_));
   const uint64_t used =
       recount_ ? parse_integer(recount_->text()).value_or(0) : resident_bytes(pids);
   const bool is_exact = recount_ || pids.size() == 1;
@@ -131,7 +134,7 @@ void MemoryLimit::tick(pid_t leader, Time now) {
     return;
   }
   seen_bytes_ = used;
-  signal_child(leader, SIGKILL);
+  for (const pid_t child : children_of_session(leader, mark_)) signal_child(child, SIGKILL);
 }
 
 bool MemoryLimit::was_exceeded() const {

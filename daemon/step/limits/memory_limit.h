@@ -24,6 +24,9 @@ class MemoryLimit {
   // For the rank to join. Empty where none is delegated; then the step watches.
   [[nodiscard]] const std::string& cgroup() const { return cgroup_; }
 
+  // For the rank to carry, so that a daemon that it starts counts too.
+  [[nodiscard]] uint64_t mark() const { return mark_; }
+
   void arm(Poller& poller);
 
   // Kills the processes of `leader` if they are over the limit.
@@ -38,6 +41,7 @@ class MemoryLimit {
  private:
   uint64_t bytes_;
   std::string cgroup_;
+  uint64_t mark_;
   Time next_look_;
   std::optional<Subprocess> recount_;
   uint64_t seen_bytes_ = 0;  // over the limit

@@ -24,8 +24,11 @@ void Proxies::start(const wire::Proxy& request) {
   if (!spec.job().skip_checks())
     child.environment.emplace_back(open_mpi::is_proxy_call(child.argv) ? "BEO_LAUNCHER=openmpi"
                                                                        : "BEO_LAUNCHER=mpich");
-  if (const uint64_t bytes = spec.place().memory_bytes(); bytes != 0)
-    child.cgroup = limits_.try_emplace(request.number(), bytes).first->second.cgroup();
+  if (const uint64_t bytes = spec.place().memory_bytes(); bytes != 0) {
+    const MemoryLimit& limit = limits_.try_emplace(request.number(), bytes).first->second;
+    child.cgroup = limit.cgroup();
+    child.mark = limit.mark();
+  }
   try {
     running_.try_emplace(request.number(), std::move(child));
   } catch (const Error&) {

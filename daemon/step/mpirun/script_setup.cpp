@@ -56,8 +56,12 @@ Script prepare_script(const Context& context, const std::string& rsh_socket) {
   open_mpi::add_settings(environment, rsh, context.write("hostfile", open_mpi::hostfile(placement)),
                          placement);
   confine_launcher(environment, spec.mpi_ports(), port_seed(context.id) + 3);  // beside MASTER_PORT
-  wire::runs_mpirun(spec.job()) ? run_mpirun(spec, script)
-                                : add_mpirun_to_path(context, environment);
+  if (wire::runs_mpirun(spec.job())) {
+    run_mpirun(spec, script);
+  } else {
+    add_mpirun_to_path(context, environment);
+    confine_script(environment, spec, context.programs + "/libbeo-stdio.so");
+  }
   list_additions(environment, spec);
   return script;
 }

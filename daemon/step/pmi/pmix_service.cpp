@@ -38,7 +38,7 @@ std::optional<std::string> own_socket_at(const sockaddr_in& peer, uint16_t port)
 // A process with file capabilities hides its descriptors, and is believed if no other has it.
 pid_t holder_of(const std::string& socket, pid_t rank) {
   pid_t hidden = 0;
-  for (const pid_t pid : family_of(rank)) {
+  for (const pid_t pid : with_descendants(children_of_session(rank, 0))) {
     std::error_code failure;
     for (std::filesystem::directory_iterator entry(fmt::format("/proc/{}/fd", pid), failure), end;
          entry != end; entry.increment(failure)) {

@@ -15,6 +15,7 @@
 #include <csignal>
 #include <thread>
 
+#include "daemon/step/process/descendants.h"
 #include "lib/base/clock.h"
 #include "lib/base/error.h"
 #include "lib/base/os/process.h"
@@ -73,6 +74,7 @@ void bind_to(const std::vector<uint32_t>& cpus) {
     umask(child.caller->umask());
     set_limits(*child.caller);
   }
+  if (child.mark != 0) set_mark(child.mark);
   environ = environment.data();  // execvp searches this PATH
   // The NFS server may hold a freshly linked program open for a moment.
   for (int tries = 0; execvp(argv[0], argv.data()) != 0 && errno == ETXTBSY && tries < 20;

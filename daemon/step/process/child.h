@@ -29,6 +29,7 @@ struct Child {
   bool searches_directory = false;  // for the program, after PATH
   std::vector<uint32_t> cpus;
   std::string cgroup;
+  uint64_t mark = 0;  // see `children_of_session`
 };
 
 // The child leads a new session, and is killed if the step dies.

@@ -1,6 +1,7 @@
 #include "daemon/step/process/descendants.h"
 
 #include <fmt/core.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -84,9 +85,27 @@ bool signal_handlers_below(pid_t parent, int signal) {
 
 std::vector<pid_t> children() { return children_of(getpid()); }
 
-std::vector<pid_t> family_of(pid_t child) {
-  std::vector<pid_t> family = children();
-  std::erase_if(family, [&](pid_t pid) { return pid != child && getsid(pid) != child; });
+std::vector<pid_t> children_of_session(pid_t session, uint64_t mark) {
+  std::vector<pid_t> found = children();
+  std::erase_if(found, [&](pid_t pid) {
+    rlimit limit{};
+    return pid != session && getsid(pid) != session &&
+           !(mark != 0 && prlimit(pid, RLIMIT_LOCKS, nullptr, &limit) == 0 &&
+             limit.rlim_cur == mark);
+  });
+  return found;
+}
+
+// Linux has not used this limit since 2.4, and unlike a variable it can be read without waiting
+// for a process that hangs.
+void set_mark(uint64_t mark) {
+  rlimit limit{};
+  getrlimit(RLIMIT_LOCKS, &limit);
+  limit.rlim_cur = mark;
+  setrlimit(RLIMIT_LOCKS, &limit);
+}
+
+std::vector<pid_t> with_descendants(std::vector<pid_t> family) {
   for (size_t i = 0; i < family.size(); ++i) {
     for (const std::string& thread : list_folder(fmt::format("/proc/{}/task", family[i]))) {
       const auto list = try_read_file(fmt::format("/proc/{}/task/{}/children", family[i], thread));
@@ -106,6 +125,17 @@ void signal_handlers(pid_t child, int signal) {
 
 void signal_child(pid_t child, int signal) {
   kill(getpgid(child) == child ? -child : child, signal);
+}
+
+std::string name_processes(const std::vector<pid_t>& pids) {
+  if (pids.empty()) return "";
+  return fmt::format("`{}`{}", printable(stat_of(pids[0]).name),
+                     pids.size() > 1 ? fmt::format(" and {} more", pids.size() - 1) : "");
+}
+
+bool is_of_beoctl(pid_t pid) {
+  const std::string name = stat_of(pid).name;
+  return name == "beoctl" || name.starts_with("beo-");
 }
 
 std::string describe_children() {

@@ -5,6 +5,7 @@
 
 #include <sys/types.h>
 
+#include <cstdint>
 #include <string>
 #include <vector>
 
@@ -12,8 +13,17 @@ namespace beo::step {
 
 [[nodiscard]] std::vector<pid_t> children();
 
-// A child, its descendants, and the orphans of its session with theirs.
-[[nodiscard]] std::vector<pid_t> family_of(pid_t child);
+// A rank and its orphans: those in its session, and those that have inherited its mark.
+[[nodiscard]] std::vector<pid_t> children_of_session(pid_t session, uint64_t mark);
+void set_mark(uint64_t mark);
+
+[[nodiscard]] std::vector<pid_t> with_descendants(std::vector<pid_t> family);
+
+// "`sleep` and 2 more".
+[[nodiscard]] std::string name_processes(const std::vector<pid_t>& pids);
+
+// A helper of the step, or a client in the background.
+[[nodiscard]] bool is_of_beoctl(pid_t pid);
 
 // Zero if there is no such process.
 [[nodiscard]] pid_t parent_of_process(pid_t pid);

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <sys/ioctl.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <termios.h>
 
@@ -12,6 +13,7 @@
 #include "daemon/step/process/descendants.h"
 #include "lib/base/error.h"
 #include "lib/base/os/fd.h"
+#include "lib/mpi/stdio_variables.h"
 #include "lib/wire/job.pb.h"
 
 namespace beo::step {
@@ -56,6 +58,15 @@ std::optional<StdioPair> open_terminal(const wire::WindowSize& window, bool tran
   return StdioPair{std::move(master), std::move(slave)};
 }
 
+std::string list_pipes(const std::list<OutputStream>& outputs) {
+  std::string entry = std::string(output_pipes_variable) + "=:";
+  for (const OutputStream& output : outputs) {
+    if (struct stat pipe{}; fstat(output.fd(), &pipe) == 0)
+      entry += std::to_string(pipe.st_ino) + ":";
+  }
+  return entry;
+}
+
 double seconds(const timeval& time) {
   return static_cast<double>(time.tv_sec) + static_cast<double>(time.tv_usec) / 1e6;
 }
@@ -70,7 +81,7 @@ bool is_for_the_group(int signal) {
 
 Fd Rank::open_output(bool is_stderr, const wire::Stdio& stdio) {
   std::optional<StdioPair> pair;
-  if (is_stderr ? stdio.err_is_terminal() : stdio.out_is_terminal()) {
+  if (is_stderr ? stdio.err_is_terminal() : stdio.out_is_terminal() || stdio.is_static()) {
     pair = open_terminal(stdio.window(), true);
   }
   if (!pair) pair = output_pipe();
@@ -88,7 +99,7 @@ Fd Rank::open_interactive(const wire::Stdio& stdio, InputStream& input) {
   return std::move(pair->theirs);
 }
 
-void Rank::start(const wire::JobSpec& job, const Launch& launch, InputStream* input) {
+void Rank::start(const wire::JobSpec& job, Launch launch, InputStream* input) {
   const wire::Command& command = launch.command;
   if (job.demand().memory_per_rank() != 0 && !job.is_script())
     limit_.emplace(job.demand().memory_per_rank());
@@ -98,7 +109,8 @@ void Rank::start(const wire::JobSpec& job, const Launch& launch, InputStream* in
               .caller = &command,
               .searches_directory = place_.is_spawned(),
               .cpus = {place_.cpus().begin(), place_.cpus().end()},
-              .cgroup = limit_ ? limit_->cgroup() : ""};
+              .cgroup = limit_ ? limit_->cgroup() : "",
+              .mark = limit_ ? limit_->mark() : 0};
   std::array<Fd, 3> theirs;
   if (child.controlling_terminal) {
     theirs[0] = open_interactive(job.stdio(), *input);
@@ -112,16 +124,16 @@ void Rank::start(const wire::JobSpec& job, const Launch& launch, InputStream* in
       input->open(std::move(pipe.ours), false);
     }
     theirs[1] = open_output(false, job.stdio());
-    theirs[2] = open_output(true, job.stdio());
-    child.stdio = {theirs[0].get(), theirs[1].get(), theirs[2].get()};
+    if (!job.stdio().is_merged()) theirs[2] = open_output(true, job.stdio());
+    child.stdio = {theirs[0].get(), theirs[1].get(), theirs[theirs[2] ? 2 : 1].get()};
+    if (!job.demand().takes_no_slot()) launch.environment.push_back(list_pipes(outputs_));
   }
-  pid_ = start_child(child, launch.environment);
+  session_ = pid_ = start_child(child, launch.environment);
 }
 
 void Rank::arm(Poller& poller) {
   for (OutputStream& output : outputs_) output.arm(poller);
-  if (!is_running()) return;
-  mpi_.arm(poller);
+  if (is_running()) mpi_.arm(poller);
   if (limit_) limit_->arm(poller);
 }
 
@@ -130,7 +142,7 @@ void Rank::overhear(pid_t pid) {
 }
 
 void Rank::tick(Time now) {
-  if (limit_ && is_running()) limit_->tick(pid_, now);
+  if (limit_ && session_ != 0) limit_->tick(session_, now);
   for (OutputStream& output : outputs_) output.tick(now);
   if (mpi_.is_due_to_be_killed(now)) signal(SIGKILL);
 }
@@ -171,7 +183,12 @@ wire::RankExit Rank::reaped(int status, const rusage& usage) {
   exit.set_peak_memory_bytes(static_cast<uint64_t>(usage.ru_maxrss) * 1024);
   if (!victim_ && (status != 0 || exit.phase() != wire::FINALIZED)) exit.set_last_lines(recent_);
   if (limit_) limit_->examine(exit);
+  was_out_of_memory_ = exit.out_of_memory();
   return exit;
+}
+
+bool Rank::have_leftovers_exceeded_limit() const {
+  return !is_running() && !was_out_of_memory_ && limit_ && limit_->was_exceeded();
 }
 
 void Rank::close_streams() {

@@ -27,7 +27,7 @@ class Rank {
   Rank(const wire::RankPlace& place, Uplink& uplink) : place_(place), uplink_(uplink) {}
 
   // `input` is for rank 0 alone.
-  void start(const wire::JobSpec& job, const Launch& launch, InputStream* input);
+  void start(const wire::JobSpec& job, Launch launch, InputStream* input);
 
   // For the end of any child of the step.
   void overhear(pid_t pid);
@@ -48,6 +48,8 @@ class Rank {
 
   [[nodiscard]] uint32_t number() const { return place_.rank(); }
   [[nodiscard]] pid_t pid() const { return pid_; }
+  [[nodiscard]] pid_t session() const { return session_; }  // which outlasts it
+  [[nodiscard]] bool have_leftovers_exceeded_limit() const;
   [[nodiscard]] bool is_running() const { return pid_ != 0; }
   [[nodiscard]] bool has_open_output() const;
   [[nodiscard]] MpiProgress& mpi() { return mpi_; }
@@ -59,7 +61,9 @@ class Rank {
   const wire::RankPlace& place_;
   Uplink& uplink_;
   pid_t pid_ = 0;
+  pid_t session_ = 0;
   bool victim_ = false;
+  bool was_out_of_memory_ = false;
   MpiProgress mpi_;
   std::optional<MemoryLimit> limit_;
   std::string recent_;

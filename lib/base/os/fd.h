@@ -49,4 +49,6 @@ void close_from(int first);
 // Opens /dev/null in place of a closed stdin, stdout or stderr, lest a socket get that number.
 void fill_standard_descriptors();
 
+[[nodiscard]] bool same_file(int one, int other);
+
 }  // namespace beo

@@ -90,7 +90,13 @@ void remove_tree(const std::string& path) {
 uint64_t free_bytes(const std::string& path) {
   struct statvfs disk{};
   if (statvfs(path.c_str(), &disk) != 0) return 0;
+  if (disk.f_files != 0 && disk.f_favail == 0) return 0;  // no file could be made
   return static_cast<uint64_t>(disk.f_bavail) * disk.f_frsize;
+}
+
+uint64_t capacity_bytes(const std::string& path) {
+  struct statvfs disk{};
+  return statvfs(path.c_str(), &disk) == 0 ? uint64_t{disk.f_blocks} * disk.f_frsize : 0;
 }
 
 std::string parent_of(const std::string& path) { return std::filesystem::path(path).parent_path(); }
@@ -111,6 +117,15 @@ std::string read_value(const std::string& path) {
 std::string own_folder() {
   static const std::string folder = std::filesystem::read_symlink("/proc/self/exe").parent_path();
   return folder;
+}
+
+uint64_t file_bytes(const std::string& path) {
+  struct stat file{};
+  return stat(path.c_str(), &file) == 0 ? file.st_size : 0;
+}
+
+bool touch(const std::string& path) {
+  return static_cast<bool>(Fd(open(path.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0600)));
 }
 
 }  // namespace beo

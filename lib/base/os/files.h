@@ -48,6 +48,7 @@ void remove_tree(const std::string& path);
 
 // What an ordinary user may still write to the file system that holds `path`.
 [[nodiscard]] uint64_t free_bytes(const std::string& path);
+[[nodiscard]] uint64_t capacity_bytes(const std::string& path);
 
 [[nodiscard]] std::string parent_of(const std::string& path);
 
@@ -59,5 +60,11 @@ void remove_tree(const std::string& path);
 
 // The folder that holds the running program.
 [[nodiscard]] std::string own_folder();
+
+// 0 if it is absent.
+[[nodiscard]] uint64_t file_bytes(const std::string& path);
+
+// Creates an empty file, unless there is one. False if it cannot.
+bool touch(const std::string& path);
 
 }  // namespace beo

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "lib/base/error.h"
+#include "lib/base/os/files.h"
 #include "lib/base/os/poller.h"
 #include "lib/base/os/process.h"
 #include "lib/client/terminal.h"
@@ -51,6 +52,15 @@ void await_end(const Fd& pipe) {
 
 }  // namespace
 
+// A name such as /dev/stdout means another file to each process.
+bool names_a_plain_file(const std::filesystem::path& path) {
+  std::error_code ignored;
+  const std::string name = path.lexically_normal();
+  const bool is_a_descriptor =
+      (name.starts_with("/dev/") && !name.starts_with("/dev/shm/")) || name.starts_with("/proc/");
+  return !is_a_descriptor && (!exists(path, ignored) || is_regular_file(path, ignored));
+}
+
 void feed_in_background(Head& head, uint64_t job, bool waits) {
   ViewOptions options = following(job);
   options.role = Role::feeder;
@@ -64,12 +74,22 @@ void feed_in_background(Head& head, uint64_t job, bool waits) {
   if (waits) await_end(settled);
 }
 
-void copy_in_background(Head& head, uint64_t job, const Fd& file, bool label) {
+void copy_in_background(Head& head, uint64_t job, const std::string& path, bool label) {
   ViewOptions options = following(job);
   options.watch.set_lossless(true);
   options.watch.set_copies(true);
   options.print.label = label;
-  await_end(view_in_child(head, options, -1, file.get()));
+  Fd file;
+  if (names_a_plain_file(path)) {
+    options.on_launch = [path] {
+      const Fd opened(open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC, 0666));
+      // Without a stdout the first write fails, which the job's record then says.
+      opened ? dup2(opened.get(), STDOUT_FILENO) : dup2(STDIN_FILENO, STDOUT_FILENO);
+    };
+  } else {
+    file = open_file(path, O_WRONLY | O_TRUNC);
+  }
+  await_end(view_in_child(head, options, open_file("/dev/null", O_RDONLY).get(), file.get()));
 }
 
 }  // namespace beo::client

@@ -22,7 +22,7 @@ void LineFolder::add(const wire::Chunk& chunk) {
   const auto pieces = split(chunk.data(), '\n');
   for (const auto& piece : pieces) {
     unfinished += piece;
-    if (&piece != &pieces.back() || unfinished.size() > most_held / 64)
+    if (&piece != &pieces.back() || unfinished.size() > most_held)
       add_line(chunk.rank(), chunk.is_stderr(), std::exchange(unfinished, {}));
   }
 }

@@ -1,57 +1,91 @@
 #include "lib/client/view/line_weaver.h"
 
+#include <fcntl.h>
 #include <fmt/core.h>
+#include <unistd.h>
+
+#include <algorithm>
 
 #include "lib/base/units.h"
 
 namespace beo::client {
 namespace {
 
-constexpr size_t most_unwoven = 64 << 20;
 constexpr size_t worth_a_write = 16 << 10;  // less is copied together
 
-// A \r at the very end may be the first half of a line ending.
-bool is_progress_bar(std::string_view held, size_t from) {
-  const size_t carriage = held.find('\r', from == 0 ? 0 : from - 1);
-  return carriage != std::string_view::npos && carriage + 1 < held.size();
+// A \r at the very end may be the first half of a line ending, and one in much data is data.
+bool is_progress_bar(std::string_view held, std::string_view more) {
+  return !more.empty() && more.size() < worth_a_write &&
+         (held.ends_with('\r') || more.find('\r') < more.size() - 1);
 }
 
 }  // namespace
 
+bool LineWeaver::Text::refill() {
+  if (!overflow) return false;
+  bytes.resize(1 << 20);
+  bytes.resize(std::max<ssize_t>(0, read(overflow.get(), bytes.data(), bytes.size())));
+  return !bytes.empty();
+}
+
 void LineWeaver::add(wire::Chunk chunk) {
-  const Source source{chunk.rank(), chunk.is_stderr()};
-  std::string_view data = chunk.data();
-  if (!whole_lines_[source.is_stderr ? 1 : 0] ||
-      (data.ends_with('\n') && !held_.contains(source))) {
-    return emit(source, std::move(*chunk.mutable_data()), chunk.time_ms());
+  const Source source = Source::of(chunk);
+  std::string& data = *chunk.mutable_data();
+  const size_t whole = data.rfind('\n') + 1;
+  const auto held = held_.find(source);
+  const std::string_view before =
+      whole == 0 && held != held_.end() ? std::string_view(held->second.bytes) : "";
+  std::string rest;
+  if (whole_lines_[source.is_stderr ? 1 : 0] && !chunk.last() &&
+      !is_progress_bar(before, std::string_view(data).substr(whole))) {
+    rest = data.substr(whole);
+    data.resize(whole);
   }
-  Held& held = held_.try_emplace(source, Held{"", chunk.time_ms()}).first->second;
-  const size_t before = held.bytes.size();
-  held.bytes += data;
-  held_bytes_ += data.size();
-  const bool all =
-      chunk.last() || held_bytes_ > most_unwoven || is_progress_bar(held.bytes, before);
-  const size_t newline = data.rfind('\n');
-  if (!all && newline == std::string_view::npos) return;
-  const size_t count = all ? held.bytes.size() : before + newline + 1;
-  emit(source, held.bytes.substr(0, count), held.time_ms);
-  held.bytes.erase(0, count);
-  held_bytes_ -= count;
-  if (held.bytes.empty()) held_.erase(source);
+  if (!data.empty() || chunk.last()) let_out(source);
+  emit(source, std::move(data), chunk.time_ms());
+  if (rest.empty() || hold(source, rest, chunk.time_ms())) return;
+  let_out(source);  // better a line in two than none
+  emit(source, std::move(rest), chunk.time_ms());
+}
+
+bool LineWeaver::hold(Source source, std::string_view start_of_line, int64_t time_ms) {
+  Held& held = held_.try_emplace(source, Held{"", time_ms}).first->second;
+  if (!held.overflow && (held.bytes.empty() || held_bytes_ < most_in_memory_)) {
+    held.bytes += start_of_line;
+    held_bytes_ += start_of_line.size();
+    return true;
+  }
+  if (!held.overflow) held.overflow.reset(open("/var/tmp", O_TMPFILE | O_RDWR | O_CLOEXEC, 0600));
+  const off_t size = lseek(held.overflow.get(), 0, SEEK_CUR);
+  if (write_all(held.overflow.get(), start_of_line)) return true;
+  std::ignore = ftruncate(held.overflow.get(), size);
+  return false;
+}
+
+void LineWeaver::let_out(Source source) {
+  const auto entry = held_.extract(source);
+  if (!entry) return;
+  Held& held = entry.mapped();
+  held_bytes_ -= held.bytes.size();
+  emit(source, std::move(held.bytes), held.time_ms);
+  if (!held.overflow) return;
+  lseek(held.overflow.get(), 0, SEEK_SET);
+  ready_.back().overflow = std::move(held.overflow);
 }
 
 void LineWeaver::flush() {
-  for (const auto& [source, held] : held_) emit(source, held.bytes, held.time_ms);
-  held_.clear();
-  held_bytes_ = 0;
+  while (!held_.empty()) let_out(held_.begin()->first);
 }
 
 bool LineWeaver::save(wire::OutputCursor& cursor, size_t most_bytes) const {
   constexpr size_t bytes_around_a_line = 32;
-  if (held_bytes_ + held_.size() * bytes_around_a_line > most_bytes) return false;
+  if (held_bytes_ + held_.size() * bytes_around_a_line > most_bytes ||
+      std::ranges::any_of(held_, [](const auto& it) { return bool(it.second.overflow); }))
+    return false;
   const auto name = [](wire::Chunk& chunk, Source source) -> wire::Chunk& {
     chunk.set_rank(source.rank);
     chunk.set_is_stderr(source.is_stderr);
+    chunk.set_task_rank(source.task_rank);
     return chunk;
   };
   cursor.clear_held();
@@ -63,11 +97,10 @@ bool LineWeaver::save(wire::OutputCursor& cursor, size_t most_bytes) const {
 
 void LineWeaver::resume(const wire::OutputCursor& cursor) {
   for (const wire::Chunk& chunk : cursor.held()) {
-    held_[{chunk.rank(), chunk.is_stderr()}].bytes = chunk.data();
+    held_[Source::of(chunk)].bytes = chunk.data();
     held_bytes_ += chunk.data().size();
   }
-  if (cursor.has_open_line())
-    open_lines_[0] = Source{cursor.open_line().rank(), cursor.open_line().is_stderr()};
+  if (cursor.has_open_line()) open_lines_[0] = Source::of(cursor.open_line());
 }
 
 std::optional<LineWeaver::Source>& LineWeaver::open_line(bool is_stderr) {
@@ -84,7 +117,8 @@ std::string LineWeaver::prefix(uint32_t rank, int64_t time_ms) const {
 void LineWeaver::emit(Source source, std::string bytes, int64_t time_ms) {
   if (bytes.empty()) return;
   auto& open = open_line(source.is_stderr);
-  if (open && open->rank != source.rank) put(std::exchange(open, std::nullopt)->is_stderr, "\n");
+  if (open && (open->rank != source.rank || open->task_rank != source.task_rank))
+    put(std::exchange(open, std::nullopt)->is_stderr, "\n");
   bool at_start = !open;
   open = bytes.ends_with('\n') ? std::nullopt : std::optional(source);
   const std::string start = prefix(source.rank, time_ms);
@@ -105,7 +139,7 @@ void LineWeaver::say(std::string_view line) {
 
 void LineWeaver::put(bool is_stderr, std::string_view bytes) {
   if (bytes.empty()) return;
-  if (ready_.empty() || ready_.back().is_stderr != is_stderr ||
+  if (ready_.empty() || ready_.back().is_stderr != is_stderr || ready_.back().overflow ||
       ready_.back().bytes.size() >= 4 * worth_a_write)
     ready_.push_back({is_stderr, ""});
   ready_.back().bytes += bytes;

@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include "lib/base/os/fd.h"
 #include "lib/wire/output.pb.h"
 
 namespace beo::client {
@@ -23,9 +24,15 @@ class LineWeaver {
   struct Text {
     bool is_stderr;
     std::string bytes;
+    Fd overflow;  // what follows them, from this file's start
+
+    // Moves the next part of `overflow` into `bytes`. False at its end.
+    [[nodiscard]] bool refill();
   };
 
-  explicit LineWeaver(Style style) : style_(style) {}
+  // Unfinished lines past `most_in_memory` wait in temporary files.
+  explicit LineWeaver(Style style, size_t most_in_memory = 64 << 20)
+      : style_(style), most_in_memory_(most_in_memory) {}
 
   // Keeps the start of a line back until its end comes. For pipes and files.
   void keep_lines_whole(bool on_stdout, bool on_stderr) { whole_lines_ = {on_stdout, on_stderr}; }
@@ -51,19 +58,28 @@ class LineWeaver {
   struct Source {
     uint32_t rank;
     bool is_stderr;
+    uint32_t task_rank;
+
+    [[nodiscard]] static Source of(const wire::Chunk& chunk) {
+      return {chunk.rank(), chunk.is_stderr(), chunk.task_rank()};
+    }
     auto operator<=>(const Source&) const = default;
   };
   struct Held {
     std::string bytes;
     int64_t time_ms = 0;
+    Fd overflow;
   };
 
+  [[nodiscard]] bool hold(Source source, std::string_view start_of_line, int64_t time_ms);
+  void let_out(Source source);
   void emit(Source source, std::string bytes, int64_t time_ms);
   void put(bool is_stderr, std::string_view bytes);
   [[nodiscard]] std::optional<Source>& open_line(bool is_stderr);
   [[nodiscard]] std::string prefix(uint32_t rank, int64_t time_ms) const;
 
   Style style_;
+  size_t most_in_memory_;
   std::vector<std::string> names_;
   std::array<bool, 2> whole_lines_{};
   std::array<std::optional<Source>, 2> open_lines_;

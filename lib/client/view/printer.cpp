@@ -2,12 +2,13 @@
 
 #include <fmt/core.h>
 #include <poll.h>
-#include <sys/stat.h>
 
 #include <cerrno>
 
 #include "lib/base/os/fd.h"
+#include "lib/base/text.h"
 #include "lib/base/units.h"
+#include "lib/client/job_report.h"
 #include "lib/joblog/record.h"
 #include "lib/wire/job_facts.h"
 
@@ -15,13 +16,6 @@ namespace beo::client {
 namespace {
 
 constexpr int leaving_ms = 200;
-
-bool same_file(int a, int b) {
-  struct stat first{};
-  struct stat second{};
-  return fstat(a, &first) == 0 && fstat(b, &second) == 0 && first.st_dev == second.st_dev &&
-         first.st_ino == second.st_ino;
-}
 
 bool becomes_writable(int fd, int timeout_ms) {
   pollfd writable{fd, POLLOUT, 0};
@@ -42,11 +36,13 @@ Printer::Printer(PrintOptions options, const wire::Watch& watch)
 
 void Printer::start(const wire::Watching& watching) {
   job_ = wire::job_label(watching.job().id());
+  is_damaged_ = watching.is_damaged();
   interactive_ = watching.job().interactive();
   surplus_lines_ =
       interactive_ && out_is_terminal_ && options_.mention_earlier ? 0 : watching.surplus_lines();
   if (watching.log_removed() && !silent_) {
-    say(fmt::format("the log of job {} has been removed, for its age or for space", job_));
+    say(fmt::format(
+        "the log of job {} has been removed, for its age, for space or by `beoctl clean`", job_));
     silent_ = true;
   }
   if (options_.mention_earlier && !interactive_ &&
@@ -68,30 +64,39 @@ void Printer::describe_ranks(const wire::Job& job) {
 void Printer::reach(uint64_t position) {
   if (position_ && position > *position_) {
     weaver_.flush();
-    say(fmt::format("[{} of output is missing here]", format_size(position - *position_)));
+    say(fmt::format("[{} of output is missing here{}]", format_size(position - *position_),
+                    is_damaged_ ? ": the log is damaged" : ""));
     needs_modes_ = marked_a_gap_ = true;
   }
   position_ = position;
 }
 
-void Printer::add(std::string_view records) {
-  while (!silent_ && !records.empty()) {
-    auto record = take_record(records);
-    if (!record) {  // damaged on disk; the next one's position shows what is missing
-      records.remove_prefix(
-          std::min<uint64_t>(records.size(), records.size() < 4 ? 4 : record_size(records)));
+void Printer::add(const wire::LogPiece& piece) {
+  is_damaged_ = is_damaged_ || piece.is_damaged();
+  for (std::string_view rest = piece.records(); !silent_ && is_framed(rest);) {
+    if (auto record = take_record(rest)) {
+      add_record(*record);
       continue;
     }
-    reach(record->position());
-    *position_ += output_bytes(*record);
-    if (std::exchange(attempt_, record->attempt()) != record->attempt() && attempt_ > 1 &&
-        !options_.fold) {
-      weaver_.flush();
-      say(fmt::format("[attempt {}]", attempt_));
+    is_damaged_ = true;
+    for (wire::LogRecord& run : salvage(rest, position_.value_or(0))) {
+      run.set_attempt(attempt_);
+      add_record(run);
     }
-    for (wire::Chunk& chunk : *record->mutable_chunks()) add_chunk(chunk);
+    rest.remove_prefix(record_size(rest));
   }
   collect();
+}
+
+void Printer::add_record(wire::LogRecord& record) {
+  reach(record.position());
+  position_ = record.position() + output_bytes(record);
+  if (std::exchange(attempt_, record.attempt()) != record.attempt() && attempt_ > 1 &&
+      !options_.fold) {
+    weaver_.flush();
+    say(fmt::format("[attempt {}]", attempt_));
+  }
+  for (wire::Chunk& chunk : *record.mutable_chunks()) add_chunk(chunk);
 }
 
 void Printer::add_chunk(wire::Chunk& chunk) {
@@ -116,6 +121,14 @@ void Printer::finish(const wire::Job& job) {
   weaver_.flush();
   folder_.finish();
   collect();
+}
+
+void Printer::report(const wire::Job& job) {
+  if (job.state() == wire::SUCCEEDED) return;
+  const std::string text = report_of(job).render();
+  std::vector<std::string> lines;
+  for (const auto line : split(text, '\n')) lines.push_back(printable(line));
+  say(join(lines, "\n"));
 }
 
 // The \r is for a terminal in raw mode.
@@ -148,7 +161,7 @@ void Printer::silence() {
 
 std::optional<Printer::Failure> Printer::write() {
   while (!unwritten_.empty()) {
-    auto& [is_stderr, bytes] = unwritten_.front();
+    auto& [is_stderr, bytes, overflow] = unwritten_.front();
     const int fd = is_stderr ? options_.err : options_.out;
     const ssize_t count = ::write(fd, bytes.data(), bytes.size());
     if (count < 0 && errno == EAGAIN && becomes_writable(fd, -1)) continue;
@@ -162,7 +175,7 @@ std::optional<Printer::Failure> Printer::write() {
       modes_.scan(std::string_view(bytes).substr(0, count));
     bytes.erase(0, count);
     if (!bytes.empty()) return std::nullopt;  // perhaps a signal
-    unwritten_.pop_front();
+    if (!unwritten_.front().refill()) unwritten_.pop_front();
   }
   return std::nullopt;
 }

@@ -32,10 +32,13 @@ class Printer {
 
   void start(const wire::Watching& watching);
   void describe_ranks(const wire::Job& job);
-  void add(std::string_view records);
+  void add(const wire::LogPiece& piece);
 
   // `job` has ended, or else the viewer is leaving.
   void finish(const wire::Job& job);
+
+  // For a file of -o: why the job did not succeed.
+  void report(const wire::Job& job);
 
   void say(const std::string& words);
 
@@ -44,6 +47,8 @@ class Printer {
   void resume(const wire::OutputCursor& cursor);
 
   [[nodiscard]] bool has_marked_a_gap() const { return marked_a_gap_; }
+  // A gap that no limit on logs explains.
+  [[nodiscard]] bool has_met_damage() const { return marked_a_gap_ && is_damaged_; }
   [[nodiscard]] bool has_unwritten() const { return !unwritten_.empty(); }
 
   struct Failure {
@@ -61,6 +66,7 @@ class Printer {
   void leave(bool more_to_say);
 
  private:
+  void add_record(wire::LogRecord& record);
   void add_chunk(wire::Chunk& chunk);
   void reach(uint64_t position);
   void collect();
@@ -81,6 +87,7 @@ class Printer {
   bool needs_modes_ = true;
   bool silent_ = false;
   bool marked_a_gap_ = false;
+  bool is_damaged_ = false;
 };
 
 }  // namespace beo::client

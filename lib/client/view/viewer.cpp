@@ -10,6 +10,7 @@
 #include "lib/base/os/poller.h"
 #include "lib/base/random.h"
 #include "lib/base/text.h"
+#include "lib/client/job_report.h"
 #include "lib/client/terminal.h"
 #include "lib/client/view/stdin_source.h"
 #include "lib/wire/job_facts.h"
@@ -44,10 +45,12 @@ class Viewer {
       printer_.leave(true);
       throw;
     }
+    if (options_.watch.copies() && !leaving_) tell_of_whole_copy();
     if (options_.on_progress) options_.on_progress(nullptr);
     raw_.reset();
     end_.has_cut_input = end_.how == How::detached && stdin_ && stdin_->is_in_mid_stream();
     end_.missed_output = printer_.has_marked_a_gap();
+    end_.met_damage = printer_.has_met_damage();
     const bool quiet =
         !leaving_ && (!options_.tells_progress || end_.job.state() == wire::SUCCEEDED);
     printer_.leave(!quiet);
@@ -138,7 +141,8 @@ class Viewer {
     if (reply.has_job()) on_job(reply.job());
     if (reply.has_notice()) printer_.say(reply.notice());
     if (reply.has_log()) {
-      printer_.add(reply.log().records());
+      note_launch();
+      printer_.add(reply.log());
       options_.watch.set_offset(reply.log().next_offset());
     }
     if (reply.has_input_open() && stdin_) {
@@ -150,9 +154,22 @@ class Viewer {
       if (options_.role == Role::feeder && stdin_->is_closed()) leave(How::detached);
     }
     if (reply.has_end()) {
+      if (reply.end().launched()) note_launch();
       printer_.finish(end_.job = reply.end());
+      if (options_.watch.copies() && end_.job.launched()) printer_.report(end_.job);
       finished_ = true;
     }
+  }
+
+  void note_launch() {
+    if (options_.on_launch) std::exchange(options_.on_launch, nullptr)();
+  }
+
+  void tell_of_whole_copy() {
+    wire::Request request;
+    request.mutable_copied()->set_is_complete(true);
+    if (printer_.has_marked_a_gap()) request.set_copy_failure("some output was lost");
+    connection_.send(request);
   }
 
   void on_watching(const wire::Watching& watching) {
@@ -175,12 +192,15 @@ class Viewer {
   void on_job(const wire::Job& job) {
     const wire::Job before = std::exchange(end_.job, job);
     printer_.describe_ranks(job);
+    if (job.launched()) note_launch();
     if (!options_.tells_progress) return;
     if (job.wait_reason() != before.wait_reason() && !job.wait_reason().empty()) {
       const bool is_queued = job.state() == wire::QUEUED && job.attempt() <= 1;
       printer_.say(fmt::format("job {}{}: {}", wire::job_label(job.id()),
                                is_queued ? " is queued" : "", job.wait_reason()));
     }
+    if (job.launched() && std::exchange(options_.tells_placement, false))
+      printer_.say(placement_of(job));
     if (options_.role == Role::launcher && !before.has_placement()) {
       for (const auto& warning : job.placement().warnings()) printer_.say("warning: " + warning);
     }

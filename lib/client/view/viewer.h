@@ -24,10 +24,13 @@ struct ViewOptions {
   std::function<void()> on_settled;
   // Called often with the job, and with null before anything is printed.
   std::function<void(const wire::Job*)> on_progress;
+  // Called once, before any output, if the job's ranks start.
+  std::function<void()> on_launch;
   bool ends_with_caller = false;  // SIGTERM cancels: the job that started this one is ending
   bool leaves_stdin = false;      // a feeder reads it, or the job takes none
   bool tells_progress = false;    // why the job waits, and warnings about its placement
-  bool full_screen = false;       // for an interactive job, put the terminal in raw mode
+  bool tells_placement = false;
+  bool full_screen = false;  // for an interactive job, put the terminal in raw mode
 };
 
 struct ViewEnd {
@@ -41,6 +44,7 @@ struct ViewEnd {
   How how = How::finished;
   wire::Job job;
   bool missed_output = false;
+  bool met_damage = false;
   bool has_cut_input = false;  // it left in the middle of a pipe
   int write_error = 0;         // the errno from stdout
 };

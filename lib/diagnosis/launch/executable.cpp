@@ -28,6 +28,17 @@ size_t count_libraries(const Fd& file, const Segment& dynamic) {
   return std::ranges::count(entries, DT_NEEDED, &Entry::d_tag);
 }
 
+// Notes have one layout for 32 and 64 bits, and their parts are padded to four bytes.
+bool has_abi_note(const Fd& file, uint64_t offset, uint64_t size) {
+  const auto padded = [](uint64_t bytes) { return (bytes + 3) & ~uint64_t{3}; };
+  const uint64_t end = offset + std::min<uint64_t>(size, 4096);
+  for (Elf64_Nhdr note{}; offset < end && read_at(file, offset, note);
+       offset += sizeof note + padded(note.n_namesz) + padded(note.n_descsz)) {
+    if (note.n_type == NT_GNU_ABI_TAG && note.n_namesz == sizeof ELF_NOTE_GNU) return true;
+  }
+  return false;
+}
+
 template <typename Header, typename Segment, typename Entry>
 void read_segments(const Fd& file, Executable& found) {
   Header header{};
@@ -35,6 +46,8 @@ void read_segments(const Fd& file, Executable& found) {
   for (size_t i = 0; i < header.e_phnum; ++i) {
     Segment segment{};
     if (!read_at(file, header.e_phoff + i * header.e_phentsize, segment)) return;
+    if (segment.p_type == PT_NOTE && has_abi_note(file, segment.p_offset, segment.p_filesz))
+      found.has_glibc = true;
     if (segment.p_type == PT_DYNAMIC) {
       found.needs_only_libc = count_libraries<Entry>(file, segment) == 1;
       if (!found.loader.empty()) return;

@@ -13,6 +13,7 @@ struct Executable {
   std::optional<Architecture> architecture;  // of an ELF file
   std::string loader;                        // empty if it is linked statically
   bool needs_only_libc = false;
+  bool has_glibc = false;  // its start-up code, which leaves a note
 };
 
 // All empty for a file that is neither, or cannot be read.

@@ -69,5 +69,22 @@ TEST(LineWeaver, AnotherGoesOnFromItsCursorWithTheSameBytes) {
   EXPECT_EQ(text, "[1] 10%\r20%\n[2] c\n[0] ab\n");
 }
 
+TEST(LineWeaver, ALineThatOutgrowsTheMemoryStaysWhole) {
+  LineWeaver weaver({.label = true}, 2);
+  weaver.keep_lines_whole(true, true);
+  for (const Piece& piece :
+       {Piece{0, "aa"}, {1, "bb"}, {0, "cc"}, {1, "dd"}, {0, "ee"}, {1, "\n"}, {0, "f\n"}}) {
+    wire::Chunk chunk;
+    chunk.set_rank(piece.rank);
+    chunk.set_data(piece.data);
+    weaver.add(chunk);
+  }
+  std::string all;
+  for (auto& text : weaver.take()) {
+    for (bool has_more = true; has_more; has_more = text.refill()) all += text.bytes;
+  }
+  EXPECT_EQ(all, "[1] bbdd\n[0] aacceef\n");
+}
+
 }  // namespace
 }  // namespace beo::client

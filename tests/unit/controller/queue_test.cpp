@@ -167,5 +167,83 @@ TEST_F(Queue, AJobThatCannotBeCancelledOnRecordStaysQueued) {
   EXPECT_EQ(state(job), wire::QUEUED);
 }
 
+TEST_F(Queue, AJobFarBackFillsAGap) {
+  hold(ranks(8, 1h));
+  for (int i = 0; i < 1000; ++i) world.submit(ranks(5 + i % 8, i % 2 == 0 ? 0ms : 2h + Millis(i)));
+  const uint64_t slow = world.submit(ranks(1, 2h));
+  const uint64_t first = hold(ranks(4, 10min));
+  const uint64_t second = world.submit(ranks(4, 10min));
+  EXPECT_TRUE(wire::is_running(state(first)));
+  EXPECT_EQ(reason(second), "waiting behind 200 jobs or more");
+  world.let_end(first);
+  world.run_for(10s);
+  EXPECT_EQ(state(second), wire::SUCCEEDED);
+  EXPECT_EQ(state(slow), wire::QUEUED);
+}
+
+TEST_F(Queue, ManyFollowersAreCancelledAFewAtATime) {
+  hold(ranks(12));
+  uint64_t last = world.submit(ranks(1));
+  for (int i = 0; i < 1000; ++i) last = world.submit(following({i % 2 == 0 ? 2 : last}));
+  world.cancel(2);
+  EXPECT_EQ(state(3), wire::CANCELLED);
+  EXPECT_EQ(state(last), wire::QUEUED);
+  world.run_for(250ms);
+  EXPECT_EQ(state(last), wire::CANCELLED);
+}
+
+TEST_F(Queue, NoJobStartsWhileTheLogsHaveNoRoom) {
+  world.logs_have_room = false;
+  const uint64_t job = world.submit(ranks(1));
+  world.run_for(5s);
+  EXPECT_EQ(state(job), wire::QUEUED);
+  EXPECT_THAT(reason(job), HasSubstr("beoctl clean"));
+  world.logs_have_room = true;
+  world.run_for(5s);
+  EXPECT_EQ(state(job), wire::SUCCEEDED);
+}
+
+TEST_F(Queue, AJobWhoseStartCannotBeSyncedDoesNotRun) {
+  world.can_sync = false;
+  const uint64_t job = world.submit(ranks(4));
+  world.run_for(5s);
+  EXPECT_THAT(world.record(job).outcome().reason(), HasSubstr("cannot be synced"));
+  EXPECT_FALSE(world.record(job).launched());
+}
+
+TEST_F(Queue, ATasksStepKeepsItsResultUntilThatIsSynced) {
+  wire::JobSpec spec = ranks(1);
+  *spec.mutable_array() = parse_array("1");
+  const uint64_t array = hold(spec);
+  world.run_for(2s);
+  world.can_sync = false;
+  world.let_end(array);
+  world.run_for(5s);
+  EXPECT_EQ(world.steps_left(), 1);
+  world.can_sync = true;
+  world.run_for(1s);
+  EXPECT_EQ(world.steps_left(), 0);
+}
+
+TEST_F(Queue, AScriptThatDoesNotWaitEndsAsItsJobsDo) {
+  wire::JobSpec spec = ranks(2);
+  spec.set_is_script(true);
+  for (const int code : {0, 3}) {
+    uint64_t child = 0;
+    const auto submit = [&](uint64_t job) {
+      child = world.submit(ranks(1), {.code = code, .waits = true}, job);
+    };
+    const uint64_t script = world.submit(spec, {.abandons = true, .script = submit});
+    world.run_for(5s);
+    world.kill_controller();
+    world.run_for(5s);
+    EXPECT_EQ(reason(script), "the script has ended; waiting for its job " + std::to_string(child));
+    world.let_end(child);
+    world.run_for(5s);
+    EXPECT_EQ(state(script), code == 0 ? wire::SUCCEEDED : wire::FAILED);
+    EXPECT_EQ(world.record(script).outcome().exit_code(), code);
+  }
+}
+
 }  // namespace
 }  // namespace beo::controller

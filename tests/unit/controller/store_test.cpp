@@ -167,5 +167,14 @@ TEST(Store, LeavesANewerFormatUntouched) {
   EXPECT_EQ(read_file(path), before);
 }
 
+TEST(Store, ADamagedRecordHidesNoOther) {
+  const Scratch scratch;
+  const std::string path = copy_of_format_1(scratch);
+  Database(path).execute_script("UPDATE jobs SET record = x'ff' WHERE id = 2");
+  const Store store(path);
+  EXPECT_EQ(store.last_finished(10).size(), 6);
+  EXPECT_EQ(store.job(2)->outcome().reason(), "its record is damaged");
+}
+
 }  // namespace
 }  // namespace beo::controller

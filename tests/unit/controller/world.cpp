@@ -177,7 +177,8 @@ void World::run_ranks(SimulatedNode& node, NodeStep& step) {
   if (program.script && scripts_run_.emplace(job, step.id.attempt()).second)
     return program.script(job);
   const auto is_its_child = [&](const auto& it) { return it.second.spec->script() == job; };
-  if (program.waits || std::ranges::any_of(jobs_->table().all, is_its_child)) return;
+  if (program.waits || (!program.abandons && std::ranges::any_of(jobs_->table().all, is_its_child)))
+    return;
   if (!program.input.empty() && (rank == 0 || step.spec.job().has_exec())) {
     if (!step.input_has_ended) return;
     EXPECT_EQ(step.input, program.input) << "the input of " << wire::step_name(step.id);
@@ -198,6 +199,7 @@ void World::progress() {
   SimulatedNode& node = nodes_[name];
   const int choice = pick(24);
   if (jobs_->is_behind() && pick(3) == 0) jobs_->catch_up(now_);
+  if (std::exchange(is_sync_due_, false)) jobs_->synced(can_sync);
   if (choice == 0) link(name);
   if (choice < 9 && !node.orders.empty()) {
     node.obey_next(now_);

@@ -18,6 +18,7 @@ namespace beo::controller {
 struct Program {
   int code = 0;           // of rank 0
   bool overruns = false;  // its time limit
+  bool abandons = false;  // the jobs that it starts
   bool waits = false;     // until `World::let_end`
   std::string input;
   std::function<void(uint64_t job)> script;  // runs once in each attempt, and may submit jobs
@@ -67,6 +68,8 @@ class World : private Outbox {
   std::map<uint64_t, SimulatedClient> viewers;
   std::map<uint64_t, SimulatedClient> files;
   std::map<uint64_t, int> notices;
+  bool logs_have_room = true;
+  bool can_sync = true;
 
  private:
   using NodeStep = SimulatedNode::Step;
@@ -74,11 +77,15 @@ class World : private Outbox {
   void send(const std::string& node, const wire::ToStep& order) override;
   bool save(const wire::Job& job, bool durable) override;
   std::optional<wire::Job> load(uint64_t id) override { return store_.job(id); }
-  void sync_soon() override {}
+  void sync_soon() override { is_sync_due_ = true; }
   void stamp(wire::Job& job) override;
   void each_task(uint64_t array, const std::function<void(wire::Job)>& visit) override;
   Millis age_of(const wire::Job& job) override;
-  bool finish_output(uint64_t id) override { return sessions_->finish_output(id); }
+  bool finish_output(const wire::Job& job, const wire::Outcome& outcome) override {
+    return sessions_->finish_output(job, outcome);
+  }
+  bool has_room() override { return logs_have_room; }
+  bool awaits_room(uint64_t id) override { return sessions_->awaits_room(id); }
   void notify(const wire::Job& job, const wire::JobSpec& /*spec*/) override { ++notices[job.id()]; }
   void announce(const wire::Job& job) override { sessions_->update(job); }
 
@@ -104,6 +111,7 @@ class World : private Outbox {
   std::set<std::tuple<uint64_t, uint32_t, std::string>> ever_started_;  // job, attempt and node
   std::set<std::pair<uint64_t, uint32_t>> scripts_run_;
   bool disk_is_full_ = false;
+  bool is_sync_due_ = false;
   bool has_lost_a_node_ = false;
 };
 

@@ -2,6 +2,9 @@
 
 #include <gmock/gmock.h>
 
+#include <fstream>
+
+#include "lib/base/text.h"
 #include "lib/joblog/record.h"
 #include "lib/joblog/tail.h"
 #include "lib/joblog/terminal_modes.h"
@@ -158,6 +161,49 @@ TEST(TerminalModes, FollowsSequencesThatArriveInPieces) {
   EXPECT_EQ(modes.to_leave(), "\033>\033[?1l\033[?25h\033[?1049l");
   modes.scan(modes.to_leave());
   EXPECT_EQ(modes.to_leave(), "");
+}
+
+TEST(JobLog, AnyFlippedByteHidesAtMostOneRecordAndShowsNoWrongLine) {
+  const Scratch scratch;
+  JobLog log(scratch.path() / "whole");
+  std::set<std::string, std::less<>> printed;
+  for (int record = 1; record <= 3; ++record) {
+    std::string text;
+    for (int line = 0; line < 60; ++line)
+      text +=
+          *printed.insert(std::to_string(record * 100 + line) + std::string(46, '.')).first + "\n";
+    wire::LogRecord whole;
+    whole.add_chunks()->set_data(text);
+    ASSERT_TRUE(log.append(whole, 1 << 20));
+  }
+  const std::string name = "0000000000000000.out";
+  const std::string file = read_file(scratch.path() / "whole" / name);
+  const std::string path = scratch.write("flipped/" + name, "");
+  size_t costly_flips = 0;
+  for (size_t at = 0; at < file.size(); ++at) {
+    std::string flipped = file;
+    flipped[at] ^= 0x10;
+    std::ofstream(path, std::ios::binary) << flipped;
+    const JobLog damaged(parent_of(path));
+    std::string text;
+    for (uint64_t offset = 0; offset < damaged.end();) {
+      const auto piece = damaged.read(offset);
+      offset = piece.next_offset;
+      for (std::string_view rest = piece.records; !rest.empty();) {
+        if (const auto record = take_record(rest)) {
+          text += record->chunks(0).data();
+          continue;
+        }
+        for (const wire::LogRecord& run : salvage(rest, 0)) text += run.chunks(0).data();
+        rest.remove_prefix(record_size(rest));
+      }
+    }
+    const auto lines = split_words(text);
+    ASSERT_GE(lines.size(), 120) << at;
+    for (const auto line : lines) ASSERT_TRUE(printed.contains(line)) << at;
+    costly_flips += lines.size() < 155 ? 1 : 0;
+  }
+  EXPECT_LT(costly_flips, file.size() / 100);
 }
 
 }  // namespace
