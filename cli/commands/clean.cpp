@@ -40,7 +40,7 @@ std::set<uint64_t> choose_jobs(client::Connection& controller, const Arguments& 
 int clean(const Arguments& arguments) {
   const auto age = arguments.duration("--older-than");
   if (!arguments.operands.empty() + age.has_value() + arguments.has("--all") != 1)
-    throw usage_error("say what to delete: give jobs, --older-than or --all",
+    throw usage_error("say what to delete in one way: with jobs, with --older-than, or with --all",
                       "for example: beoctl clean --older-than 30d");
   client::Connection controller =
       client::Head::for_reading().connect(client::Head::Settings::ignored);

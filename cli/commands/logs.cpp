@@ -57,6 +57,7 @@ int logs(const Arguments& arguments) {
     throw Error("cannot write the output: " + errno_text(end.write_error));
   using How = client::ViewEnd::How;
   if (end.how == How::stopped) throw Error("the cluster was stopped");
+  if (end.is_log_removed) return exit_code::failure;
   if (end.met_damage || (end.missed_output && end.job.lost_output_bytes() != 0))
     throw Error(fmt::format("the log of job {} is not whole", wire::job_label(end.job.id())));
   if (end.how == How::finished || end.write_error == EPIPE) return 0;

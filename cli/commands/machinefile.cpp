@@ -86,6 +86,8 @@ int machinefile(const Arguments& arguments) {
   }
   if (!flawed.empty())
     say("warning: the share is bad on " + fold_hosts(flawed) + "; see: beoctl mirror check");
+  if (hosts.empty() && head.distant() == nullptr && head.was_stopped())
+    throw Error("the cluster is stopped", "beoctl up");
   if (hosts.empty()) throw Error("none of the nodes is up and not drained", "beoctl nodes");
   if (!absent.empty()) say("left out, as down or drained: " + fold_hosts(absent));
   if (!foreign.empty()) say("left out, as not " + architecture + ": " + fold_hosts(foreign));

@@ -55,7 +55,7 @@ std::vector<std::string> row_of(const wire::NodeInfo& node, bool is_mixed, bool 
   std::vector<std::string> jobs;
   for (const uint64_t job : node.jobs()) jobs.push_back(std::to_string(job));
   std::string note = node.note();
-  if (!node.linked()) {
+  if (!node.linked() && (note.empty() || node.silent_ms() >= 1000)) {
     note = "silent for " +
            format_duration(std::chrono::floor<std::chrono::seconds>(Millis(node.silent_ms()))) +
            (note.empty() ? "" : ": " + note);

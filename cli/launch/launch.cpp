@@ -39,8 +39,8 @@ bool goes_to_one_place(const Arguments& arguments, const LaunchExtras& extras) {
   struct stat out{};
   const bool is_discarded = stat("/dev/null", &null) == 0 && fstat(STDOUT_FILENO, &out) == 0 &&
                             out.st_rdev == null.st_rdev;
-  if (is_discarded) return arguments.has("-o");
-  return !extras.collect && same_file(STDOUT_FILENO, STDERR_FILENO);
+  return !extras.collect && same_file(STDOUT_FILENO, STDERR_FILENO) &&
+         (!is_discarded || arguments.has("-o"));
 }
 
 bool leaves_the_count_open(const wire::JobSpec& spec) {

@@ -90,12 +90,17 @@ void Controller::restore_jobs() {
     jobs_.add(std::move(job), std::move(*spec), started_);
     return true;
   });
-  for (const wire::Job& job : damaged) save(job, true);
+  for (const wire::Job& job : damaged) {
+    each_task(job.id(), [&](const wire::Job& task) {
+      if (!wire::has_ended(task)) save(lost_job(task.id(), "its array's record is damaged"), true);
+    });
+    save(job, true);
+  }
   sessions_.recover();
   if (!store_.value(outdated_fact).empty()) {
     for (const uint64_t job : unsure)
-      jobs_.cancel(job, "the database was restored from a backup, since which it may have run",
-                   false, started_);
+      jobs_.cancel(job, "the database has lost its latest changes, so it may have run", false,
+                   started_);
     store_.set_value(outdated_fact, "");
   }
   if (nodes_.roster.head().record.boot_id() == boot_id()) return;
@@ -109,15 +114,13 @@ void Controller::restore_jobs() {
 void Controller::leave_if_idle() {
   if (!is_dormant_ || api_->has_clients()) return;
   unlink(folder_.socket().c_str());
-  exit_timer_.start(Millis(5), [this] {
-    if (is_dormant_ && !api_->has_clients()) loop_.stop();
-  });
+  exit_timer_.start(
+      Millis(5), [this] { is_dormant_ && !api_->has_clients() ? loop_.stop() : api_->listen(); });
 }
 
 void Controller::wake() {
   nodes_.open(last_tick_ = Clock::now());
   is_dormant_ = false;
-  if (api_ && !file_exists(folder_.socket())) api_->listen();
   log("controller {} started on port {}", version(), nodes_.links.port());
   const bool was_stopped = unlink(folder_.stopped().c_str()) == 0;
   for (const Node* node : nodes_.roster.all()) {
@@ -226,7 +229,7 @@ void Controller::catch_up_soon() {
 void Controller::give_up_on(const Sessions::Abandoned& abandoned, Time now) {
   using enum Sessions::Abandoned::By;
   if (abandoned.by == copier)
-    return jobs_.note_copy_failure(abandoned.job, "the beoctl that wrote it was ended");
+    return jobs_.note_copy_failure(abandoned.job, "the beoctl that wrote it is gone");
   jobs_.cancel(abandoned.job,
                abandoned.by == owner
                    ? "its client went away"

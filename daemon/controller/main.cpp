@@ -31,14 +31,24 @@ void serve(const ControllerFolder& folder, const std::string& node_programs,
 
   net::Loop loop;
   loop.on_signals({SIGTERM, SIGINT}, [&] { loop.stop(); });
-  Controller controller(loop, folder, node_programs, is_stopped && mode == for_reading_argument);
+  std::optional<Controller> controller;
+  const auto start = [&] {
+    controller.emplace(loop, folder, node_programs, is_stopped && mode == for_reading_argument);
+  };
+  try {
+    start();
+  } catch (const DamagedDatabase&) {  // a large database is checked only now
+    touch(folder.check_is_due());
+    start();
+  }
   try {
     loop.run();
   } catch (const DamagedDatabase& error) {
     log("{}", error.what());
+    touch(folder.check_is_due());
   }
   unlink(folder.socket().c_str());
-  controller.prepare_exit();
+  controller->prepare_exit();
   log("stopped");
   _exit(0);  // threads may be waiting for a node that is off
 }

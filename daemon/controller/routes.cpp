@@ -23,6 +23,11 @@ bool is_about_a_job(const Request& request) {
          request.has_delete_job();
 }
 
+// As opposed to reading a log, feeding input or writing a file.
+bool is_for_the_result(const wire::Watch& watch) {
+  return watch.follow() && !watch.copies() && watch.no_output() == (watch.writer() == 0);
+}
+
 }  // namespace
 
 void Controller::receive(Client& client, const Request& request) {
@@ -96,6 +101,8 @@ void Controller::route(Client& client, const Request& request) {
     case Request::kDeleteJob:
       return client.send(delete_job(records_, sessions_, request.delete_job()));
     case Request::kWatch:
+      if (is_for_the_result(request.watch()))
+        jobs_.note_awaited(records_.find(request.watch().job()).id());
       return watch(records_, sessions_, loop_, client, request.watch());
     case Request::kInput:
     case Request::kResize:

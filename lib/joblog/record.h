@@ -6,6 +6,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <tuple>
 #include <vector>
 
 #include "lib/wire/output.pb.h"
@@ -38,6 +39,12 @@ void add_block_checksums(wire::LogRecord& record);
 [[nodiscard]] uint64_t record_size(std::string_view four_bytes);
 
 [[nodiscard]] uint64_t output_bytes(const wire::LogRecord& record);
+
+// Whose lines a chunk has.
+using Stream = std::tuple<uint32_t, uint32_t, bool>;
+[[nodiscard]] inline Stream stream_of(const wire::Chunk& chunk) {
+  return {chunk.rank(), chunk.task_rank(), chunk.is_stderr()};
+}
 
 // A task's record as a part of its array's output, where its index stands for the rank.
 [[nodiscard]] wire::LogRecord seen_from_array(const wire::LogRecord& entry,

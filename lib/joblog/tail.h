@@ -4,6 +4,7 @@
 #include <set>
 
 #include "lib/joblog/job_log.h"
+#include "lib/joblog/record.h"
 
 namespace beo {
 
@@ -27,6 +28,7 @@ class TailSearch {
   std::set<uint32_t> ranks_;
   uint64_t offset_;
   uint64_t found_ = 0;
+  std::set<Stream> in_mid_line_;  // a wanted line of these starts further back
 };
 
 }  // namespace beo

@@ -72,6 +72,8 @@ struct ControllerFolder {
   [[nodiscard]] std::string check_is_due() const { return path() + "/check-is-due"; }
   // The highest id that was given out, as text.
   [[nodiscard]] std::string last_job() const { return path() + "/last-job"; }
+  // The last Store::Milestone, as text.
+  [[nodiscard]] std::string milestone() const { return path() + "/milestone"; }
   [[nodiscard]] std::string job_logs() const { return path() + "/jobs"; }
   [[nodiscard]] std::string job_inputs() const { return path() + "/inputs"; }
   // An empty file for each job whose --notify command is still to start.

@@ -21,6 +21,14 @@ class Laptop : public Testbed {
   Process start_laptop(const std::string& command) { return start_on("node3", typed(command)); }
 };
 
+TEST_F(Laptop, AJobWhoseFileCannotBeWrittenThereDoesNotSucceed) {
+  EXPECT_THAT(laptop("echo old >out; beoctl run -np 1 -o out ./none; cat out; "
+                     "beoctl wait $(beoctl run -d -np 1 -o out echo new) && cat out"),
+              Prints("old\nnew\n"));
+  EXPECT_THAT(laptop("beoctl run -np 1 -o /dev/full echo lost"), Exits(125));
+  EXPECT_EQ(json("beoctl show --json")["state"], "failed");
+}
+
 TEST_F(Laptop, EveryKindOfCommandWorksInTheHeadsLogin) {
   write("../.profile",
         "echo Welcome; cat; (for i in $(seq 50); do echo late; sleep 0.01; done &); echo warning "

@@ -40,6 +40,10 @@ TEST_F(Leftovers, AScriptWaitsForItsJobsAndFailsWithThem) {
   ASSERT_THAT(sh("beoctl run -d --script -np 2 sh -c 'beoctl run -d -np 1 ./hold 3'"), Succeeds());
   ASSERT_TRUE(waits_for("waiting for its job 2"));
   EXPECT_THAT(sh("touch stop; beoctl wait 1"), Fails(3, HasSubstr("did not wait for")));
+  const std::string early = "beoctl run --script -np 1 sh -c 'id=$(beoctl run -d false); ";
+  EXPECT_THAT(sh(early + "beoctl logs -f $id'"), Fails(1, HasSubstr("did not wait for")));
+  EXPECT_THAT(sh(early + "beoctl logs -f $id; beoctl wait $id; beoctl run false; exit 0'"),
+              Succeeds());
   EXPECT_THAT(sh("beoctl run --script -np 2 sh -c 'mpirun ./ring >out & exit 0' && wc -l <out"),
               Prints("2\n"));
 }

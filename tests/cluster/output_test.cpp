@@ -33,6 +33,7 @@ TEST_F(Output, StdoutAndStderrKeepTheirOrderInOnePlace) {
   EXPECT_THAT(sh("beoctl wait $(beoctl run -d -np 1 -o out ./both) && cmp out <(seq 1000)"),
               Succeeds());
   EXPECT_THAT(sh("beoctl run -np 1 ./both 2>/dev/null | cmp - <(seq 1 2 999)"), Succeeds());
+  EXPECT_THAT(sh("beoctl run -np 1 -o out ./both 2>&1 >/dev/null | wc -l"), Prints("500\n"));
   EXPECT_THAT(sh("beoctl run -np 1 ./both &>/dev/null; beoctl logs 2>/dev/null | wc -l"),
               Prints("500\n"));
 }
@@ -41,6 +42,7 @@ TEST_F(Output, VeryLongLinesStayWhole) {
   write("long", "#!/bin/sh\nhead -c 20000000 /dev/zero | tr '\\0' $BEO_RANK; echo\n");
   EXPECT_THAT(sh("beoctl run -np 6 ./long >out; tr -s 0-9 <out | sort | xargs; wc -c <out"),
               Prints("0 1 2 3 4 5\n120000006\n"));
+  EXPECT_THAT(sh("beoctl logs --tail 2 | wc -c"), Prints("40000002\n"));
   EXPECT_THAT(sh("beoctl run --array 1 -np 2 ./long | tr -s 0-9 | sort"), Prints("0\n1\n"));
 }
 
@@ -74,8 +76,23 @@ TEST_F(Output, TwoLiveJobsCannotHaveOneFile) {
   for (const std::string name : {"out", "../work/./out", "link"})
     EXPECT_THAT(sh("beoctl run -np 1 -o " + name + " true"),
                 Fails(125, HasSubstr("job 1 has not ended")));
+  EXPECT_THAT(
+      sh("until [ -s out ]; do sleep 0.02; done; ln out hard; beoctl run -np 1 -o hard echo over"),
+      Fails(125, HasSubstr("another job writes it")));
   EXPECT_THAT(sh("beoctl kill 1; cat out; beoctl run -np 1 -o out echo second >&2; cat out"),
               Prints("first\nbeoctl: job 1 was cancelled by beoctl kill\nsecond\n"));
+}
+
+TEST_F(Output, AFileThatIsCutOrRemovedIsWrittenAgainAndOneThatIsReplacedFailsItsJob) {
+  const auto after = [&](const std::string& change) {
+    return sh(
+        "rm -f out; beoctl run -np 1 -o out sh -c 'echo a; until [ -s out ]; do sleep 0.02; "
+        "done; " +
+        change + "; echo b' >&2 && cat out");
+  };
+  EXPECT_THAT(after(": >out"), Prints("a\nb\n"));
+  EXPECT_THAT(after("rm out"), Prints("a\nb\n"));
+  EXPECT_THAT(after("sed -i s/a/A/ out"), Fails(125, HasSubstr("has taken its name")));
 }
 
 TEST_F(Output, TheFileEndsWithTheReportOfAFailure) {
@@ -86,7 +103,9 @@ TEST_F(Output, TheFileEndsWithTheReportOfAFailure) {
 
 TEST_F(Output, AJobFailsWhenAClientThatItNeedsIsKilled) {
   const Process reader = start("mkfifo pipe; exec cat <>pipe");
-  const Process writer = start("(echo line; exec sleep 1000) | beoctl run -d -np 1 -J reads cat");
+  const Process writer = start(
+      "(until [ -e id ]; do sleep 0.02; done; echo line; exec sleep 1000) | { beoctl run -d -np 1 "
+      "cat; touch id; }");
   ASSERT_TRUE(log_shows(*this, 1, "line"));
   ASSERT_TRUE(eventually([&] { return sh("test -p pipe").code == 0; }));
   ASSERT_THAT(
@@ -95,7 +114,7 @@ TEST_F(Output, AJobFailsWhenAClientThatItNeedsIsKilled) {
   for (const ProcessEntry& process : processes()) {
     if (process.command.starts_with("beoctl run -d")) kill(process.pid, SIGKILL);
   }
-  EXPECT_THAT(sh("touch stop; beoctl wait 2"), Fails(125, HasSubstr("that wrote it was ended")));
+  EXPECT_THAT(sh("touch stop; beoctl wait 2"), Fails(125, HasSubstr("that wrote it is gone")));
   EXPECT_THAT(sh("beoctl wait 1"), Fails(130, HasSubstr("its input was cut off")));
 }
 

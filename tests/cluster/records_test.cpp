@@ -47,6 +47,7 @@ TEST_F(Records, AnOldBackupRunsNothingTwiceAndGivesNoIdTwice) {
       kill_controller_and("rm beo.db*; cp ~/work/old beo.db.backup; touch backup-is-old"));
   EXPECT_THAT(sh("beoctl wait 1"), Fails(130, HasSubstr("it may have run")));
   EXPECT_THAT(sh("beoctl logs 2; beoctl run -d -np 1 true; cat runs"), Prints("second\n4\nran\n"));
+  EXPECT_THAT(sh("beoctl wait 3"), Fails(125, HasSubstr("its record was lost")));
 }
 
 TEST_F(Records, WithNoBackupTheWayOutWorksAsTyped) {
@@ -60,14 +61,25 @@ TEST_F(Records, WithNoBackupTheWayOutWorksAsTyped) {
               Prints("new\nfirst\nnew\n"));
 }
 
-TEST_F(Records, ANotifyThatItsControllerDidNotStartRunsOnce) {
-  ASSERT_THAT(sh("beoctl run -np 1 --notify 'echo $BEO_JOB_STATE >>told' true"), Succeeds());
-  ASSERT_TRUE(eventually([&] { return sh("cat told").out == "succeeded\n"; }));
-  EXPECT_THAT(sh("ls $BEO_STATE_DIR/controller/notify"), Prints(""));
-  ASSERT_NO_FATAL_FAILURE(kill_controller_and("touch notify/1"));
-  EXPECT_TRUE(
-      eventually([&] { return sh("beoctl jobs; cat told").out == "succeeded\nsucceeded\n"; }));
-  EXPECT_THAT(sh("ls $BEO_STATE_DIR/controller/notify"), Prints(""));
+TEST_F(Records, ADamagedWriteAheadLogTakesNoJobBack) {
+  ASSERT_THAT(sh("beoctl run -d -np 1 -w localhost sh -c 'echo ran >>runs' && "
+                 "wc -c <$BEO_STATE_DIR/controller/beo.db-wal >size && beoctl node resume "
+                 "localhost && beoctl wait"),
+              Succeeds());
+  ASSERT_TRUE(backup_becomes_current());
+  ASSERT_NO_FATAL_FAILURE(kill_controller_and(
+      "echo damage | dd of=beo.db-wal bs=1 seek=$(($(cat ~/work/size) + 100)) conv=notrunc"));
+  EXPECT_THAT(sh("beoctl wait 1 && cat runs"),
+              AllOf(Prints("ran\n"), Fails(0, HasSubstr("is restored"))));
+}
+
+TEST_F(Records, ALargeDatabaseIsRestoredToo) {
+  ASSERT_THAT(sh("beoctl run -np 1 echo first && beoctl down && cd $BEO_STATE_DIR/controller && "
+                 "page=$(sqlite3 beo.db \"CREATE TABLE padding AS SELECT zeroblob(10000000); "
+                 "SELECT rootpage FROM sqlite_master WHERE name = 'nodes'\") && "
+                 "echo damage | dd of=beo.db bs=4096 seek=$((page - 1)) conv=notrunc"),
+              Succeeds());
+  EXPECT_THAT(sh("beoctl logs 1"), AllOf(Prints("first\n"), Fails(0, HasSubstr("is restored"))));
 }
 
 TEST_F(Records, CleanDeletesWhatHasEndedAndNothingThatIsNeeded) {
@@ -81,7 +93,7 @@ TEST_F(Records, CleanDeletesWhatHasEndedAndNothingThatIsNeeded) {
   EXPECT_THAT(sh("beoctl clean --dry-run 1 2 >&2 && beoctl logs 1 && beoctl logs 2.3"),
               Prints("a\nb\n"));
   EXPECT_THAT(sh("beoctl clean --logs-only 1 && beoctl wait 1 && beoctl logs 1"),
-              Fails(0, HasSubstr("removed")));
+              Fails(1, HasSubstr("removed")));
   EXPECT_THAT(sh("beoctl clean --all"), Fails(1, HasSubstr("job 3 is kept")));
   EXPECT_THAT(json("beoctl jobs -a --json"), SizeIs(2));
   EXPECT_THAT(sh("ls $BEO_STATE_DIR/controller/jobs"), Prints("3\n"));
@@ -110,6 +122,18 @@ TEST_F(NoCluster, ReadingFoundsNone) {
   }
   EXPECT_THAT(sh("beoctl jobs --json"), Prints("[]\n"));
   EXPECT_THAT(sh("test -e $BEO_STATE_DIR/controller"), Exits(1));
+}
+
+using Notify = Hosts;
+
+TEST_F(Notify, WhatItsControllerDidNotStartRunsOnce) {
+  const std::string pid = json("beoctl status --json")["pid"].dump();
+  ASSERT_THAT(sh("prlimit --pid " + pid +
+                 " --nproc=1 && beoctl run -np 1 --notify 'echo $BEO_JOB_STATE >>told' true"),
+              Succeeds());
+  ASSERT_THAT(sh("kill -9 " + pid + " && test ! -e told"), Succeeds());
+  EXPECT_TRUE(eventually([&] { return sh("beoctl jobs; cat told").out == "succeeded\n"; }));
+  EXPECT_THAT(sh("ls /var/tmp/beo-*/controller/notify"), Prints(""));
 }
 
 using TwoUsers = Hosts;

@@ -26,7 +26,10 @@ Job& JobManager::insert(wire::Job record, std::shared_ptr<const wire::JobSpec> s
   job.demand_key = demand_key(*job.spec);
   if (const auto script = table_.all.find(job.spec->script()); script != table_.all.end())
     script->second.children.insert(job.record.id());
-  for (const std::string& other : job.spec->after()) job.after.push_back(std::stoull(other));
+  // Once it has begun, the jobs that it followed may have been deleted.
+  if (job.record.state() == wire::QUEUED && job.record.attempt() <= 1) {
+    for (const std::string& other : job.spec->after()) job.after.push_back(std::stoull(other));
+  }
   if (!job.spec->has_array()) {
     if (wire::is_running(job.record)) allocate(job, now);
     return job;
@@ -268,6 +271,12 @@ void JobManager::signal(uint64_t id, int number) {
   for (auto& [other, job] : table_.allocated) {
     if (other == id || (wire::whole_job(other) == id && job->record.launched()))
       job->allocation->step->signal(number);
+  }
+}
+
+void JobManager::note_awaited(uint64_t id) {
+  for (auto& [other, job] : table_.allocated) {
+    if (job->spec->is_script()) job->allocation->step->on_child_awaited(id);
   }
 }
 

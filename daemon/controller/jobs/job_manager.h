@@ -50,6 +50,7 @@ class JobManager {
 
   void cancel(uint64_t id, const std::string& reason, bool at_once, Time now);
   void signal(uint64_t id, int number);
+  void note_awaited(uint64_t id);
   void note_copy_failure(uint64_t id, const std::string& cause);
 
  private:

@@ -11,7 +11,7 @@
 namespace beo::controller {
 
 inline constexpr const char* waiting_for_room =
-    "the head's disk is full; free some space, or delete old logs with `beoctl clean`";
+    "the head's disk is full; free some space, run `beoctl clean`, or lower logs.job_limit";
 
 class Outbox {
  public:

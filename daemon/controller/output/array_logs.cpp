@@ -19,8 +19,7 @@ uint64_t ArrayLogs::room_for_running(uint64_t limit) const {
 std::optional<ArrayLogs::Log> ArrayLogs::next_to_remove(
     uint64_t limit, const std::function<bool(uint64_t)>& is_needed) const {
   constexpr int most_tries = 16;
-  if (bytes_[succeeded] + bytes_[failed] + bytes_[start] + running_bytes <= limit)
-    return std::nullopt;
+  if (bytes() <= limit) return std::nullopt;
   int tries = 0;
   for (const auto& [task, bytes] : logs_[logs_[succeeded].empty() ? failed : succeeded]) {
     if (!is_needed(task)) return Log{task, bytes};

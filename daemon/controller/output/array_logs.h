@@ -19,6 +19,10 @@ class ArrayLogs {
   // What the running tasks may take together.
   [[nodiscard]] uint64_t room_for_running(uint64_t limit) const;
 
+  [[nodiscard]] uint64_t bytes() const {
+    return bytes_[succeeded] + bytes_[failed] + bytes_[start] + running_bytes;
+  }
+
   struct Log {
     uint64_t task;
     uint64_t bytes;

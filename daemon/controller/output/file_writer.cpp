@@ -1,12 +1,14 @@
 #include "daemon/controller/output/file_writer.h"
 
 #include <fcntl.h>
+#include <sys/file.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include <csignal>
+#include <thread>
 
 #include "lib/base/os/files.h"
 #include "lib/base/os/process.h"
@@ -21,9 +23,19 @@ namespace {
 // A cursor holds the unfinished lines. While those are very long, the last cursor has to do.
 constexpr size_t largest_cursor = 1 << 20;
 
+// The last writer may have been killed just now. A share without locks is no obstacle.
+bool lock(const Fd& file) {
+  const Time deadline = Clock::now() + Millis(1000);
+  while (flock(file.get(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
+    if (Clock::now() >= deadline) return false;
+    std::this_thread::sleep_for(Millis(10));
+  }
+  return true;
+}
+
 // It writes over what an earlier writer put after the cursor, with the same bytes, so that
-// `tail -f` notices nothing.
-void copy_log(client::Connection& controller, const wire::WriterOrder& order) {
+// `tail -f` notices nothing. False if the file was cut or removed, and must be written anew.
+bool copy_log(client::Connection& controller, const wire::WriterOrder& order) {
   wire::OutputCursor cursor = order.cursor();
   const Fd file(open(order.path().c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0666));
   const int open_error = errno;
@@ -48,11 +60,16 @@ void copy_log(client::Connection& controller, const wire::WriterOrder& order) {
   printer.describe_ranks(controller.call(request).watching().job());
   if (!file) throw Error(errno_text(open_error));
   if (is_another) throw Error("another file has taken its name");
+  if (!lock(file)) throw Error("another job writes it, under another name or in another cluster");
   check(cursor.file_bytes() != 0 || ftruncate(file.get(), 0) == 0);
   lseek(file.get(), static_cast<off_t>(cursor.file_bytes()), SEEK_SET);
   printer.resume(cursor);
   while (!cursor.is_complete()) {
     const wire::Reply reply = *controller.await(Time::max());
+    struct stat now{};
+    if (fstat(file.get(), &now) == 0 && now.st_size < lseek(file.get(), 0, SEEK_CUR)) return false;
+    if (reply.has_end() && stat(order.path().c_str(), &now) != 0) return false;
+    if (now.st_ino != found.st_ino) throw Error("another file has taken its name");
     if (reply.has_job()) printer.describe_ranks(reply.job());
     if (reply.has_end()) {
       printer.finish(reply.end());
@@ -74,6 +91,7 @@ void copy_log(client::Connection& controller, const wire::WriterOrder& order) {
     *request.mutable_copied() = cursor;
     controller.send(request);
   }
+  return true;
 }
 
 }  // namespace
@@ -105,7 +123,10 @@ void run_file_writer() {
   // Its controller may have died before the prctl, and the next starts a writer of its own.
   if (peer_process(controller.socket().fd()) != getppid()) return;
   try {
-    copy_log(controller, order);
+    while (!copy_log(controller, order)) {
+      order.clear_cursor();
+      controller = client::Connection(connect_unix(order.socket()), std::nullopt, true);
+    }
   } catch (const Error& error) {
     wire::Request request;
     request.set_copy_failure(error.what());

@@ -109,7 +109,9 @@ void LogStore::prune(uint64_t running_bytes, const IsNeeded& is_needed) {
   if (!total_) total_ = store_.total_log_bytes();
   const Millis max_age(settings_.log_max_age_ms());
   const Millis uptime = store_.uptime();
-  uint64_t spared = 0;  // these go when their viewers have left, and no newer log in their place
+  uint64_t spared = 0;  // these go when their readers are done, and no other log in their place
+  for (const auto& [id, logs] : arrays_)
+    spared += logs.bytes() - std::min(logs.bytes(), settings_.log_job_bytes());
   for (const auto& kept : store_.oldest_logs(removed_at_a_time)) {
     if (*total_ + running_bytes <= settings_.log_total_bytes() + spared &&
         uptime - kept.ended_uptime <= max_age)

@@ -16,6 +16,7 @@ namespace {
 constexpr std::chrono::seconds time_for_a_reader{3};
 constexpr std::chrono::seconds time_for_an_owner{5};
 constexpr std::chrono::seconds time_for_a_helper{10};
+constexpr std::chrono::seconds more_time_for_a_laptop{20};
 // A pipe may never end, so little of it is taken before the job reads it.
 constexpr uint64_t pipe_read_ahead = 16 << 20;
 constexpr uint64_t least_read_ahead = 1 << 20;
@@ -54,8 +55,10 @@ void Sessions::open_active(const wire::Job& job, const wire::JobSpec& spec, Time
   if (spec.kill_on_detach()) entry.needs_owner_from = now + time_for_an_owner;
   entry.needs_client = spec.needs_client();
   entry.has_feeder = spec.has_feeder();
-  if (spec.has_feeder() && !spec.is_distant()) entry.needs_feeder_from = now + time_for_a_helper;
-  if (spec.needs_client() && !spec.is_distant()) entry.needs_copier_from = now + time_for_a_helper;
+  if ((spec.has_feeder() || spec.is_detached()) && !spec.is_distant())
+    entry.needs_feeder_from = now + time_for_a_helper;
+  entry.is_distant = spec.is_distant();
+  if (spec.needs_client()) entry.needs_copier_from = now + time_for_a_helper;
   if (spec.has_array()) log_store_.open_array(job.id());
   claim_output_name(entry, spec);
   entry.has_file = spec.has_output_file();
@@ -325,8 +328,9 @@ void Sessions::share_limits() {
     }
     if (!is_running) continue;
     running.push_back(&entry.session);
-    sizes.push_back(bytes);
-    if (wire::is_task(id)) by_array[wire::whole_job(id)].push_back(bytes);
+    sizes.push_back(wire::is_task(id) ? bytes : std::min(bytes, settings_.log_job_bytes()));
+    if (wire::is_task(id) && by_array.contains(wire::whole_job(id)))
+      by_array[wire::whole_job(id)].push_back(bytes);
   }
   running_bytes_ = std::reduce(sizes.begin(), sizes.end());
   const uint64_t limit = log_store_.limit_among(sizes);
@@ -339,8 +343,9 @@ void Sessions::share_limits() {
   }
   for (Session* const session : running) {
     const uint64_t id = session->job().id();
-    session->set_limit(wire::is_task(id) ? std::min(limit, task_limits[wire::whole_job(id)])
-                                         : limit);
+    session->set_limit(wire::is_task(id) && task_limits.contains(wire::whole_job(id))
+                           ? std::min(limit, task_limits[wire::whole_job(id)])
+                           : limit);
   }
 }
 
@@ -395,13 +400,19 @@ std::vector<Sessions::Abandoned> Sessions::abandoned(Time now) const {
     const Session& session = entry.session;
     const wire::Job& job = session.job();
     if (wire::has_ended(job)) continue;
-    if (is_due(entry.needs_copier_from) && !session.has_copier() && job.copy_failure().empty())
+    // A laptop may sleep while the job runs, and catch up.
+    const bool may_come_back =
+        entry.is_distant && entry.needs_copier_from &&
+        (!session.has_ended_output() || now < *entry.needs_copier_from + more_time_for_a_laptop);
+    if (is_due(entry.needs_copier_from) && !may_come_back && !session.has_copier() &&
+        job.copy_failure().empty())
       jobs.push_back({id, Abandoned::copier});
     if (job.state() == wire::STOPPING) continue;
     if (is_due(entry.needs_owner_from) && !session.has_owner())
       jobs.push_back({id, Abandoned::owner});
     if (is_due(entry.needs_feeder_from) && !session.has_feeder() && job.state() == wire::RUNNING &&
-        session.input() != nullptr && session.input()->has_run_dry())
+        session.input() != nullptr && session.input()->has_run_dry() &&
+        (entry.has_feeder || session.input()->read_bytes() != 0))
       jobs.push_back({id, Abandoned::feeder});
   }
   return jobs;

@@ -69,11 +69,12 @@ class Sessions {
     Session session;
     uint64_t stored_bytes = 0;
     std::optional<Time> needs_owner_from;
-    // These two are for clients on the head, which have no reason to be away for long.
+    // When a client in the background counts as gone, unless it is seen again.
     std::optional<Time> needs_feeder_from;
     std::optional<Time> needs_copier_from;
     std::string output_name;
     bool is_short = false;
+    bool is_distant = false;
     bool needs_client = false;
     bool has_feeder = false;
     bool has_file = false;

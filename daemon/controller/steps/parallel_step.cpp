@@ -316,11 +316,20 @@ void ParallelStep::cancel(const std::string& reason, bool at_once) {
   if (outbox_.awaits_room(job_.id())) outbox_.announce(job_);  // its output is given up
 }
 
-// Nobody else would ever hear of the failure.
+// A script that has not waited for a job cannot have dealt with its failure.
 void ParallelStep::on_child_ended(const wire::Job& child) {
-  if (!stop_ && !doomed_ && have_ranks_ended() && child.state() != wire::SUCCEEDED)
-    decide(failed_with(child));
+  const bool is_heard =
+      awaited_children_.erase(child.id()) != 0 || child.state() == wire::CANCELLED;
+  if (child.state() != wire::SUCCEEDED && !wire::is_task(child.id()) &&
+      (have_ranks_ended() || !is_heard))
+    unheard_failures_[child.id()] = failed_with(child);
   advance();
+}
+
+void ParallelStep::on_child_awaited(uint64_t child) {
+  if (have_ranks_ended()) return;
+  unheard_failures_.erase(child);
+  if (children_.contains(child)) awaited_children_.insert(child);
 }
 
 // Empty if the job is not held up by what its ranks have started.
@@ -343,7 +352,11 @@ void ParallelStep::advance() {
 void ParallelStep::steer() {
   if (job_.has_outcome()) return stop(wire::stop_on_request());
   if (doomed_) return stop(wire::stop_after_failure());
-  if (have_ranks_ended() && what_is_left().empty()) return stop(wire::stop_after_success());
+  if (have_ranks_ended() && what_is_left().empty()) {
+    if (unheard_failures_.empty()) return stop(wire::stop_after_success());
+    decide(unheard_failures_.begin()->second);
+    return stop(wire::stop_on_request());
+  }
   // Waiting for every answer lets one message name all the nodes that share a problem.
   if (job_.launched() || !std::ranges::all_of(parts_, &Part::answered)) return;
   if (!evidence_.refusals.empty()) {

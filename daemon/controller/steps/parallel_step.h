@@ -22,6 +22,7 @@ class ParallelStep final : public Step {
   void tick(Time now) override;
   void cancel(const std::string& reason, bool at_once) override;
   void on_child_ended(const wire::Job& child) override;
+  void on_child_awaited(uint64_t child) override;
 
  private:
   void lose(Part& part, const Error& why) override;
@@ -56,6 +57,9 @@ class ParallelStep final : public Step {
   Worlds worlds_;
   Evidence evidence_;
   std::set<uint32_t> exited_;
+  // The jobs that a script has started: those that it waits for, and the failures of the others.
+  std::set<uint64_t> awaited_children_;
+  std::map<uint64_t, wire::Outcome> unheard_failures_;
   bool doomed_ = false;  // it cannot go on
   Time launch_deadline_;
   std::optional<Time> ranks_ended_at_;

@@ -56,7 +56,9 @@ class Step {
   virtual void advance() = 0;
   [[nodiscard]] virtual bool is_behind() const { return false; }
 
+  // For a script: one of its jobs has ended, or somebody has asked for that job's result.
   virtual void on_child_ended(const wire::Job& /*child*/) {}
+  virtual void on_child_awaited(uint64_t /*child*/) {}
 
   // Unless its ranks may have started.
   void refuse(const Error& why);

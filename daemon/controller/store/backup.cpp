@@ -1,6 +1,7 @@
 #include "daemon/controller/store/backup.h"
 
 #include <fcntl.h>
+#include <fmt/core.h>
 #include <unistd.h>
 
 #include "lib/base/log.h"
@@ -35,10 +36,16 @@ Backup::Backup(ControllerFolder folder, Store& store)
     : folder_(std::move(folder)),
       store_(store),
       last_job_(open(folder_.last_job().c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0600)),
+      milestone_(open(folder_.milestone().c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0600)),
       is_marked_as_old_(file_exists(folder_.backup_is_old())),
       has_changes_(is_marked_as_old_ || !file_exists(folder_.backup())) {
   store_.on_write = std::bind_front(&Backup::note_write, this);
   store_.on_new_job = std::bind_front(&Backup::note_job, this);
+  store_.on_sync = [this](Store::Milestone reached) {
+    const std::string text =
+        fmt::format("{:20} {:20}\n", static_cast<int64_t>(reached.job), reached.progress);
+    std::ignore = pwrite(milestone_.get(), text.data(), text.size(), 0);
+  };
   note_job(store_.next_job() - 1);
 }
 

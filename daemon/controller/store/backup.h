@@ -33,6 +33,7 @@ class Backup {
   ControllerFolder folder_;
   Store& store_;
   Fd last_job_;
+  Fd milestone_;
   std::optional<Database> target_;
   std::optional<Database::Copy> copy_;
   std::future<bool> verdict_;  // false if the copy shows damage

@@ -6,6 +6,7 @@
 
 #include <filesystem>
 #include <set>
+#include <sstream>
 
 #include "lib/base/log.h"
 #include "lib/base/os/files.h"
@@ -19,6 +20,9 @@ namespace {
 
 // A larger one is checked with each backup instead.
 constexpr uint64_t largest_checked_at_start = 8 << 20;
+
+constexpr const char* what_is_lost =
+    "later jobs are ended and keep only their logs, and those that were queued are cancelled";
 
 void tell_user(const ControllerFolder& folder, const std::string& notice) {
   log("{}", notice);
@@ -36,13 +40,16 @@ void restore(const ControllerFolder& folder, bool is_damaged) {
     Store(copy, true).set_value(outdated_fact, is_old ? "yes" : "");
   } catch (const std::runtime_error& error) {
     unlink(copy.c_str());
-    throw Error(fmt::format("{} is {}, and {}", database, is_damaged ? "damaged" : "gone",
-                            file_exists(folder.backup())
-                                ? "its backup cannot be restored: " + std::string(error.what())
-                                : "has no backup yet"),
-                fmt::format("to go on with the logs alone, and add the nodes again: mkdir {0}/old "
-                            "&& mv {0}/beo.db* {0}/old",
-                            shell_quote(folder.path())));
+    const bool is_damaged_too = dynamic_cast<const DamagedDatabase*>(&error) != nullptr;
+    throw Error(
+        fmt::format("{} is {}, and {}", database, is_damaged ? "damaged" : "gone",
+                    file_exists(folder.backup())
+                        ? "its backup cannot be restored: " +
+                              std::string(is_damaged_too ? "it is damaged too" : error.what())
+                        : "has no backup yet"),
+        fmt::format("to go on with the logs alone, and add the nodes again: mkdir {0}/old "
+                    "&& mv {0}/beo.db* {0}/old",
+                    shell_quote(folder.path())));
   }
   for (const char* suffix : {"-wal", ""})
     std::ignore = rename((database + suffix).c_str(), (database + ".damaged" + suffix).c_str());
@@ -50,11 +57,16 @@ void restore(const ControllerFolder& folder, bool is_damaged) {
   struct stat backup{};
   stat(folder.backup().c_str(), &backup);
   tell_user(folder,
-            fmt::format(
-                "{} was {}, and is restored from its backup of {}; {}", database,
-                is_damaged ? "damaged" : "gone", format_time(backup.st_mtime * 1000),
-                is_old ? "later jobs keep only their logs, and those that were queued are cancelled"
-                       : "nothing is lost"));
+            fmt::format("{} was {}, and is restored from its backup of {}; {}", database,
+                        is_damaged ? "damaged" : "gone", format_time(backup.st_mtime * 1000),
+                        is_old ? what_is_lost : "nothing is lost"));
+}
+
+Store::Milestone last_milestone(const ControllerFolder& folder) {
+  int64_t job = 0;
+  uint64_t progress = 0;
+  std::istringstream(read_value(folder.milestone())) >> job >> progress;
+  return {static_cast<uint64_t>(job), progress};
 }
 
 // Folders are named "12", or "12.7" for a task.
@@ -89,16 +101,29 @@ std::unique_ptr<Store> recover_store(const ControllerFolder& folder) {
   }
   // A young database is all in its write-ahead log, and looks new without that.
   if (store && store->value("cluster").empty() && file_exists(folder.backup())) store.reset();
+  if (store && !store->value("cluster").empty() && !store->has_reached(last_milestone(folder))) {
+    if (file_exists(folder.backup()) && !file_exists(folder.backup_is_old())) {
+      store.reset();
+    } else {
+      store->set_value(outdated_fact, "yes");
+      tell_user(folder, folder.database() + " has lost its latest changes; " + what_is_lost);
+    }
+  }
   const bool is_restored = !store;
   if (is_restored) {
     restore(folder, file_exists(folder.database()));
     store = std::make_unique<Store>(folder.database());
   }
   unlink(folder.check_is_due().c_str());
+  unlink(folder.milestone().c_str());
   const uint64_t last_job = parse_integer(read_value(folder.last_job())).value_or(0);
   const bool is_new = store->value("cluster").empty();
   if (is_restored || is_new || last_job >= store->next_job()) {
+    const uint64_t first_unknown = store->next_job();
     adopt_logs(folder, *store);
+    for (uint64_t id = first_unknown; id <= last_job && !is_new; ++id) {
+      if (!store->job(id)) store->add_lost_job(id, false, 0);
+    }
     store->skip_ids_up_to(last_job);
   }
   if (is_new && store->next_job() > 1)

@@ -29,6 +29,11 @@ wire::Job job_in(const Database::Rows& row) {
   return std::move(*job);
 }
 
+Store::Milestone milestone_of(const wire::Job& job) {
+  const int phase = wire::has_ended(job) ? 2 : wire::is_running(job) ? 1 : 0;
+  return {job.id(), uint64_t{job.attempt()} * 3 + phase};
+}
+
 std::vector<Store::KeptLog> logs_in(Database::Rows rows) {
   std::vector<Store::KeptLog> logs;
   while (rows.next()) {
@@ -172,6 +177,8 @@ void Store::add_job(wire::Job& job, const wire::JobSpec& spec, bool durable) {
     database_.execute("INSERT INTO specs VALUES (?, ?)", {key(job.id()), spec.SerializeAsString()});
   });
   on_new_job(job.id());
+  last_saved_ = milestone_of(job);
+  if (durable) on_sync(last_saved_);
 }
 
 uint64_t Store::next_job() const {
@@ -189,7 +196,7 @@ void Store::skip_ids_up_to(uint64_t id) {
 }
 
 void Store::add_lost_job(uint64_t id, bool is_array, uint64_t log_bytes) {
-  wire::Job job = lost_job(id, "its record was lost with the database, and only its log is left");
+  wire::Job job = lost_job(id, "its record was lost with the database");
   if (is_array) job.mutable_tasks();
   job.set_ended_ms(unix_millis());
   job.set_log_bytes(log_bytes);
@@ -217,9 +224,23 @@ void Store::save_job(const wire::Job& job, bool durable) {
         "UPDATE jobs SET active = 0, ended_ms = ?, ended_uptime_ms = ?, log_bytes = ? WHERE id = ?",
         {job.ended_ms(), uptime().count(), key(job.log_bytes()), key(job.id())});
   });
+  last_saved_ = milestone_of(job);
+  if (durable && !is_task) on_sync(last_saved_);
+}
+
+bool Store::sync() const {
+  if (!database_.sync_journal()) return false;
+  on_sync(last_saved_);
+  return true;
+}
+
+bool Store::has_reached(Milestone milestone) const {
+  const auto found = job(milestone.job);
+  return milestone.job == 0 || (found && milestone_of(*found).progress >= milestone.progress);
 }
 
 bool Store::remove_job(uint64_t id) {
+  on_sync(last_saved_ = {});
   const int64_t first = key(wire::task_id(id, 0));
   const int64_t last = key(wire::task_id(id, UINT32_MAX));
   change("DELETE FROM jobs WHERE id IN (SELECT id FROM jobs WHERE id BETWEEN ? AND ? LIMIT 2000)",

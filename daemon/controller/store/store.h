@@ -31,6 +31,15 @@ class Store {
   std::function<void(bool concerns_nodes)> on_write = [](bool) {};
   std::function<void(uint64_t id)> on_new_job = [](uint64_t) {};
 
+  // How far a job had come at the last sync. SQLite takes a damaged write-ahead log for a short
+  // one, and says nothing; a database that has not reached its milestone shows that.
+  struct Milestone {
+    uint64_t job = 0;  // 0: none
+    uint64_t progress = 0;
+  };
+  std::function<void(Milestone)> on_sync = [](Milestone) {};
+  [[nodiscard]] bool has_reached(Milestone milestone) const;
+
   // For how long controllers have run on this store, in all. No change of the date moves it.
   [[nodiscard]] Millis uptime() const;
   void save_uptime();
@@ -60,7 +69,7 @@ class Store {
   bool remove_job(uint64_t id);
 
   // Makes all writes so far durable.
-  [[nodiscard]] bool sync() const { return database_.sync_journal(); }
+  [[nodiscard]] bool sync() const;
 
   [[nodiscard]] std::optional<wire::Job> job(uint64_t id) const;
   [[nodiscard]] wire::JobSpec spec(uint64_t id) const;
@@ -113,6 +122,7 @@ class Store {
   Database database_;
   std::optional<bool> syncs_commits_;
   Time uptime_start_;
+  Milestone last_saved_;
 };
 
 }  // namespace beo::controller

@@ -11,6 +11,9 @@ namespace beo::step {
 namespace {
 
 constexpr Millis hold_time{50};
+// Waking for each line would slow a rank that prints many, one at a time.
+constexpr Millis pause_after_little{1};
+constexpr size_t little = 4096;
 constexpr size_t recent_bytes = 8192;
 constexpr size_t usual_pipe = 64 << 10;
 // Only for a rank that fills its pipe, since the kernel rations their size.
@@ -25,7 +28,11 @@ OutputStream::OutputStream(Fd fd, Source source, Uplink& uplink, std::string& re
 // While the rank waits for us, the rest of its line may be waiting too: the start stays held.
 void OutputStream::arm(Poller& poller) {
   if (!uplink_.takes_output()) return;
-  poller.on(fd(), POLLIN, [this] { read(); });
+  if (Clock::now() < next_read_) return poller.wake_at(next_read_);
+  poller.on(fd(), POLLIN, [this] {
+    if (read() < little && fd_ && !source_.interactive)
+      next_read_ = Clock::now() + pause_after_little;
+  });
   poller.wake_at(held_until_);
 }
 
@@ -66,6 +73,7 @@ void OutputStream::pass_on(std::string_view more, bool last) {
   chunk.set_rank(source_.rank);
   chunk.set_is_stderr(source_.is_stderr);
   chunk.set_last(last);
+  chunk.set_continues(in_mid_line_);
   if (source_.interactive) {
     chunk.set_terminal_modes(modes_.to_enter());
     modes_.scan(more);

@@ -44,6 +44,7 @@ class OutputStream {
   std::string& recent_;
   std::string held_;
   std::optional<Time> held_until_;
+  Time next_read_;
   bool in_mid_line_ = false;
   bool has_grown_ = false;
   TerminalModes modes_;

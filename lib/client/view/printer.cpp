@@ -43,7 +43,7 @@ void Printer::start(const wire::Watching& watching) {
   if (watching.log_removed() && !silent_) {
     say(fmt::format(
         "the log of job {} has been removed, for its age, for space or by `beoctl clean`", job_));
-    silent_ = true;
+    silent_ = is_log_removed_ = true;
   }
   if (options_.mention_earlier && !interactive_ &&
       (watching.offset() != 0 || surplus_lines_ != 0)) {
@@ -99,16 +99,30 @@ void Printer::add_record(wire::LogRecord& record) {
   for (wire::Chunk& chunk : *record.mutable_chunks()) add_chunk(chunk);
 }
 
+// False until the first wanted line. Other ranks may be in the middle of wanted lines by then.
+bool Printer::skip_surplus(wire::Chunk& chunk) {
+  std::string& data = *chunk.mutable_data();
+  size_t skipped = 0;
+  for (size_t end = 0; surplus_lines_ > 0 && (end = data.find('\n', skipped)) != data.npos;
+       --surplus_lines_)
+    skipped = end + 1;
+  data.erase(0, skipped);
+  if (skipped != 0 || chunk.last()) begun_lines_.erase(stream_of(chunk));
+  if (surplus_lines_ > 0) {
+    if (!data.empty() && !chunk.last()) begun_lines_[stream_of(chunk)].push_back(std::move(chunk));
+    return false;
+  }
+  for (auto& [stream, pieces] : std::exchange(begun_lines_, {})) {
+    for (wire::Chunk& piece : pieces) add_chunk(piece);
+  }
+  return true;
+}
+
 void Printer::add_chunk(wire::Chunk& chunk) {
   if (!ranks_.empty() && !ranks_.contains(chunk.rank())) return;
   if (options_.collect) return options_.collect(chunk);
   std::string& data = *chunk.mutable_data();
-  size_t skipped = 0;
-  for (; surplus_lines_ > 0; --surplus_lines_) {
-    skipped = data.find('\n', skipped);
-    if (skipped++ == std::string::npos) return;
-  }
-  data.erase(0, skipped);
+  if (surplus_lines_ > 0 && !skip_surplus(chunk)) return;
   if (out_is_terminal_ && interactive_ && chunk.rank() == 0 && std::exchange(needs_modes_, false)) {
     data.insert(0, chunk.terminal_modes());
   }

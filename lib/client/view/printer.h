@@ -10,6 +10,7 @@
 
 #include "lib/client/view/line_folder.h"
 #include "lib/client/view/line_weaver.h"
+#include "lib/joblog/record.h"
 #include "lib/joblog/terminal_modes.h"
 #include "lib/wire/control.pb.h"
 
@@ -49,6 +50,7 @@ class Printer {
   [[nodiscard]] bool has_marked_a_gap() const { return marked_a_gap_; }
   // A gap that no limit on logs explains.
   [[nodiscard]] bool has_met_damage() const { return marked_a_gap_ && is_damaged_; }
+  [[nodiscard]] bool is_log_removed() const { return is_log_removed_; }
   [[nodiscard]] bool has_unwritten() const { return !unwritten_.empty(); }
 
   struct Failure {
@@ -67,6 +69,7 @@ class Printer {
 
  private:
   void add_record(wire::LogRecord& record);
+  [[nodiscard]] bool skip_surplus(wire::Chunk& chunk);
   void add_chunk(wire::Chunk& chunk);
   void reach(uint64_t position);
   void collect();
@@ -83,11 +86,13 @@ class Printer {
   uint32_t attempt_ = 0;
   std::optional<uint64_t> position_;
   uint64_t surplus_lines_ = 0;
+  std::map<Stream, std::vector<wire::Chunk>> begun_lines_;
   bool interactive_ = false;
   bool needs_modes_ = true;
   bool silent_ = false;
   bool marked_a_gap_ = false;
   bool is_damaged_ = false;
+  bool is_log_removed_ = false;
 };
 
 }  // namespace beo::client

@@ -51,6 +51,7 @@ class Viewer {
     end_.has_cut_input = end_.how == How::detached && stdin_ && stdin_->is_in_mid_stream();
     end_.missed_output = printer_.has_marked_a_gap();
     end_.met_damage = printer_.has_met_damage();
+    end_.is_log_removed = printer_.is_log_removed();
     const bool quiet =
         !leaving_ && (!options_.tells_progress || end_.job.state() == wire::SUCCEEDED);
     printer_.leave(!quiet);

@@ -45,6 +45,7 @@ struct ViewEnd {
   wire::Job job;
   bool missed_output = false;
   bool met_damage = false;
+  bool is_log_removed = false;
   bool has_cut_input = false;  // it left in the middle of a pipe
   int write_error = 0;         // the errno from stdout
 };

@@ -192,6 +192,19 @@ TEST_F(Queue, ManyFollowersAreCancelledAFewAtATime) {
   EXPECT_EQ(state(last), wire::CANCELLED);
 }
 
+TEST_F(Queue, AJobThatHasBegunNoLongerNeedsItsPredecessor) {
+  wire::JobSpec spec = following({world.submit(ranks(1))});
+  *spec.mutable_array() = parse_array("1-3%1");
+  const uint64_t array = hold(spec);
+  world.run_for(5s);
+  world.viewers.erase(1);
+  world.delete_record(1);
+  world.kill_controller();
+  world.let_end(array);
+  world.run_for(1min);
+  EXPECT_EQ(state(array), wire::SUCCEEDED);
+}
+
 TEST_F(Queue, NoJobStartsWhileTheLogsHaveNoRoom) {
   world.logs_have_room = false;
   const uint64_t job = world.submit(ranks(1));

@@ -42,6 +42,7 @@ uint64_t World::submit(wire::JobSpec spec, Program program, uint64_t caller) {
   const Submissions submissions{*jobs_, store_, *sessions_, roster_, settings_, "cluster"};
   const uint64_t id = submissions.submit(spec, {}, "", now_).id();
   viewers.try_emplace(id, id, program.input);
+  children_.emplace(caller, id);
   programs_[id] = std::move(program);
   return id;
 }
@@ -134,8 +135,10 @@ void World::check_start(const std::string& node, const NodeStep& step) {
   SCOPED_TRACE("the start of " + wire::step_name(step.id) + " on " + node);
   EXPECT_TRUE(ever_started_.emplace(job, step.id.attempt(), node).second) << "it ran twice";
   const wire::JobSpec whole = spec(job);
-  for (const std::string& other : whole.after())
-    EXPECT_EQ(record(std::stoull(other)).state(), wire::SUCCEEDED) << "it was to follow " << other;
+  for (const std::string& other : whole.after()) {
+    if (const auto before = store_.job(std::stoull(other)))
+      EXPECT_EQ(before->state(), wire::SUCCEEDED) << "it was to follow " << other;
+  }
   const auto& slots = step.spec.place().slots();
   uint32_t peers = 0;
   for (const auto& [where, other_node] : nodes_) {
@@ -179,6 +182,10 @@ void World::run_ranks(SimulatedNode& node, NodeStep& step) {
   const auto is_its_child = [&](const auto& it) { return it.second.spec->script() == job; };
   if (program.waits || (!program.abandons && std::ranges::any_of(jobs_->table().all, is_its_child)))
     return;
+  if (program.script && !program.abandons) {
+    for (auto child = children_.lower_bound(job); child != children_.upper_bound(job); ++child)
+      jobs_->note_awaited(child->second);
+  }
   if (!program.input.empty() && (rank == 0 || step.spec.job().has_exec())) {
     if (!step.input_has_ended) return;
     EXPECT_EQ(step.input, program.input) << "the input of " << wire::step_name(step.id);

@@ -31,6 +31,7 @@ class World : private Outbox {
 
   // `caller` is the job that submits it, if any. Throws if it is refused.
   uint64_t submit(wire::JobSpec spec, Program program = {}, uint64_t caller = 0);
+  void delete_record(uint64_t job) { store_.remove_job(job); }
   void let_end(uint64_t job) { programs_.at(job).waits = false; }
   void cancel(uint64_t job, bool at_once = false) { jobs_->cancel(job, "test", at_once, now_); }
 
@@ -108,6 +109,7 @@ class World : private Outbox {
   std::unique_ptr<Sessions> sessions_;
   std::map<std::string, SimulatedNode> nodes_;
   std::map<uint64_t, Program> programs_;
+  std::multimap<uint64_t, uint64_t> children_;  // by the job that submitted them
   std::set<std::tuple<uint64_t, uint32_t, std::string>> ever_started_;  // job, attempt and node
   std::set<std::pair<uint64_t, uint32_t>> scripts_run_;
   bool disk_is_full_ = false;
