@@ -101,8 +101,10 @@ void Steps::start(const wire::StepId& id) {
   for (; !keeper && !idle_keepers_.empty(); idle_keepers_.pop_front()) {
     if (send_packet(idle_keepers_[0].get(), folder, passed)) keeper = std::move(idle_keepers_[0]);
   }
-  if (!keeper && !send_packet((keeper = start_keeper()).get(), folder, passed))
-    throw_errno("cannot start a step");
+  if (!keeper) {
+    keeper = start_keeper();
+    if (!send_packet(keeper.get(), folder, passed)) throw_errno("cannot start a step");
+  }
   attach(std::move(ours), id, std::move(keeper));
 }
 

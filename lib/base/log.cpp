@@ -11,7 +11,7 @@
 namespace beo {
 namespace {
 
-constexpr size_t file_bytes = 4 << 20;
+constexpr size_t largest_log_file = 4 << 20;
 constexpr size_t older_files = 1;
 
 std::unique_ptr<spdlog::logger> logger;
@@ -21,7 +21,7 @@ std::unique_ptr<spdlog::logger> logger;
 void open_log(const std::string& path) {
   logger = std::make_unique<spdlog::logger>(
       "beod",
-      std::make_shared<spdlog::sinks::rotating_file_sink_mt>(path, file_bytes, older_files));
+      std::make_shared<spdlog::sinks::rotating_file_sink_mt>(path, largest_log_file, older_files));
   logger->set_pattern("%Y-%m-%d %H:%M:%S.%e %v");
   logger->flush_on(spdlog::level::info);
   logger->set_error_handler([](const std::string&) {});  // a full disk must not stop a daemon

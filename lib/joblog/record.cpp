@@ -27,10 +27,10 @@ uint32_t checksum(std::string_view payload) {
   return XXH32(payload.empty() ? "" : &payload.front(), payload.size(), 0);
 }
 
-constexpr size_t block_bytes = 1024;
+constexpr size_t checked_bytes = 1024;
 
 uint32_t block_checksum(std::string_view data, size_t start) {
-  return XXH3_64bits(&data[start], std::min(block_bytes, data.size() - start));
+  return XXH3_64bits(&data[start], std::min(checked_bytes, data.size() - start));
 }
 
 // Where damage cuts a line, the rest of that line would pass for a whole one.
@@ -40,7 +40,7 @@ void add_run(std::vector<wire::LogRecord>& runs, const wire::Chunk& chunk, size_
   if (data.substr(from, to - from).find('\n') != std::string_view::npos) {
     if (from != 0) from = data.find('\n', from) + 1;
     if (to != data.size()) to = data.rfind('\n', to - 1) + 1;
-  } else if (data.find('\n') != std::string_view::npos && to - from < 2 * block_bytes) {
+  } else if (data.find('\n') != std::string_view::npos && to - from < 2 * checked_bytes) {
     return;
   }
   if (from >= to) return;
@@ -91,7 +91,7 @@ size_t next_record(std::string_view bytes) {
 void add_block_checksums(wire::LogRecord& record) {
   record.clear_block_checksums();
   for (const wire::Chunk& chunk : record.chunks()) {
-    for (size_t at = 0; at < chunk.data().size(); at += block_bytes)
+    for (size_t at = 0; at < chunk.data().size(); at += checked_bytes)
       record.add_block_checksums(block_checksum(chunk.data(), at));
   }
 }
@@ -107,11 +107,11 @@ std::vector<wire::LogRecord> salvage(std::string_view bytes, uint64_t position) 
   for (const wire::Chunk& chunk : record->chunks()) {
     const size_t size = chunk.data().size();
     size_t from = 0;
-    for (size_t at = 0; at < size; at += block_bytes, ++block) {
+    for (size_t at = 0; at < size; at += checked_bytes, ++block) {
       if (block < checksums.size() && checksums[block] == block_checksum(chunk.data(), at))
         continue;
       add_run(runs, chunk, from, at, position);
-      from = std::min(size, at + block_bytes);
+      from = std::min(size, at + checked_bytes);
     }
     add_run(runs, chunk, from, size, position);
     position += size;

@@ -61,7 +61,7 @@ void OutputFiles::forget(uint64_t job) {
   const auto file = files_.extract(job);
   if (!file) return;
   if (!file.mapped().cursor.is_complete() && writers_.contains(file.mapped().writer))
-    kill(file.mapped().writer, SIGKILL);
+    ::kill(file.mapped().writer, SIGKILL);
   attempt(job, [&] { store_.remove_output_cursor(job); });
 }
 
