@@ -33,6 +33,15 @@ def with_queue(bed: Bed, jobs: int, runs: int) -> Figures:
     return figures
 
 
+def with_followers(bed: Bed, jobs: int, _runs: int) -> Figures:
+    bed.sh("beoctl run -d --no-mpi -J first sleep 1000")
+    bed.sh(f"for _ in $(seq {jobs}); do beoctl run -d --no-mpi --after first true; done 2>&1")
+    figures = {"`kill` of that job": duration(bed.time("beoctl kill first"))}
+    if bed.json("beoctl jobs --json"):
+        raise Failure("not all followers were cancelled")
+    return figures
+
+
 def with_history(bed: Bed, jobs: int, runs: int) -> Figures:
     grow_history(bed, jobs)
     return {
@@ -70,6 +79,7 @@ def with_files(bed: Bed, files: int, _runs: int) -> Figures:
 def measure(build: Path, runs: int) -> None:
     kinds: list[tuple[str, int, Callable[[Bed, int, int], Figures]]] = [
         ("Queued jobs", 1000, with_queue),
+        ("Jobs that follow one", 1000, with_followers),
         ("Jobs in the history", 10_000, with_history),
         ("MB in a log", 100, with_log),
         ("Files on the share", 20_000, with_files),
