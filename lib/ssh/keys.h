@@ -4,9 +4,6 @@
 #include <memory>
 #include <string>
 
-#include "lib/base/os/fd.h"
-#include "lib/ssh/settings.h"
-
 struct ssh_key_struct;
 
 namespace beo {
@@ -27,25 +24,5 @@ using SshKey = std::unique_ptr<ssh_key_struct, FreeSshKey>;
 
 // "ssh-ed25519 SHA256:...", with the hash as ssh shows it.
 [[nodiscard]] std::string fingerprint(const SshKey& key);
-
-// All of the known_hosts files as one, since libssh reads only two, and skips their marked lines.
-class KnownHosts {
- public:
-  explicit KnownHosts(const SshSettings& settings);
-
-  // For libssh to open.
-  [[nodiscard]] std::string path() const;
-
-  // `key` is "ssh-ed25519 AAAA...".
-  [[nodiscard]] bool revokes(const std::string& key) const;
-
-  // A file that cannot be written costs only the same question next time.
-  void record(const std::string& line) const;
-
- private:
-  std::string own_file_;
-  std::string text_;
-  Fd copy_;
-};
 
 }  // namespace beo

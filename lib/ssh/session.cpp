@@ -23,6 +23,14 @@ bool is_usual_identity(const std::string& path) {
   return path == "~/.ssh/id_ed25519" || path == "~/.ssh/id_ecdsa" || path == "~/.ssh/id_rsa";
 }
 
+// libssh's own test refuses the underscores that aliases often have.
+bool could_be_a_host(const std::string& name) {
+  return !name.empty() && name[0] != '-' && std::ranges::all_of(name, [](unsigned char it) {
+    return std::isalnum(it) != 0 ||
+           std::string_view(".-_:%").find(static_cast<char>(it)) != std::string_view::npos;
+  });
+}
+
 bool set_text(ssh_session session, ssh_options_e name, const std::string& value) {
   return ssh_options_set(session, name, value.c_str()) == SSH_OK;
 }
@@ -78,10 +86,10 @@ SshSession::SshSession(SshEndpoint endpoint, const std::string& private_key, Mil
   ssh_options_set(session, SSH_OPTIONS_PROCESS_CONFIG, &read_config);
   set_text(session, SSH_OPTIONS_KNOWNHOSTS, "/dev/null");
   set_text(session, SSH_OPTIONS_GLOBAL_KNOWNHOSTS, "/dev/null");
-  if (!set_text(session, SSH_OPTIONS_HOST, endpoint_.host) ||
+  if (!set_text(session, SSH_OPTIONS_HOST, KnownHosts::any_host) ||
       !set_text(session, SSH_OPTIONS_USER, endpoint_.user) ||
       !set_text(session, SSH_OPTIONS_HOSTKEYS, algorithms_for(endpoint_.host_key))) {
-    fail(SshFailure::bad_target, "the host, the user or the host key is malformed");
+    fail(SshFailure::bad_target, "the user or the host key is malformed");
   }
   connect(deadline);
   if (const SshKey shown = server_key(session); public_key_text(shown) != endpoint_.host_key) {
@@ -92,7 +100,7 @@ SshSession::SshSession(SshEndpoint endpoint, const std::string& private_key, Mil
 }
 
 void SshSession::read_settings() {
-  if (!set_text(session_.get(), SSH_OPTIONS_HOST, target_.host))
+  if (!could_be_a_host(target_.host))
     fail(SshFailure::no_such_name, "it has characters that no host name has");
   if (target_.port < 0 || target_.port > 65535) fail(SshFailure::bad_target, "no such port");
   settings_ = ssh_settings_for(target_);
@@ -101,21 +109,19 @@ void SshSession::read_settings() {
                                                  endpoint_.host, endpoint_.port, endpoint_.user);
 }
 
-// libssh does not dial, so its host and port serve only to look up the key.
+// libssh neither dials nor judges the host's key, so it need not know the host.
 void SshSession::configure(Keys keys) {
   ssh_session session = session_.get();
   const bool read_config = false;
   ssh_options_set(session, SSH_OPTIONS_PROCESS_CONFIG, &read_config);
   if (!target_.ssh_folder.empty()) set_text(session, SSH_OPTIONS_SSH_DIR, target_.ssh_folder);
-  const bool has_alias = !settings_.key_alias.empty();
-  if (!set_text(session, SSH_OPTIONS_HOST, has_alias ? settings_.key_alias : endpoint_.host))
-    fail(SshFailure::bad_target, "its HostName or HostKeyAlias is malformed");
-  if (!has_alias) ssh_options_set(session, SSH_OPTIONS_PORT, &endpoint_.port);
+  set_text(session, SSH_OPTIONS_HOST, KnownHosts::any_host);
   set_text(session, SSH_OPTIONS_USER, endpoint_.user);
   if (settings_.compresses) set_text(session, SSH_OPTIONS_COMPRESSION, "yes");
   // Each goes to the front of a list that has the usual names already.
   for (const std::string& path : settings_.identities | std::views::reverse) {
-    if (!is_usual_identity(path)) set_text(session, SSH_OPTIONS_ADD_IDENTITY, path);
+    if (!is_usual_identity(path))
+      set_text(session, SSH_OPTIONS_ADD_IDENTITY, expand_identity(path, target_.host, settings_));
   }
   if (keys != Keys::all || settings_.agent == "none") {
     set_text(session, SSH_OPTIONS_IDENTITY_AGENT, "/dev/null");
@@ -166,25 +172,21 @@ void SshSession::connect(Time deadline) {
 
 void SshSession::check_host_key(const KnownHosts& known, const SshAnswers& answers) {
   const SshKey key = server_key(session_.get());
-  if (known.revokes(public_key_text(key))) fail(SshFailure::revoked_host_key, fingerprint(key));
-  switch (ssh_session_is_known_server(session_.get())) {
-    case SSH_KNOWN_HOSTS_OK:
+  const std::string text = public_key_text(key);
+  switch (known.judge(text)) {
+    case KnownHosts::Verdict::known:
       break;
-    case SSH_KNOWN_HOSTS_CHANGED:
-    case SSH_KNOWN_HOSTS_OTHER:
+    case KnownHosts::Verdict::revoked:
+      fail(SshFailure::revoked_host_key, fingerprint(key));
+    case KnownHosts::Verdict::changed:
       fail(SshFailure::changed_host_key, fingerprint(key));
-    case SSH_KNOWN_HOSTS_ERROR:
-      fail(SshFailure::bad_target, last_error());
-    default:
+    case KnownHosts::Verdict::unknown:
       if (!answers.accepts_new_keys &&
           !answers.accepted_keys.contains({target_.host, fingerprint(key)}))
         fail(SshFailure::unknown_host_key, fingerprint(key));
-      char* entry = nullptr;
-      if (ssh_session_export_known_hosts_entry(session_.get(), &entry) == SSH_OK)
-        known.record(entry);
-      ssh_string_free_char(entry);
+      known.record(text);
   }
-  endpoint_.host_key = public_key_text(key);
+  endpoint_.host_key = text;
 }
 
 // Bounds libssh's next waits. To libssh, zero would mean for ever.

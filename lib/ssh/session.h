@@ -13,6 +13,7 @@
 #include "lib/base/clock.h"
 #include "lib/ssh/failure.h"
 #include "lib/ssh/keys.h"
+#include "lib/ssh/known_hosts.h"
 #include "lib/ssh/settings.h"
 #include "lib/ssh/transport.h"
 

@@ -1,5 +1,7 @@
 #include "lib/ssh/settings.h"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <map>
 #include <optional>
@@ -73,6 +75,38 @@ SshSettings parse_ssh_settings(std::string_view text) {
   settings.allows_questions = allows("kbdinteractiveauthentication", "keyboard-interactive");
   settings.compresses = values["compression"] == "yes";
   return settings;
+}
+
+std::string expand_identity(std::string_view path, const std::string& alias,
+                            const SshSettings& settings) {
+  const std::string local = host_name();
+  const std::map<char, std::string> tokens{
+      {'d', home_folder()},
+      {'h', settings.host},
+      {'i', std::to_string(getuid())},
+      {'k', settings.key_alias.empty() ? alias : settings.key_alias},
+      {'L', local.substr(0, local.find('.'))},
+      {'l', local},
+      {'n', alias},
+      {'p', std::to_string(settings.port)},
+      {'r', settings.user},
+      {'u', user_name()},
+      {'%', "%"}};
+  std::string expanded;
+  while (!path.empty()) {
+    std::string piece(1, path[0]);
+    size_t length = 1;
+    if (path.size() > 1 && path[0] == '%' && tokens.contains(path[1])) {
+      piece = tokens.at(path[1]);
+      length = 2;
+    } else if (path.starts_with("${") && path.find('}') != std::string_view::npos) {
+      length = path.find('}') + 1;
+      piece = variable(std::string(path.substr(2, length - 3)).c_str()).value_or("");
+    }
+    for (const char letter : piece) expanded.append(letter == '%' ? 2 : 1, letter);
+    path.remove_prefix(length);
+  }
+  return expanded;
 }
 
 SshSettings ssh_settings_for(const SshTarget& target) {

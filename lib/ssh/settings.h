@@ -34,6 +34,11 @@ struct SshSettings {
 // From the output of `ssh -G`.
 [[nodiscard]] SshSettings parse_ssh_settings(std::string_view text);
 
+// Fills in the % tokens and ${VARIABLES} of an IdentityFile, which `ssh -G` leaves. The result is
+// for libssh, so a percent sign in it is doubled.
+[[nodiscard]] std::string expand_identity(std::string_view path, const std::string& alias,
+                                          const SshSettings& settings);
+
 // Asks OpenSSH, because libssh misreads Match, negated patterns and chains of jump hosts. Gives the
 // defaults if OpenSSH's client is not installed. Throws an SshError.
 [[nodiscard]] SshSettings ssh_settings_for(const SshTarget& target);

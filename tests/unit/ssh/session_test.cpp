@@ -10,6 +10,7 @@
 
 #include "lib/base/os/process.h"
 #include "lib/ssh/keys.h"
+#include "lib/system/account.h"
 #include "tests/unit/scratch.h"
 
 namespace beo {
@@ -102,6 +103,58 @@ TEST_F(Ssh, AcceptsNoStrangeHostKeyWhateverTheConfigurationSays) {
   folder_.write("known_hosts", "[real.invalid]:2222 " + public_key_text(user_key_) + "\n");
   EXPECT_THAT(login_error(),
               AllOf(HasSubstr("has changed"), HasSubstr("ssh-keygen -R '[real.invalid]:2222'")));
+}
+
+TEST_F(Ssh, AKnownHostsFileMeansTheSameHoweverItWasSaved) {
+  const auto forms = [](std::string key) {
+    const std::string line = "[real.invalid]:2222 " + key;
+    key[key.find(' ')] = '\t';
+    return std::vector<std::string>{
+        "[real.invalid]:2222\t" + key + "\n",
+        line + "\r\n",
+        "\xef\xbb\xbf" + line,
+        "  other,[REAL.invalid]:2222   " + key + " a comment\n",
+        "[*.invalid]:2222,!other " + key + "\n",
+        "[real.invalid]:2222 ssh-rsa AAAAcut\n" + line + "\n",
+        "|1|damaged ssh-rsa\n" + std::string(20'000, 'x') + "\n" + std::string(9, '\0') + line};
+  };
+  const auto accept_new = [&] {
+    SshSession({.host = "box", .ssh_folder = folder_.path()}, ssh_patience,
+               {.accepts_new_keys = true});
+  };
+  for (const std::string& text : forms(public_key_text(host_key_))) {
+    folder_.write("known_hosts", text);
+    EXPECT_EQ(login_error(), "(no error)") << text.substr(0, 200);
+  }
+  std::vector<std::string> changed = forms(public_key_text(user_key_));
+  changed.emplace_back("[real.invalid]:2222 ssh-ed25519 AAAAC3NzaC1lZDI1");
+  for (const std::string& text : changed) {
+    folder_.write("known_hosts", text);
+    EXPECT_THAT(error_of(accept_new), HasSubstr("has changed")) << text.substr(0, 200);
+  }
+  folder_.write("known_hosts", "# [real.invalid]:2222 " + public_key_text(user_key_));
+  EXPECT_NO_THROW(accept_new());
+  EXPECT_NO_THROW(log_in());
+}
+
+TEST_F(Ssh, AsksForATypeOfHostKeyThatIsKnown) {
+  keygen({"-qt", "ecdsa", "-N", "", "-f", path("second")});
+  use_proxy("/usr/sbin/sshd -i -f " + path("sshd_config") + " -h " + path("second"));
+  folder_.write("known_hosts", "[real.invalid]:2222\t" + read_file(path("second.pub")));
+  EXPECT_THAT(log_in().endpoint().host_key, HasSubstr("ecdsa"));
+}
+
+TEST_F(Ssh, TakesAnAliasWithAnUnderscoreAndTokensInTheNameOfAKey) {
+  setenv("BEO_KEYS", folder_.path().c_str(), 1);
+  folder_.write(
+      "config",
+      "Host my_box\nHostName real.invalid\nPort 2222\nIdentityFile ${BEO_KEYS}/%n-%h-%%d\n"
+      "ProxyCommand /usr/sbin/sshd -i -f " +
+          path("sshd_config") + "\nUserKnownHostsFile " + path("known_hosts"));
+  remove_tree(path("id_ed25519.pub"));
+  std::filesystem::rename(path("id_ed25519"), path("my_box-real.invalid-%d"));
+  EXPECT_NO_THROW(SshSession({.host = "my_box", .ssh_folder = folder_.path()}, ssh_patience));
+  EXPECT_EQ(expand_identity("%d/key", "box", {}), home_folder() + "/key");
 }
 
 TEST_F(Ssh, ReadsEveryKnownHostsFileAndHeedsARevocation) {
