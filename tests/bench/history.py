@@ -16,7 +16,7 @@ def grow_history(bed: Bed, jobs: int) -> None:
         CREATE TEMP TABLE model AS SELECT jobs.*, spec FROM jobs JOIN specs USING (id)
           ORDER BY id DESC LIMIT 1;
         INSERT INTO jobs SELECT value, name, value * 2, 0, ended_ms, log_bytes, record,
-          owner, state, submitted_ms, started_ms
+          owner, state, submitted_ms, started_ms, ended_uptime_ms
           FROM model, generate_series(model.id + 1, {jobs});
         INSERT INTO specs SELECT value, spec FROM model, generate_series(model.id + 1, {jobs});
         COMMIT;""",
