@@ -71,12 +71,14 @@ int main(int argc, char** argv) try {
     beo::controller::run_file_writer();
     return 0;
   }
-  if ((argc != 4 && argc != 5) || std::string_view(argv[1]) != "controller") {
+  const std::string_view mode = argc == 5 ? argv[4] : "";
+  const bool has_mode = mode == beo::unless_stopped_argument || mode == beo::for_reading_argument;
+  if ((argc != 4 && !has_mode) || std::string_view(argv[1]) != "controller") {
     throw beo::usage_error("this program is started by beoctl, not by hand");
   }
   const beo::ControllerFolder folder{argv[2]};
   try {
-    beo::controller::serve(folder, argv[3], argc == 5 ? argv[4] : "");
+    beo::controller::serve(folder, argv[3], mode);
     return 0;
   } catch (const beo::Error& error) {
     beo::controller::leave_word(folder, error);

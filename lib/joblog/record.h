@@ -6,7 +6,6 @@
 #include <optional>
 #include <string>
 #include <string_view>
-#include <tuple>
 #include <vector>
 
 #include "lib/wire/output.pb.h"
@@ -41,9 +40,14 @@ void add_block_checksums(wire::LogRecord& record);
 [[nodiscard]] uint64_t output_bytes(const wire::LogRecord& record);
 
 // Whose lines a chunk has.
-using Stream = std::tuple<uint32_t, uint32_t, bool>;
+struct Stream {
+  uint32_t rank;
+  bool is_stderr;
+  uint32_t task_rank;
+  auto operator<=>(const Stream&) const = default;
+};
 [[nodiscard]] inline Stream stream_of(const wire::Chunk& chunk) {
-  return {chunk.rank(), chunk.task_rank(), chunk.is_stderr()};
+  return {chunk.rank(), chunk.is_stderr(), chunk.task_rank()};
 }
 
 // A task's record as a part of its array's output, where its index stands for the rank.

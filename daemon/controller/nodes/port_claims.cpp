@@ -9,6 +9,11 @@
 #include "lib/state/places.h"
 
 namespace beo::controller {
+namespace {
+
+std::string link_of(int port) { return "/var/tmp/.beo-port-" + std::to_string(port); }
+
+}  // namespace
 
 // Another user's folder cannot be looked into, and may lead anywhere.
 bool PortClaims::is_anothers(int port) const {

@@ -9,17 +9,12 @@ namespace beo::controller {
 
 struct PortClaims {
   std::string root;  // this cluster's state folder
-  std::string folder = "/var/tmp";
 
   [[nodiscard]] bool is_anothers(int port) const;
 
   // Repeat it now and then, or a cleaner of old files takes the link.
   void claim(int port) const;
   void give_up(int port) const;
-
-  [[nodiscard]] std::string link_of(int port) const {
-    return folder + "/.beo-port-" + std::to_string(port);
-  }
 };
 
 }  // namespace beo::controller

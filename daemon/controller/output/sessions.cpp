@@ -250,7 +250,8 @@ void Sessions::leave(Client& client) {
 }
 
 // The running jobs share the total, and an array's running tasks what is left of its cap.
-void Sessions::share_limits() {
+// Returns the size of their logs.
+uint64_t Sessions::share_limits() {
   std::vector<uint64_t> sizes;
   std::map<uint64_t, std::vector<uint64_t>> by_array;
   std::vector<Session*> running;
@@ -267,7 +268,6 @@ void Sessions::share_limits() {
     if (wire::is_task(id) && by_array.contains(wire::whole_job(id)))
       by_array[wire::whole_job(id)].push_back(bytes);
   }
-  running_bytes_ = std::reduce(sizes.begin(), sizes.end());
   const uint64_t limit = log_store_.limit_among(sizes);
   std::map<uint64_t, uint64_t> task_limits;
   for (const auto& [array, of_tasks] : by_array) {
@@ -282,10 +282,11 @@ void Sessions::share_limits() {
                            ? std::min(limit, task_limits[wire::whole_job(id)])
                            : limit);
   }
+  return std::reduce(sizes.begin(), sizes.end());
 }
 
 void Sessions::tick(Time now) {
-  share_limits();
+  const uint64_t running_bytes = share_limits();
   std::vector<uint64_t> ended;
   for (auto& [id, entry] : open_) {
     Session& session = entry.session;
@@ -300,7 +301,7 @@ void Sessions::tick(Time now) {
   }
   files_.tick();
   for (const uint64_t id : ended) close_if_ended(id);
-  log_store_.prune(running_bytes_, std::bind_front(&Sessions::is_needed, this));
+  log_store_.prune(running_bytes, std::bind_front(&Sessions::is_needed, this));
 }
 
 bool Sessions::is_needed(uint64_t job) const {

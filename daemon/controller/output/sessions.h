@@ -86,7 +86,7 @@ class Sessions {
   void tend_file(Entry& entry);
   void claim_output_name(Entry& entry, const wire::JobSpec& spec);
   void store_output(Session& session);
-  void share_limits();
+  [[nodiscard]] uint64_t share_limits();
   [[nodiscard]] bool is_needed(uint64_t job) const;
   void close(uint64_t job);
   void close_if_ended(uint64_t job);
@@ -101,7 +101,6 @@ class Sessions {
   std::map<uint64_t, Entry> open_;
   std::map<std::string, uint64_t> output_names_;  // with the job that has each
   uint64_t input_bytes_ = 0;                      // of all jobs
-  uint64_t running_bytes_ = 0;                    // of their logs
 };
 
 }  // namespace beo::controller

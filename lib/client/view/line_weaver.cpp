@@ -29,7 +29,7 @@ bool LineWeaver::Text::refill() {
 }
 
 void LineWeaver::add(wire::Chunk chunk) {
-  const Source source = Source::of(chunk);
+  const Stream source = stream_of(chunk);
   std::string& data = *chunk.mutable_data();
   const size_t whole = data.rfind('\n') + 1;
   const auto held = held_.find(source);
@@ -48,7 +48,7 @@ void LineWeaver::add(wire::Chunk chunk) {
   emit(source, std::move(rest), chunk.time_ms());
 }
 
-bool LineWeaver::hold(Source source, std::string_view start_of_line, int64_t time_ms) {
+bool LineWeaver::hold(Stream source, std::string_view start_of_line, int64_t time_ms) {
   Held& held = held_.try_emplace(source, Held{"", time_ms}).first->second;
   if (!held.overflow && (held.bytes.empty() || held_bytes_ < most_in_memory_)) {
     held.bytes += start_of_line;
@@ -62,7 +62,7 @@ bool LineWeaver::hold(Source source, std::string_view start_of_line, int64_t tim
   return false;
 }
 
-void LineWeaver::let_out(Source source) {
+void LineWeaver::let_out(Stream source) {
   const auto entry = held_.extract(source);
   if (!entry) return;
   Held& held = entry.mapped();
@@ -82,7 +82,7 @@ bool LineWeaver::save(wire::OutputCursor& cursor, size_t most_bytes) const {
   if (held_bytes_ + held_.size() * bytes_around_a_line > most_bytes ||
       std::ranges::any_of(held_, [](const auto& it) { return bool(it.second.overflow); }))
     return false;
-  const auto name = [](wire::Chunk& chunk, Source source) -> wire::Chunk& {
+  const auto name = [](wire::Chunk& chunk, Stream source) -> wire::Chunk& {
     chunk.set_rank(source.rank);
     chunk.set_is_stderr(source.is_stderr);
     chunk.set_task_rank(source.task_rank);
@@ -97,13 +97,13 @@ bool LineWeaver::save(wire::OutputCursor& cursor, size_t most_bytes) const {
 
 void LineWeaver::resume(const wire::OutputCursor& cursor) {
   for (const wire::Chunk& chunk : cursor.held()) {
-    held_[Source::of(chunk)].bytes = chunk.data();
+    held_[stream_of(chunk)].bytes = chunk.data();
     held_bytes_ += chunk.data().size();
   }
-  if (cursor.has_open_line()) open_lines_[0] = Source::of(cursor.open_line());
+  if (cursor.has_open_line()) open_lines_[0] = stream_of(cursor.open_line());
 }
 
-std::optional<LineWeaver::Source>& LineWeaver::open_line(bool is_stderr) {
+std::optional<Stream>& LineWeaver::open_line(bool is_stderr) {
   return open_lines_[is_stderr && !style_.one_file ? 1 : 0];
 }
 
@@ -114,7 +114,7 @@ std::string LineWeaver::prefix(uint32_t rank, int64_t time_ms) const {
   return style_.label ? fmt::format("{}[{}] ", text, rank) : text;
 }
 
-void LineWeaver::emit(Source source, std::string bytes, int64_t time_ms) {
+void LineWeaver::emit(Stream source, std::string bytes, int64_t time_ms) {
   if (bytes.empty()) return;
   auto& open = open_line(source.is_stderr);
   if (open && (open->rank != source.rank || open->task_rank != source.task_rank))

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "lib/base/os/fd.h"
-#include "lib/wire/output.pb.h"
+#include "lib/joblog/record.h"
 
 namespace beo::client {
 
@@ -55,35 +55,25 @@ class LineWeaver {
   [[nodiscard]] std::vector<Text> take() { return std::exchange(ready_, {}); }
 
  private:
-  struct Source {
-    uint32_t rank;
-    bool is_stderr;
-    uint32_t task_rank;
-
-    [[nodiscard]] static Source of(const wire::Chunk& chunk) {
-      return {chunk.rank(), chunk.is_stderr(), chunk.task_rank()};
-    }
-    auto operator<=>(const Source&) const = default;
-  };
   struct Held {
     std::string bytes;
     int64_t time_ms = 0;
     Fd overflow;
   };
 
-  [[nodiscard]] bool hold(Source source, std::string_view start_of_line, int64_t time_ms);
-  void let_out(Source source);
-  void emit(Source source, std::string bytes, int64_t time_ms);
+  [[nodiscard]] bool hold(Stream source, std::string_view start_of_line, int64_t time_ms);
+  void let_out(Stream source);
+  void emit(Stream source, std::string bytes, int64_t time_ms);
   void put(bool is_stderr, std::string_view bytes);
-  [[nodiscard]] std::optional<Source>& open_line(bool is_stderr);
+  [[nodiscard]] std::optional<Stream>& open_line(bool is_stderr);
   [[nodiscard]] std::string prefix(uint32_t rank, int64_t time_ms) const;
 
   Style style_;
   size_t most_in_memory_;
   std::vector<std::string> names_;
   std::array<bool, 2> whole_lines_{};
-  std::array<std::optional<Source>, 2> open_lines_;
-  std::map<Source, Held> held_;
+  std::array<std::optional<Stream>, 2> open_lines_;
+  std::map<Stream, Held> held_;
   size_t held_bytes_ = 0;
   std::vector<Text> ready_;
 };

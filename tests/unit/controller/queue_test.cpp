@@ -31,6 +31,10 @@ wire::JobSpec following(std::initializer_list<uint64_t> jobs) {
 class Queue : public ::testing::Test {
  protected:
   uint64_t hold(const wire::JobSpec& spec) { return world.submit(spec, {.waits = true}); }
+  uint64_t hold_array(wire::JobSpec spec, const std::string& tasks) {
+    *spec.mutable_array() = parse_array(tasks);
+    return hold(spec);
+  }
   std::string reason(uint64_t job) { return world.record(job).wait_reason(); }
   wire::JobState state(uint64_t job) { return world.record(job).state(); }
 
@@ -91,9 +95,7 @@ TEST_F(Queue, ARestartKeepsItsPlaceUntilItsPauseIsLong) {
 }
 
 TEST_F(Queue, AnArrayKeepsItsLimitOutlivesItsControllerAndCanBeCancelled) {
-  wire::JobSpec spec = ranks(1);
-  *spec.mutable_array() = parse_array("1-100000%5");
-  const uint64_t array = hold(spec);
+  const uint64_t array = hold_array(ranks(1), "1-100000%5");
   world.run_for(2s);
   world.kill_controller();
   world.run_for(2s);
@@ -107,9 +109,7 @@ TEST_F(Queue, AnArrayKeepsItsLimitOutlivesItsControllerAndCanBeCancelled) {
 }
 
 TEST_F(Queue, AnArrayShowsWhatATaskLoggedJustBeforeTheControllerDied) {
-  wire::JobSpec spec = ranks(1);
-  *spec.mutable_array() = parse_array("1-3");
-  const uint64_t array = hold(spec);
+  const uint64_t array = hold_array(ranks(1), "1-3");
   world.run_for(5s);
   const std::vector<std::string> whole = world.log_of(array);
   ASSERT_EQ(whole.size(), 18);
@@ -193,9 +193,7 @@ TEST_F(Queue, ManyFollowersAreCancelledAFewAtATime) {
 }
 
 TEST_F(Queue, AJobThatHasBegunNoLongerNeedsItsPredecessor) {
-  wire::JobSpec spec = following({world.submit(ranks(1))});
-  *spec.mutable_array() = parse_array("1-3%1");
-  const uint64_t array = hold(spec);
+  const uint64_t array = hold_array(following({world.submit(ranks(1))}), "1-3%1");
   world.run_for(5s);
   world.viewers.erase(1);
   world.delete_record(1);
@@ -225,9 +223,7 @@ TEST_F(Queue, AJobWhoseStartCannotBeSyncedDoesNotRun) {
 }
 
 TEST_F(Queue, ATasksStepKeepsItsResultUntilThatIsSynced) {
-  wire::JobSpec spec = ranks(1);
-  *spec.mutable_array() = parse_array("1");
-  const uint64_t array = hold(spec);
+  const uint64_t array = hold_array(ranks(1), "1");
   world.run_for(2s);
   world.can_sync = false;
   world.let_end(array);
